@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(tdsl VERSION 0.1.0 DESCRIPTION "A tensor compiler" LANGUAGES C CXX)
+
+option(TDSL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TDSL_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(fmt REQUIRED)
+
+# What every target of the project is compiled with. Contraction is off so that folding rounds alike on every host.
+add_library(tdsl_settings INTERFACE)
+target_include_directories(tdsl_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(tdsl_settings INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${TDSL_WERROR}>:-Werror>)
+target_link_libraries(tdsl_settings INTERFACE fmt::fmt)
+
+add_subdirectory(tensor)
+
+if(TDSL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,60 @@
+// From defs to loops.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tdsl/def.h"
+
+namespace tdsl {
+
+namespace ir {
+struct Module;
+}
+
+struct Options {
+  /// C names are `<prefix>_<module>_...`.
+  std::string module = "module";
+  std::string prefix = "tdsl";
+  /// An LLVM triple and CPU name. With neither, the code is for this machine.
+  std::string target;
+  std::string cpu;
+  /// The most threads that a call uses. 0 is this machine's count, or a default for another target.
+  int threads = 0;
+  /// Simple loops for whatever no directive names, in place of an automatic schedule.
+  bool plain = false;
+  /// Forbids algorithms that round differently, such as Winograd's.
+  bool strict = false;
+  /// Adds the `devices` struct to the C interface.
+  bool devices = false;
+  /// Times each kernel.
+  bool profile = false;
+  /// Runs the IR verifier after each pass.
+  bool verify = false;
+  /// C identifiers for inputs and outputs, by name.
+  std::vector<std::pair<std::string, std::string>> renames;
+};
+
+/// Defs as loops over flat buffers, ready for code generation.
+class Lowered {
+ public:
+  Lowered(ir::Module* module, Options options) : module_(module), options_(std::move(options)) {}
+
+  /// The IR as text.
+  std::string text() const;
+  const Options& options() const { return options_; }
+  const ir::Module& ir() const { return *module_; }
+
+ private:
+  ir::Module* module_;
+  Options options_;
+};
+
+/// Completes each def's schedule, and lowers it.
+Lowered lower(const std::vector<Def>& defs, const Options& options = {});
+
+/// The completed schedule, as a `schedule` block that gives the same code when pasted into the source.
+std::string schedule_text(const Def& def, const Options& options = {});
+
+}  // namespace tdsl

@@ -1,0 +1,46 @@
+// The operator registry, which the front ends, the printer and the reference page all read.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tdsl/value.h"
+
+namespace tdsl {
+
+struct Parameter {
+  /// In the language any parameter may be given by position or by name. In C++ (`<tdsl/ops.h>`) operands are
+  /// positional, and options are designated members of a last argument: `conv2d(x, w, {.stride = {2, 2}})`.
+  enum class Role : uint8_t { Operand, OptionalOperand, Option };
+
+  std::string name;
+  Role role = Role::Operand;
+  /// The default as it is written in the language; empty if there is none.
+  std::string default_text;
+  /// If not empty, the parameter takes one of these, as a bare word in the language and as Text in C++.
+  std::vector<std::string> words;
+};
+
+struct OperatorInfo {
+  std::string name;
+  /// Operands, then optional operands, then options.
+  std::vector<Parameter> parameters;
+  std::string family;
+  std::string summary;
+};
+
+struct Argument {
+  /// Empty for a positional argument.
+  std::string_view name;
+  Value value;
+};
+
+/// Sorted by name.
+const std::vector<OperatorInfo>& operators();
+const OperatorInfo* find_operator(std::string_view name);
+
+/// Applies an operator. A `none` argument takes the parameter's default.
+Value call(std::string_view name, const std::vector<Argument>& arguments);
+
+}  // namespace tdsl

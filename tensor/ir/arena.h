@@ -1,0 +1,69 @@
+// The memory that IR lives in.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <memory_resource>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace tdsl::ir {
+
+struct ExprNode;
+
+/// Owns IR nodes and frees them all at once, so that handles are plain pointers. Arenas nest on each thread.
+class Arena {
+ public:
+  Arena();
+  ~Arena();
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+
+  static Arena& current();
+
+  template <class T, class... Args>
+  T* make(Args&&... args) {
+    T* object = new (memory_.allocate(sizeof(T), alignof(T))) T{std::forward<Args>(args)...};
+    if constexpr (!std::is_trivially_destructible_v<T>) {
+      cleanups_.emplace_back(object, [](void* p) { static_cast<T*>(p)->~T(); });
+    }
+    return object;
+  }
+
+  template <class T>
+  std::span<const T> copy(std::span<const T> items) {
+    if (items.empty()) return {};
+    T* first = static_cast<T*>(memory_.allocate(items.size_bytes(), alignof(T)));
+    std::uninitialized_copy(items.begin(), items.end(), first);
+    return {first, items.size()};
+  }
+
+  /// A copy that ends in a zero byte.
+  const char* copy(std::string_view text);
+
+  /// The one node that equals `node`, made if there is none yet.
+  const ExprNode* intern(const ExprNode& node);
+
+  /// Counts up from 1. It breaks ties, and must not otherwise show in any output.
+  uint32_t next_serial() { return ++serial_; }
+
+ private:
+  void grow_table();
+
+  Arena* outer_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::vector<std::pair<void*, void (*)(void*)>> cleanups_;
+  std::vector<const ExprNode*> table_;
+  size_t interned_ = 0;
+  uint32_t serial_ = 0;
+};
+
+template <class T, class... Args>
+T* make(Args&&... args) {
+  return Arena::current().make<T>(std::forward<Args>(args)...);
+}
+
+}  // namespace tdsl::ir

@@ -1,0 +1,83 @@
+// A lowered program: what lowering hands to code generation.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tdsl/array.h"
+#include "tensor/ir/stmt.h"
+
+namespace tdsl::ir {
+
+/// Returns an `i32`: 0, or the code of a failure. No buffer that it writes overlaps another of its parameters.
+struct Function {
+  /// Made by the compiler, never from a user's text, and unique in the module.
+  std::string name;
+  Exprs parameters;
+  Stmt body;
+};
+
+/// Read-only data, aligned to 64 bytes. Any function may use `buffer` without taking it as a parameter.
+struct Data {
+  Expr buffer;
+  Array array;
+};
+
+/// An input or output of a def.
+struct Port {
+  std::string name;
+  DType dtype;
+  /// In terms of the entry's dimensions. An extent that data decides is null.
+  Exprs shape;
+  Expr buffer;
+  /// Only for an output that data sizes: a handle to 1 + rank `i64`s. The caller puts the buffer's capacity, in
+  /// elements, in the first. The call writes the shape after it, and fails with `kOutputTooSmall` if it is larger.
+  Expr extents = {};
+};
+
+/// Failures that any module may give. Codes from `kFirstMessage` on index `Module::messages`.
+enum Status : int32_t { kOk = 0, kWorkspaceTooSmall = 1, kOutputTooSmall = 2, kFirstMessage = 64 };
+
+/// What one kernel call does, for a profile.
+struct KernelNote {
+  std::string name;
+  /// Of the dimensions.
+  Expr operations;
+  Expr bytes;
+};
+
+/// One def. The parameters of `function` are the variables named here, in any order.
+struct Entry {
+  std::string name;
+  std::string function;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  /// Every open dimension, in order of first mention. The caller has checked that each is in 0..kMaxExtent.
+  Exprs dimensions;
+  /// The def's parameters in order: the buffer of an input, or a caller-given dimension.
+  Exprs parameters;
+
+  /// A handle to bytes, aligned to 64.
+  Expr workspace;
+  /// Of the dimensions. It is exact unless `workspace_room` is set.
+  Expr workspace_bytes;
+  /// Only where data sizes an intermediate: a handle to one `i64`, the size of the workspace given. If that is too
+  /// small, the call writes there how much it needed so far, and fails with `kWorkspaceTooSmall`.
+  Expr workspace_room = {};
+  /// See `For::pool`.
+  Expr pool;
+
+  /// Only with `Options::profile`: a handle to one `i64` for each note, to which the call adds nanoseconds.
+  Expr timings = {};
+  std::vector<KernelNote> notes;
+};
+
+struct Module {
+  /// Each after those that it calls.
+  std::vector<Function> functions;
+  std::vector<Data> data;
+  std::vector<Entry> entries;
+  std::vector<std::string> messages;
+};
+
+}  // namespace tdsl::ir

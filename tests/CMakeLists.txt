@@ -1,0 +1,12 @@
+find_package(doctest REQUIRED)
+
+add_library(tdsl_test_main OBJECT support/main.cpp)
+target_link_libraries(tdsl_test_main PUBLIC tdsl_settings doctest::doctest)
+
+# One program, test_<folder>, from the C++ files of a folder.
+function(tdsl_test_suite folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE tdsl_test_main ${ARGN})
+  add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
