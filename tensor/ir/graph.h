@@ -25,8 +25,12 @@ struct TensorNode {
 
   /// What its maker called it: "matmul", "max".
   mutable std::string label;
-  /// Its path, unique in a def; empty until `let` or the def gives one.
+  /// Its path; empty until `let` or the def gives one.
   mutable std::string name;
+  /// The names that statements have given it; the first is also `name`.
+  mutable std::vector<std::string> aliases;
+  /// Its contents, once a constant has been asked for them.
+  mutable std::optional<Array> folded;
 
   int rank() const { return static_cast<int>(shape.size()); }
 };
@@ -102,7 +106,9 @@ struct Operation {
   Tensors operands;
   /// The axes and steps of enclosing constructs that it depends on.
   Exprs free_variables;
-  /// It depends on no input, dimension or free variable, so it can be evaluated at build time.
+  /// It depends on an input or a dimension.
+  bool varies = false;
+  /// It does not, nor on a free variable, so it can be evaluated at build time.
   bool is_constant = false;
   uint64_t fingerprint = 0;
 
@@ -136,6 +142,7 @@ Tensor make_compute(std::string label, Exprs axes, Expr element, std::vector<Req
 
 /// New axes over a shape, named i0, i1 and so on.
 Exprs axes_over(const Exprs& shape);
+Exprs extents_of(const Exprs& axes);
 /// The element of a compute at `indices`.
 Expr element_at(Tensor tensor, const Exprs& indices);
 /// The extents, if all are known.
@@ -149,8 +156,11 @@ Exprs expressions_of(const Operation* operation);
 std::vector<const Operation*> operations_of(const Tensors& roots);
 std::vector<const Operation*> operations_of(const Tensors& roots, FunctionRef<bool(const Operation*)> stop);
 
+/// Gives `to` the names and the line of `from`, which it replaces.
+void copy_names(const Operation* from, const Operation* to);
+
 /// A copy with each expression and each directly held tensor mapped, and the same names; or `operation` itself if
-/// nothing changed.
+/// nothing changed. Of the variables that it binds, only the ranges are mapped.
 const Operation* map_operation(const Operation* operation, FunctionRef<Expr(Expr)> map_expr,
                                FunctionRef<Tensor(Tensor)> map_tensor);
 

@@ -20,7 +20,8 @@ struct Intrinsic {
   bool pure = true;
 };
 
-bool admits(TypeClass type_class, Type type);
+/// Whether a call with these types agrees with the declaration.
+bool matches(const Intrinsic& intrinsic, Type result, std::span<const Expr> arguments);
 
 /// The handle `index` elements past `buffer`, as a handle to `element`.
 Expr address_of(Expr buffer, Expr index, DType element);

@@ -102,7 +102,7 @@ const Kind* as(Stmt s) {
 Stmt block(const Stmts& body);
 bool is_empty(Stmt s);
 
-/// The expressions and the statements directly in `s`. Expressions include the variables that it binds.
+/// The expressions and the statements directly in `s`. Among them is the variable of a `Let` or `Allocate`.
 Exprs expressions_of(Stmt s);
 Stmts children_of(Stmt s);
 

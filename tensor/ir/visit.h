@@ -18,6 +18,12 @@ void visit(Expr root, FunctionRef<bool(Expr)> enter);
 /// The distinct nodes of one kind, in the order that `visit` meets them.
 Exprs collect(Expr root, Op op);
 
+/// Whether operand `position` of `e` is a variable that `e` binds.
+bool binds(Expr e, size_t position);
+
+/// `e` with each operand mapped. Of a variable that it binds, only the range is.
+Expr map_operands(Expr e, FunctionRef<Expr(Expr)> map);
+
 /// Rewrites from the leaves up, ranges included: `rule` sees each node with its operands already rewritten.
 Expr transform(Expr root, FunctionRef<Expr(Expr)> rule);
 Expr transform(Expr root, FunctionRef<Expr(Expr)> rule, ExprMap& memo);
@@ -27,7 +33,7 @@ Expr substitute(Expr root, ExprMap replacements);
 Expr substitute(Expr root, const Exprs& from, const Exprs& to);
 
 /// The variables that `e` needs from outside, dimensions aside: its own, those of their ranges, and those of the
-/// tensors that it reads.
+/// tensors that it reads. Each comes after those that its range uses.
 std::span<const Expr> free_variables(Expr e);
 bool depends_on(Expr e, Expr variable);
 

@@ -1,0 +1,80 @@
+#include "tensor/ir/arena.h"
+
+#include <algorithm>
+
+#include "tdsl/value.h"
+#include "tensor/ir/expr.h"
+#include "tensor/ir/hash.h"
+
+namespace tdsl::ir {
+namespace {
+
+thread_local Arena* innermost = nullptr;
+
+constexpr size_t kFirstTableSize = 4096;
+
+uint64_t identity_hash(const ExprNode& node) {
+  uint64_t hash = mix(mix(static_cast<uint64_t>(node.op), hash_of(node.type)), node.payload);
+  for (const Expr operand : node.operands) hash = mix(hash, operand->serial);
+  return hash;
+}
+
+bool same(const ExprNode& a, const ExprNode& b) {
+  return a.op == b.op && a.type == b.type && a.payload == b.payload && std::ranges::equal(a.operands, b.operands);
+}
+
+}  // namespace
+
+Arena::Arena() : outer_(innermost), table_(kFirstTableSize) { innermost = this; }
+
+Arena::~Arena() {
+  for (size_t i = cleanups_.size(); i-- > 0;) cleanups_[i].second(cleanups_[i].first);
+  innermost = outer_;
+}
+
+Arena& Arena::current() {
+  if (innermost == nullptr) {
+    thread_local Arena outermost;
+  }
+  return *innermost;
+}
+
+const char* Arena::copy(std::string_view text) {
+  char* first = static_cast<char*>(memory_.allocate(text.size() + 1, 1));
+  *std::ranges::copy(text, first).out = '\0';
+  return first;
+}
+
+const ExprNode* Arena::intern(const ExprNode& node) {
+  const size_t mask = table_.size() - 1;
+  size_t slot = identity_hash(node) & mask;
+  for (; table_[slot] != nullptr; slot = (slot + 1) & mask) {
+    if (same(*table_[slot], node)) return table_[slot];
+  }
+  auto* made = make<ExprNode>(node);
+  made->operands = copy(node.operands);
+  made->serial = next_serial();
+  table_[slot] = made;
+  if (++interned_ * 2 > table_.size()) grow_table();
+  return made;
+}
+
+void Arena::grow_table() {
+  const std::vector<const ExprNode*> old = std::exchange(table_, std::vector<const ExprNode*>(table_.size() * 4));
+  const size_t mask = table_.size() - 1;
+  for (const ExprNode* node : old) {
+    if (node == nullptr) continue;
+    size_t slot = identity_hash(*node) & mask;
+    while (table_[slot] != nullptr) slot = (slot + 1) & mask;
+    table_[slot] = node;
+  }
+}
+
+}  // namespace tdsl::ir
+
+namespace tdsl {
+
+Context::Context() : arena_(new ir::Arena) {}
+Context::~Context() { delete arena_; }
+
+}  // namespace tdsl

@@ -1,0 +1,50 @@
+#include "tensor/ir/intrinsic.h"
+
+#include <algorithm>
+
+#include "tensor/ir/arena.h"
+
+namespace tdsl::ir {
+namespace {
+
+bool admits(TypeClass type_class, Type type) {
+  switch (type_class) {
+    case TypeClass::Any: return true;
+    case TypeClass::Handle: return type.handle;
+    case TypeClass::Index: return type == i64;
+    case TypeClass::Int32: return type == i32;
+    case TypeClass::Boolean: return type == boolean;
+    case TypeClass::Scalar: return !type.handle && type.lanes == 1;
+  }
+  return false;
+}
+
+}  // namespace
+
+const Intrinsic kAddressOf{"address_of", TypeClass::Handle, {TypeClass::Handle, TypeClass::Index}};
+const Intrinsic kPrefetch{"prefetch", TypeClass::Int32, {TypeClass::Handle}, false, false};
+const Intrinsic kClock{"clock", TypeClass::Index, {}, false, false};
+
+bool matches(const Intrinsic& intrinsic, Type result, std::span<const Expr> arguments) {
+  const size_t declared = intrinsic.parameters.size();
+  if (intrinsic.variadic ? arguments.size() + 1 < declared : arguments.size() != declared) return false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!admits(intrinsic.parameters[std::min(i, declared - 1)], arguments[i].type())) return false;
+  }
+  return admits(intrinsic.result, result);
+}
+
+Expr address_of(Expr buffer, Expr index, DType element) {
+  return call(kAddressOf, Type::handle_to(element), {buffer, index});
+}
+
+Expr prefetch(Expr handle) { return call(kPrefetch, i32, {handle}); }
+
+Expr llvm_intrinsic(std::string_view name, Type result, const Exprs& arguments) {
+  const Intrinsic declaration{Arena::current().copy(name), TypeClass::Any, {TypeClass::Any}, true};
+  return call(*make<Intrinsic>(declaration), result, arguments);
+}
+
+Expr clock_nanoseconds() { return call(kClock, i64, {}); }
+
+}  // namespace tdsl::ir

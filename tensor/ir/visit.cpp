@@ -1,0 +1,95 @@
+#include "tensor/ir/visit.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "tensor/ir/arena.h"
+#include "tensor/ir/graph.h"
+
+namespace tdsl::ir {
+namespace {
+
+void visit_once(Expr e, FunctionRef<bool(Expr)> enter, std::unordered_set<Expr>& seen) {
+  if (!seen.insert(e).second || !enter(e) || e.is(Op::Variable)) return;
+  for (size_t i = 0; i < e.operands().size(); ++i) {
+    if (binds(e, i)) {
+      for (const Expr bound : e[i].operands()) visit_once(bound, enter, seen);
+    }
+    visit_once(e[i], enter, seen);
+  }
+}
+
+}  // namespace
+
+bool binds(Expr e, size_t position) {
+  if (e.is(Op::Reduce)) return position + 1 < e.operands().size();
+  return e.is(Op::Fold) && position != 1 && position < 2 + FoldView(e).states.size();
+}
+
+void visit(Expr root, FunctionRef<bool(Expr)> enter) {
+  std::unordered_set<Expr> seen;
+  visit_once(root, enter, seen);
+}
+
+Exprs collect(Expr root, Op op) {
+  Exprs found;
+  visit(root, [&](Expr e) {
+    if (e.is(op)) found.push_back(e);
+    return true;
+  });
+  return found;
+}
+
+Expr map_operands(Expr e, FunctionRef<Expr(Expr)> map) {
+  if (e.operands().empty()) return e;
+  Exprs operands(e.operands().size());
+  for (size_t i = 0; i < operands.size(); ++i) operands[i] = binds(e, i) ? map_operands(e[i], map) : map(e[i]);
+  return rebuild(e, operands);
+}
+
+Expr transform(Expr root, FunctionRef<Expr(Expr)> rule, ExprMap& memo) {
+  if (const auto known = memo.find(root); known != memo.end()) return known->second;
+  const Expr result = rule(map_operands(root, [&](Expr operand) { return transform(operand, rule, memo); }));
+  memo.emplace(root, result);
+  return result;
+}
+
+Expr transform(Expr root, FunctionRef<Expr(Expr)> rule) {
+  ExprMap memo;
+  return transform(root, rule, memo);
+}
+
+Expr substitute(Expr root, ExprMap replacements) {
+  return transform(root, [](Expr e) { return e; }, replacements);
+}
+
+Expr substitute(Expr root, const Exprs& from, const Exprs& to) {
+  ExprMap replacements;
+  for (size_t i = 0; i < from.size(); ++i) replacements.emplace(from[i], to[i]);
+  return substitute(root, std::move(replacements));
+}
+
+std::span<const Expr> free_variables(Expr e) {
+  if (e->free_variables) return *e->free_variables;
+  Exprs found;
+  const auto add = [&](std::span<const Expr> more) {
+    for (const Expr variable : more) {
+      if (std::ranges::find(found, variable) == found.end()) found.push_back(variable);
+    }
+  };
+  for (const Expr operand : e.operands()) add(free_variables(operand));
+  if (e.is(Op::Variable) && e.symbol()->role != Symbol::Role::Dimension) found.push_back(e);
+  if (e.is(Op::Read)) add(e.tensor()->producer->free_variables);
+  for (size_t i = 0; i < e.operands().size(); ++i) {
+    if (binds(e, i)) std::erase(found, e[i]);
+  }
+  e->free_variables = Arena::current().copy(std::span<const Expr>(found));
+  return *e->free_variables;
+}
+
+bool depends_on(Expr e, Expr variable) {
+  const std::span<const Expr> variables = free_variables(e);
+  return std::ranges::find(variables, variable) != variables.end();
+}
+
+}  // namespace tdsl::ir
