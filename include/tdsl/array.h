@@ -49,10 +49,11 @@ struct NamedArray {
   Array array;
 };
 
-/// Reads a `.npy` file, or the entry `key` of a safetensors or `.npz` file. The contents decide the format.
+/// Reads a `.npy` file, or the entry `key` of a safetensors or `.npz` file. The contents decide the format. A file
+/// with one entry needs no key. A safetensors entry shares the file's mapping: replace such a file, never rewrite it.
 Array read_array(const std::string& path, const std::string& key = "");
 
-/// Each writes its file whole or not at all.
+/// Each writes its file whole or not at all. NumPy has no `bf16`, so `write_npy` widens it to `f32`.
 void write_npy(const std::string& path, const Array& array);
 void write_safetensors(const std::string& path, const std::vector<NamedArray>& arrays);
 

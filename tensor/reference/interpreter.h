@@ -1,0 +1,87 @@
+// Runs the expressions of one operation, over many points at a time.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "tensor/ir/graph.h"
+#include "tensor/reference/guards.h"
+#include "tensor/reference/variables.h"
+
+namespace tdsl::reference {
+
+class Interpreter {
+ public:
+  /// Gives the contents of a tensor, at the present values of the variables that it depends on.
+  using Fetch = FunctionRef<Array(ir::Tensor)>;
+
+  Interpreter(const ir::Operation* operation, Variables& variables, Fetch fetch, std::pmr::memory_resource& memory);
+
+  /// Of expressions whose variables each have one value.
+  int64_t integer(ir::Expr e);
+  bool truth(ir::Expr e);
+  std::vector<int64_t> shape(const ir::Exprs& extents);
+
+  std::vector<Array> run(const ir::Compute& compute);
+  Array run(const ir::Scatter& scatter);
+
+  /// Throws `Error`, with the operation's line.
+  [[noreturn]] void fault(const std::string& message) const;
+
+ private:
+  template <class Result>
+  struct Remembered {
+    Result result;
+    uint64_t stamp;
+    Guards::Reliance reliance;
+  };
+  template <class Result>
+  using Memo = std::unordered_map<ir::Expr, Remembered<Result>>;
+
+  /// The values that an axis takes, which may differ from point to point.
+  struct Range {
+    Column first;
+    Column extent;
+    /// The greatest extent at a point that is needed.
+    int64_t longest;
+  };
+
+  // interpreter.cpp
+  template <class Result>
+  Result remembered(Memo<Result>& memo, ir::Expr e, Result (Interpreter::*compute)(ir::Expr));
+  Column value(ir::Expr e);
+  Column compute_value(ir::Expr e);
+  Column arithmetic(ir::Expr e);
+  Column choose(const Column& condition, ir::Expr if_true, ir::Expr if_false);
+  Column read(ir::Expr e);
+  /// Where `indices` point in `array`. Points that are out of bounds, and not needed, get some offset in bounds.
+  Column offsets(ir::Tensor tensor, const Array& array, std::span<const ir::Expr> indices);
+  void fault_where(const Column& points, const std::string& message);
+
+  // loops.cpp
+  bool is_pinned(ir::Expr axis) const { return all_pinned_ || pinned_.contains(axis); }
+  std::vector<int64_t> box_lengths(const ir::Exprs& axes, const std::vector<int64_t>& extents, bool in_order,
+                                   int64_t room) const;
+  void for_each_box(const ir::Exprs& axes, const ir::Exprs& work, bool in_order, FunctionRef<void()> body);
+  Range range_of(ir::Expr axis);
+  void for_each_run(std::span<const ir::Expr> axes, const Range& range, FunctionRef<void(const Column& inside)> body);
+  Column reduce(ir::Reducer reducer, std::span<const ir::Expr> axes, ir::Expr term);
+  Column find_winner(ir::Reducer reducer, ir::Expr axis, ir::Expr term);
+  std::vector<Column> fold(ir::Expr e);
+
+  const ir::Operation* operation_;
+  Variables& variables_;
+  Fetch fetch_;
+  Box box_;
+  Guards guards_{box_};
+  Memo<Column> values_;
+  Memo<std::vector<Column>> folds_;
+
+  /// An axis that a whole tensor depends on must take its values one at a time.
+  std::unordered_set<ir::Expr> pinned_;
+  bool all_pinned_ = false;
+};
+
+}  // namespace tdsl::reference

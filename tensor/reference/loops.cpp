@@ -1,0 +1,247 @@
+// The interpreter's loops: over an operation's axes, in reductions and in folds.
+#include <algorithm>
+#include <limits>
+
+#include "tensor/ir/visit.h"
+#include "tensor/reference/interpreter.h"
+
+namespace tdsl::reference {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Op;
+using ir::Reducer;
+
+/// The innermost axis gets this much before the others get any, so that copies have long rows.
+constexpr int64_t kRowLength = 128;
+/// A box leaves this many times its size for its reductions.
+constexpr int64_t kReductionRoom = 16;
+/// Every node's column is kept, so a huge expression gets a smaller box.
+constexpr int64_t kMaxKeptNumbers = int64_t{1} << 23;
+/// The partial sums of a longer float sum are added in f64, so that the reference is the more exact side of a test.
+constexpr int64_t kLongSum = 256;
+
+Op combiner_of(Reducer reducer) {
+  switch (reducer) {
+    case Reducer::Sum: return Op::Add;
+    case Reducer::Prod: return Op::Mul;
+    case Reducer::Any: return Op::Or;
+    case Reducer::All: return Op::And;
+    case Reducer::Max:
+    case Reducer::ArgMax: return Op::Max;
+    case Reducer::Min:
+    case Reducer::ArgMin: break;
+  }
+  return Op::Min;
+}
+
+Column identity_of(const Box& box, Op op, DType type) {
+  if (op != Op::Max && op != Op::Min) return box.integer(op == Op::Mul || op == Op::And ? 1 : 0, type);
+  if (type == boolean) return box.integer(op == Op::Min ? 1 : 0, type);
+  // A cast to an integer saturates.
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  return box.real(op == Op::Min ? kInfinity : -kInfinity, type);
+}
+
+int64_t room_for(const Exprs& work) {
+  int64_t nodes = 1;
+  bool reduces = false;
+  for (const Expr root : work) {
+    ir::visit(root, [&](Expr e) {
+      ++nodes;
+      reduces = reduces || e.is(Op::Reduce);
+      return true;
+    });
+  }
+  return std::clamp<int64_t>(kMaxKeptNumbers / nodes, 1, reduces ? kMaxPoints / kReductionRoom : kMaxPoints);
+}
+
+/// Moves `corner` to the next box in row-major order. Returns false after the last.
+bool advance(std::vector<int64_t>& corner, const std::vector<int64_t>& lengths, const std::vector<int64_t>& extents) {
+  for (size_t axis = corner.size(); axis-- > 0;) {
+    if (extents[axis] - corner[axis] > lengths[axis]) {
+      corner[axis] += lengths[axis];
+      return true;
+    }
+    corner[axis] = 0;
+  }
+  return false;
+}
+
+}  // namespace
+
+/// Boxes that must come `in_order` take whole inner axes first. Others are near cubes, which suits transposes and
+/// shares the most work between points.
+std::vector<int64_t> Interpreter::box_lengths(const Exprs& axes, const std::vector<int64_t>& extents, bool in_order,
+                                              int64_t room) const {
+  std::vector<int64_t> lengths(axes.size(), 1);
+  int64_t size = 1;
+  const auto lengthen = [&](size_t axis, int64_t wanted) {
+    const int64_t others = size / lengths[axis];
+    const int64_t length = is_pinned(axes[axis]) ? 1 : std::min({wanted, extents[axis], room / others});
+    size = others * length;
+    return std::exchange(lengths[axis], length) < length;
+  };
+  if (in_order) {
+    for (size_t axis = axes.size(); axis-- > 0;) {
+      lengthen(axis, room);
+      if (lengths[axis] < extents[axis]) break;
+    }
+    return lengths;
+  }
+  for (size_t axis = axes.size(); axis-- > 0 && size < kRowLength / 2;) lengthen(axis, kRowLength / size);
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (size_t axis = axes.size(); axis-- > 0;) {
+      const bool is_row = axis + 1 == axes.size();
+      if (!is_row) grew = lengthen(axis, 2 * lengths[axis]) || grew;
+    }
+    grew = grew || (!axes.empty() && lengthen(axes.size() - 1, room));
+  }
+  return lengths;
+}
+
+void Interpreter::for_each_box(const Exprs& axes, const Exprs& work, bool in_order, FunctionRef<void()> body) {
+  std::vector<int64_t> firsts;
+  std::vector<int64_t> extents;
+  for (const Expr axis : axes) {
+    firsts.push_back(integer(axis.first()));
+    extents.push_back(integer(axis.extent()));
+    if (extents.back() <= 0) return;
+  }
+  const std::vector<int64_t> lengths = box_lengths(axes, extents, in_order, room_for(work));
+  std::vector<int64_t> corner(axes.size());
+  do {
+    std::vector<Variables::Binding> bindings;
+    for (size_t axis = axes.size(); axis-- > 0;) {
+      const int64_t length = std::min(lengths[axis], extents[axis] - corner[axis]);
+      bindings.emplace_back(variables_, axes[axis], box_.grow(firsts[axis] + corner[axis], length));
+    }
+    body();
+    box_.shrink(0);
+  } while (advance(corner, lengths, extents));
+}
+
+std::vector<Array> Interpreter::run(const ir::Compute& compute) {
+  Exprs extents;
+  for (const Expr axis : compute.axes) extents.push_back(axis.extent());
+  const std::vector<int64_t> lengths = shape(extents);
+  std::vector<Array> results;
+  for (const Expr element : compute.elements) results.emplace_back(element.dtype(), lengths);
+  for_each_box(compute.axes, compute.elements, /*in_order=*/false, [&] {
+    const Column at = offsets(operation_->results[0], results[0], compute.axes);
+    for (size_t n = 0; n < results.size(); ++n) box_.store(results[n], at, value(compute.elements[n]));
+  });
+  return results;
+}
+
+Array Interpreter::run(const ir::Scatter& scatter) {
+  const Array base = fetch_(scatter.base);
+  Array result(base.dtype(), base.shape());
+  std::copy_n(base.data(), base.byte_size(), result.data());
+  Exprs work = scatter.indices;
+  work.push_back(scatter.update);
+  const std::optional<Op> combine = scatter.combine ? std::optional(combiner_of(*scatter.combine)) : std::nullopt;
+  for_each_box(scatter.axes, work, /*in_order=*/true, [&] {
+    const Column at = offsets(scatter.base, result, scatter.indices);
+    box_.store(result, at, value(scatter.update), combine);
+  });
+  return result;
+}
+
+Interpreter::Range Interpreter::range_of(Expr axis) {
+  Range range{value(axis.first()), value(axis.extent())};
+  if (!axis.extent().is(Op::Constant)) {
+    // Where it is not needed, an extent may be any number at all.
+    const Column zero = value(0);
+    range.extent = box_.select(guards_.needed_among(box_.binary(Op::Lt, zero, range.extent)), range.extent, zero);
+  }
+  range.longest = box_.bounds(range.extent).second;
+  return range;
+}
+
+/// Binds `axes[0]` to one run of its values after another, as a new side of the box, leaving room for the other axes.
+/// `inside` tells the points that are within their own range.
+void Interpreter::for_each_run(std::span<const Expr> axes, const Range& range,
+                               FunctionRef<void(const Column& inside)> body) {
+  int64_t room = is_pinned(axes[0]) ? 1 : kMaxPoints / box_.size(box_.all_sides());
+  for (const Expr inner : axes.subspan(1)) room /= std::max<int64_t>(ir::constant_value(inner.extent()).value_or(1), 1);
+  const int rank = box_.rank();
+  for (int64_t done = 0; done < range.longest;) {
+    const int64_t length = std::min(std::max<int64_t>(room, 1), range.longest - done);
+    const Column steps = box_.grow(done, length);
+    const Variables::Binding binding(variables_, axes[0], box_.binary(Op::Add, range.first, steps));
+    body(range.extent.is_uniform() ? value(ir::truth(true)) : box_.binary(Op::Lt, steps, range.extent));
+    box_.shrink(rank);
+    done += length;
+  }
+}
+
+/// Half floats come out as f32.
+Column Interpreter::reduce(Reducer reducer, std::span<const Expr> axes, Expr term) {
+  const DType type = is_half(term.dtype()) ? f32 : term.dtype();
+  if (axes.empty()) return box_.cast(type, value(term));
+  const Op op = combiner_of(reducer);
+  const Range range = range_of(axes[0]);
+  const DType total_type = op == Op::Add && type == f32 && range.longest > kLongSum ? f64 : type;
+  const Column identity = identity_of(box_, op, type);
+  const int rank = box_.rank();
+  Column total = box_.cast(total_type, identity);
+  for_each_run(axes, range, [&](const Column& inside) {
+    const Column terms = guards_.under(inside, [&] { return reduce(reducer, axes.subspan(1), term); });
+    total = box_.binary(op, total, box_.cast(total_type, box_.collapse(op, box_.select(inside, terms, identity), rank)));
+  });
+  return box_.cast(type, total);
+}
+
+Column Interpreter::find_winner(Reducer reducer, Expr axis, Expr term) {
+  fault_where(box_.binary(Op::Le, value(axis.extent()), value(0)),
+              reducer == Reducer::ArgMax ? "argmax of an empty range" : "argmin of an empty range");
+  const Op op = combiner_of(reducer);
+  const Range range = range_of(axis);
+  const Column identity = identity_of(box_, op, term.dtype());
+  const Column nowhere = value(INT64_MAX);
+  const int rank = box_.rank();
+  // NaN wins, so whatever is NaN equals the best.
+  const auto equals = [&](const Column& candidate, const Column& best) {
+    return box_.binary(Op::Or, box_.binary(Op::Eq, candidate, best), box_.binary(Op::Ne, candidate, candidate));
+  };
+  Column best = identity;
+  Column winner = range.first;
+  for_each_run({&axis, 1}, range, [&](const Column& inside) {
+    const Column terms = box_.select(inside, guards_.under(inside, [&] { return value(term); }), identity);
+    const Column new_best = box_.binary(op, best, box_.collapse(op, terms, rank));
+    const Column first_best = box_.collapse(Op::Min, box_.select(equals(terms, new_best), value(axis), nowhere), rank);
+    winner = box_.select(equals(best, new_best), winner, first_best);
+    best = new_best;
+  });
+  return winner;
+}
+
+std::vector<Column> Interpreter::fold(Expr e) {
+  const ir::FoldView loop(e);
+  const auto values_of = [&](std::span<const Expr> expressions) {
+    std::vector<Column> columns;
+    for (const Expr expression : expressions) columns.push_back(value(expression));
+    return columns;
+  };
+  std::vector<Column> states = values_of(loop.initial);
+  const Range range = range_of(loop.step);
+  Column running = value(ir::truth(true));
+  // Where it is not needed, a loop might never be told to stop.
+  if (!ir::is_true(loop.proceed)) running = guards_.needed_among(running);
+  for (int64_t done = 0; done < range.longest; ++done) {
+    const Column steps = box_.integer(done);
+    std::vector<Variables::Binding> bindings;
+    bindings.emplace_back(variables_, loop.step, box_.binary(Op::Add, range.first, steps));
+    for (size_t n = 0; n < states.size(); ++n) bindings.emplace_back(variables_, loop.states[n], states[n]);
+    running = choose(box_.binary(Op::And, running, box_.binary(Op::Lt, steps, range.extent)), loop.proceed,
+                     ir::truth(false));
+    if (!box_.has(running, true)) break;
+    const std::vector<Column> next = guards_.under(running, [&] { return values_of(loop.next); });
+    for (size_t n = 0; n < states.size(); ++n) states[n] = box_.select(running, next[n], states[n]);
+  }
+  return states;
+}
+
+}  // namespace tdsl::reference
