@@ -85,7 +85,8 @@ class HeaderParser {
     std::string_view code = quoted();
     header.big_endian = code.starts_with('>');
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
-    if (code.starts_with('O')) fail("it holds pickled Python objects, which are never loaded; save an array of numbers");
+    if (code.starts_with('O'))
+      fail("it holds pickled Python objects, which are never loaded; save an array of numbers");
     const auto* found = std::ranges::find(kTypeCodes, code);
     if (found == kTypeCodes.end()) fail("its elements are of NumPy's type '{:.16}', which is not supported", code);
     header.type = static_cast<DType>(found - kTypeCodes.begin());
@@ -136,9 +137,9 @@ std::string header_of(const Array& array) {
   if (array.shape().size() > kMaxRank) fail("a .npy file holds at most {} axes", kMaxRank);
   std::string extents;
   for (const int64_t extent : array.shape()) extents += fmt::format("{}{}", extents.empty() ? "" : ", ", extent);
-  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 size_of(array.dtype()) == 1 ? '|' : '<', kTypeCodes[static_cast<size_t>(array.dtype())],
-                                 extents, array.shape().size() == 1 ? "," : "");
+  std::string text = fmt::format(
+      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", size_of(array.dtype()) == 1 ? '|' : '<',
+      kTypeCodes[static_cast<size_t>(array.dtype())], extents, array.shape().size() == 1 ? "," : "");
   // The elements start at a multiple of 64 bytes.
   text.append(63 - (kMagic.size() + 4 + text.size()) % 64, ' ') += '\n';
   return std::string(kMagic) + '\1' + '\0' + little_endian(static_cast<uint16_t>(text.size())) + text;
@@ -151,7 +152,8 @@ bool is_npy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 Array parse_npy(std::string_view bytes) {
   if (!is_npy(bytes)) fail("it is not a .npy array");
   const int version = number_at<uint8_t>(bytes, kMagic.size());
-  if (version < 1 || version > 3) fail("it is in version {} of the .npy format; versions 1 to 3 are supported", version);
+  if (version < 1 || version > 3)
+    fail("it is in version {} of the .npy format; versions 1 to 3 are supported", version);
   const size_t start = version == 1 ? 10 : 12;
   const size_t length = version == 1 ? number_at<uint16_t>(bytes, 8) : number_at<uint32_t>(bytes, 8);
   const Header header = HeaderParser(bytes_at(bytes, start, length)).parse();

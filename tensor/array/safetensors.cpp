@@ -43,7 +43,8 @@ std::vector<int64_t> whole_numbers(const json& description, const char* key) {
 Entry entry_from(const json& description) {
   const auto type = description.find("dtype");
   if (type == description.end() || !type->is_string()) damaged();
-  Entry entry{type->get<std::string>(), whole_numbers(description, "shape"), whole_numbers(description, "data_offsets")};
+  Entry entry{type->get<std::string>(), whole_numbers(description, "shape"),
+              whole_numbers(description, "data_offsets")};
   if (entry.offsets.size() != 2 || entry.offsets[0] > entry.offsets[1]) damaged();
   return entry;
 }
@@ -103,13 +104,16 @@ Archive index_safetensors(const FileBytes& file) {
 void write_safetensors(const std::string& path, const std::vector<NamedArray>& arrays) {
   // The format allows no gaps, so the widest elements go first and all stay aligned.
   std::vector<NamedArray> ordered = arrays;
-  std::ranges::stable_sort(ordered, std::greater(), [](const NamedArray& item) { return size_of(item.array.dtype()); });
+  std::ranges::sort(ordered, {}, [](const NamedArray& item) {
+    return std::pair(-size_of(item.array.dtype()), std::string_view(item.name));
+  });
 
   nlohmann::json index = nlohmann::json::object();
   std::vector<std::string_view> pieces(1);
   int64_t offset = 0;
   for (const auto& [name, array] : ordered) {
-    if (name == formats::kMetadata || index.contains(name)) fail("cannot write '{}': the key '{}' is taken", path, name);
+    if (name == formats::kMetadata || index.contains(name))
+      fail("cannot write '{}': the key '{}' is taken", path, name);
     index[name] = {{"dtype", formats::kTypeNames[static_cast<size_t>(array.dtype())]},
                    {"shape", array.shape()},
                    {"data_offsets", {offset, offset + array.byte_size()}}};

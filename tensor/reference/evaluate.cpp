@@ -198,14 +198,16 @@ class Evaluator {
                                         type_text(states[n].dtype(), states[n].shape()),
                                         type_text(next[n].dtype(), next[n].shape())));
         }
-        if (loop.stacked) std::copy_n(next[n].data(), next[n].byte_size(), stacks[n].data() + done * next[n].byte_size());
+        if (loop.stacked)
+          std::copy_n(next[n].data(), next[n].byte_size(), stacks[n].data() + done * next[n].byte_size());
       }
       states = next;
     }
     return loop.stacked ? stacks : states;
   }
 
-  std::pmr::unsynchronized_pool_resource memory_{{.max_blocks_per_chunk = 16, .largest_required_pool_block = kMaxPoints * 8}};
+  std::pmr::unsynchronized_pool_resource memory_{
+      {.max_blocks_per_chunk = 16, .largest_required_pool_block = kMaxPoints * 8}};
   const std::unordered_map<Tensor, Array>& given_;
   Variables variables_;
   std::vector<Variables::Binding> dimensions_;

@@ -189,7 +189,8 @@ Column Interpreter::reduce(Reducer reducer, std::span<const Expr> axes, Expr ter
   Column total = box_.cast(total_type, identity);
   for_each_run(axes, range, [&](const Column& inside) {
     const Column terms = guards_.under(inside, [&] { return reduce(reducer, axes.subspan(1), term); });
-    total = box_.binary(op, total, box_.cast(total_type, box_.collapse(op, box_.select(inside, terms, identity), rank)));
+    total =
+        box_.binary(op, total, box_.cast(total_type, box_.collapse(op, box_.select(inside, terms, identity), rank)));
   });
   return box_.cast(type, total);
 }
@@ -235,8 +236,8 @@ std::vector<Column> Interpreter::fold(Expr e) {
     std::vector<Variables::Binding> bindings;
     bindings.emplace_back(variables_, loop.step, box_.binary(Op::Add, range.first, steps));
     for (size_t n = 0; n < states.size(); ++n) bindings.emplace_back(variables_, loop.states[n], states[n]);
-    running = choose(box_.binary(Op::And, running, box_.binary(Op::Lt, steps, range.extent)), loop.proceed,
-                     ir::truth(false));
+    running =
+        choose(box_.binary(Op::And, running, box_.binary(Op::Lt, steps, range.extent)), loop.proceed, ir::truth(false));
     if (!box_.has(running, true)) break;
     const std::vector<Column> next = guards_.under(running, [&] { return values_of(loop.next); });
     for (size_t n = 0; n < states.size(); ++n) states[n] = box_.select(running, next[n], states[n]);

@@ -43,7 +43,8 @@ class Variables {
   uint64_t stamp(std::span<const ir::Expr> variables) const {
     uint64_t latest = 0;
     for (const ir::Expr variable : variables) {
-      if (const auto found = slots_.find(variable); found != slots_.end()) latest = std::max(latest, found->second.stamp);
+      if (const auto found = slots_.find(variable); found != slots_.end())
+        latest = std::max(latest, found->second.stamp);
     }
     return latest;
   }
