@@ -29,7 +29,7 @@ Value dim(std::string_view name);
 Value input(std::string_view name, DType type, Value shape);
 Value constant(const Array& array);
 /// The constant in a file; see `read_array`.
-Value load(const std::string& path, const std::string& key = "");
+Value load(std::string_view path, std::string_view key = "");
 /// `value`, checked against a stated type. An untyped value takes the element type. Extents that are not proved to
 /// agree are compared at run time. `what` names the value in errors.
 Value annotate(std::string_view what, Value value, DType type, Value shape);
@@ -76,6 +76,6 @@ Value scatter(Value axes, Value base, Value indices, Value update, Value combine
 
 /// `value`, on a scalar condition. If that is known to be false, throws `message`; if it is not known, a call that
 /// needs the value checks it and fails with `message`.
-Value require(Value value, Value condition, const std::string& message);
+Value require(Value value, Value condition, std::string_view message);
 
 }  // namespace tdsl

@@ -62,7 +62,7 @@ Value apply(ir::Op op, Value a, Value b);
 /// just `element`. `what` names the operator in errors, and labels the result.
 Value elementwise(std::string_view what, const std::vector<Value>& operands,
                   FunctionRef<Value(const std::vector<Value>&)> element);
-/// The shape that two broadcast to. Extents not proved equal are taken from `a`; `conform` checks them.
+/// The shape that two broadcast to. Of two extents not proved equal it has the known one, else that of `a`.
 std::vector<Value> broadcast_shapes(std::string_view what, const std::vector<Value>& a, const std::vector<Value>& b);
 
 /// The tensor seen under `shape`, which has its rank. Extents that differ are an error, with `message`, at build
