@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <deque>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -67,17 +68,42 @@ int write_pieces(const std::string& path, int flags, const std::vector<std::stri
   return file.close() ? 0 : errno;
 }
 
-int replace_file(const fs::path& target, const std::vector<std::string_view>& pieces) {
-  static std::atomic<unsigned> serial = 0;
-  for (;;) {
-    const fs::path draft = target.parent_path() / fmt::format(".tdsl-{}-{}.part", ::getpid(), serial++);
-    int error = write_pieces(draft, O_CREAT | O_EXCL, pieces);
-    if (error == EEXIST) continue;
-    if (error == 0 && ::rename(draft.c_str(), target.c_str()) != 0) error = errno;
-    if (error != 0) ::unlink(draft.c_str());
-    return error;
+/// A complete file beside the one that it is to replace. It is removed unless it is published.
+class Draft {
+ public:
+  explicit Draft(std::string path) : path_(std::move(path)) {}
+  ~Draft() {
+    if (!draft_.empty()) ::unlink(draft_.c_str());
   }
-}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  void write(const std::vector<std::string_view>& pieces) {
+    static std::atomic<unsigned> serial = 0;
+    std::error_code problem;
+    const fs::file_status old = fs::status(path_, problem);
+    target_ = fs::exists(old) ? fs::canonical(path_, problem) : fs::absolute(path_, problem);
+    if (!problem) fs::create_directories(target_.parent_path(), problem);
+    if (problem) cannot("write", path_, problem.value());
+    int error = EEXIST;
+    while (error == EEXIST) {
+      draft_ = target_.parent_path() / fmt::format(".tdsl-{}-{}.part", ::getpid(), serial++);
+      error = write_pieces(draft_, O_CREAT | O_EXCL, pieces);
+    }
+    if (error != 0) cannot("write", path_, error);
+    if (fs::exists(old)) fs::permissions(draft_, old.permissions(), problem);
+  }
+
+  void publish() {
+    if (::rename(draft_.c_str(), target_.c_str()) != 0) cannot("write", path_);
+    draft_.clear();
+  }
+
+ private:
+  std::string path_;
+  fs::path target_;
+  fs::path draft_;
+};
 
 }  // namespace
 
@@ -105,19 +131,19 @@ std::string file_stamp(const std::string& path) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-void write_file(const std::string& path, const std::vector<std::string_view>& pieces) {
-  std::error_code problem;
-  const fs::file_status status = fs::status(path, problem);
-  int error = 0;
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
-    error = write_pieces(path, 0, pieces);
-  } else {
-    const fs::path target = fs::exists(status) ? fs::canonical(path, problem) : fs::absolute(path, problem);
-    if (!problem) fs::create_directories(target.parent_path(), problem);
-    error = problem ? problem.value() : replace_file(target, pieces);
-    if (error == 0 && fs::exists(status)) fs::permissions(target, status.permissions(), problem);
+void write_file(const std::string& path, const std::vector<std::string_view>& pieces) { write_files({{path, pieces}}); }
+
+void write_files(const std::vector<FileToWrite>& files) {
+  std::deque<Draft> drafts;
+  for (const auto& [path, pieces] : files) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) {
+      drafts.emplace_back(path).write(pieces);
+    } else if (const int error = write_pieces(path, 0, pieces); error != 0) {
+      cannot("write", path, error);
+    }
   }
-  if (error != 0) cannot("write", path, error);
+  for (Draft& draft : drafts) draft.publish();
 }
 
 }  // namespace tdsl

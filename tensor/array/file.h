@@ -32,4 +32,11 @@ std::string file_stamp(const std::string& path);
 /// symbolic link is followed, and a device or pipe is written in place.
 void write_file(const std::string& path, const std::vector<std::string_view>& pieces);
 
+struct FileToWrite {
+  std::string path;
+  std::vector<std::string_view> pieces;
+};
+/// Likewise for files that belong together: none replaces an older one until all are complete.
+void write_files(const std::vector<FileToWrite>& files);
+
 }  // namespace tdsl
