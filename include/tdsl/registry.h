@@ -1,6 +1,7 @@
 // The operator registry, which the front ends, the printer and the reference page all read.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,8 @@ struct Parameter {
   std::string default_text;
   /// If not empty, the parameter takes one of these, as a bare word in the language and as Text in C++.
   std::vector<std::string> words;
+  /// Whether a call must give it.
+  bool required = true;
 };
 
 struct OperatorInfo {
@@ -28,6 +31,9 @@ struct OperatorInfo {
   std::vector<Parameter> parameters;
   std::string family;
   std::string summary;
+
+  /// "softmax(x, axis=-1)". A parameter that may be left out and has no default ends in `?`.
+  std::string signature() const;
 };
 
 struct Argument {
@@ -42,5 +48,7 @@ const OperatorInfo* find_operator(std::string_view name);
 
 /// Applies an operator. A `none` argument takes the parameter's default.
 Value call(std::string_view name, const std::vector<Argument>& arguments);
+/// The same, with one argument for each parameter. The functions of `<tdsl/ops.h>` are made of this.
+Value call_in_order(const char* name, std::initializer_list<Value> arguments);
 
 }  // namespace tdsl

@@ -1,0 +1,18 @@
+# Checks that the files made from the operator registry are up to date, or with UPDATE rewrites those that are not.
+function(keep_in_step what file)
+  execute_process(COMMAND ${TOOL} ${what} OUTPUT_VARIABLE wanted COMMAND_ERROR_IS_FATAL ANY)
+  set(found "")
+  if(EXISTS ${ROOT}/${file})
+    file(READ ${ROOT}/${file} found)
+  endif()
+  if(found STREQUAL wanted)
+    return()
+  elseif(UPDATE)
+    file(WRITE ${ROOT}/${file} "${wanted}")
+  else()
+    message(SEND_ERROR "${file} is out of date: build the target update_operators")
+  endif()
+endfunction()
+
+keep_in_step(header include/tdsl/ops.h)
+keep_in_step(reference docs/operators.md)
