@@ -21,6 +21,7 @@ target_compile_options(tdsl_settings INTERFACE
 target_link_libraries(tdsl_settings INTERFACE fmt::fmt)
 
 add_subdirectory(tensor)
+add_subdirectory(frontend)
 
 if(TDSL_TESTS)
   enable_testing()

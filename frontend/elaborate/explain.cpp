@@ -1,0 +1,98 @@
+// Places what the library throws, and adds notes at the other places involved.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/elaborate/evaluator.h"
+
+namespace tdsl::syntax {
+namespace {
+
+using Kind = Expr::Kind;
+
+constexpr size_t kMaxOperandNotes = 3;
+constexpr size_t kMaxExpansionNotes = 4;
+
+/// The name that an operand is, or reads from.
+const Expr* named_part(const Expr& operand) {
+  const Expr& base = operand.kind == Kind::Index ? operand.operands[0] : operand;
+  return base.kind == Kind::Name ? &base : nullptr;
+}
+
+bool mentions(std::string_view message, const std::string& name) {
+  return message.find(quoted(name)) != std::string_view::npos || message.find(name + "[") != std::string_view::npos;
+}
+
+}  // namespace
+
+Diagnostic& Evaluator::report(Span span, const Error& error) {
+  Diagnostic& diagnostic = reporter_.report(span, error.message);
+  diagnostic.help = error.help;
+  if (span.end == 0 && statement_ != nullptr) {
+    diagnostic.error.message = fmt::format("in {}: {}", quoted(statement_->names[0].text), error.message);
+  }
+  for (size_t n = expansions_.size(); n-- > 0;) {
+    if (n != 0 && expansions_.size() - n >= kMaxExpansionNotes) continue;
+    const Expr& call = *expansions_[n];
+    diagnostic.notes.push_back(reporter_.remark(call.span, "in this call of " + quoted(call.word.text)));
+  }
+  return diagnostic;
+}
+
+void Evaluator::explain(const Expr& expr, const Error& error, const std::vector<Value>& operands) {
+  std::vector<const Expr*> parts;
+  for (const Expr& operand : expr.operands) parts.push_back(&operand);
+  if (expr.kind == Kind::Call) parts = resolution_.calls.at(&expr).arguments;
+  parts.resize(operands.size());
+
+  Span span = expr.span;
+  const auto culprit = std::ranges::find(operands, error.culprit, &Value::id);
+  if (error.culprit != nullptr && culprit != operands.end() && parts[culprit - operands.begin()] != nullptr) {
+    span = parts[culprit - operands.begin()]->span;
+  }
+
+  std::vector<Remark> notes;
+  std::vector<const Name*> noted;
+  for (const Expr* const& part : parts) {
+    const Expr* name = part != nullptr ? named_part(*part) : nullptr;
+    const Name* binding = name != nullptr ? resolution_.binding_of(name->word) : nullptr;
+    if (binding == nullptr || binding->span.end == 0 || std::ranges::count(noted, binding) != 0) continue;
+    const Value value = name == part ? operands[&part - parts.data()] : values_.at(binding);
+    const bool is_plain = value.kind() == Value::Kind::Scalar && value.is_untyped() && !value.as_double();
+    if (is_plain || noted.size() == kMaxOperandNotes) continue;
+    noted.push_back(binding);
+    notes.push_back(reporter_.remark(binding->span, fmt::format("{} is {}", quoted(binding->text), value.describe())));
+  }
+  Diagnostic& diagnostic = report(span, error);
+  diagnostic.notes.insert(diagnostic.notes.begin(), notes.begin(), notes.end());
+}
+
+void Evaluator::report_in(const Def& def, const Error& error) {
+  const auto binds = [&](const Statement& each) {
+    return std::ranges::count(each.names, error.statement, &Name::text) != 0;
+  };
+  const auto found = std::ranges::find_if(def.body, binds);
+  statement_ = found != def.body.end() ? &*found : nullptr;
+
+  // The read that the library blames; failing that, the statement's only read of a tensor that it names.
+  const Read* blamed = nullptr;
+  std::vector<const Read*> mentioned;
+  for (const Read& read : reads_) {
+    if (statement_ != nullptr && read.statement != statement_) continue;
+    if (blamed == nullptr && error.culprit != nullptr && read.value.id() == error.culprit) blamed = &read;
+    const Expr* name = named_part(*read.expr);
+    if (statement_ != nullptr && name != nullptr && mentions(error.message, name->word.text))
+      mentioned.push_back(&read);
+  }
+  if (blamed == nullptr && mentioned.size() == 1) blamed = mentioned[0];
+  if (blamed == nullptr) {
+    report(statement_ != nullptr ? statement_->value.span : def.name.span, error);
+  } else {
+    if (blamed->call != nullptr) expansions_ = {blamed->call};
+    explain(*blamed->expr, error, {blamed->tensor});
+  }
+  expansions_.clear();
+  statement_ = nullptr;
+}
+
+}  // namespace tdsl::syntax

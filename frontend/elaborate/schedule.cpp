@@ -1,0 +1,151 @@
+#include "frontend/elaborate/schedule.h"
+
+#include <algorithm>
+
+#include "frontend/program/vocabulary.h"
+
+namespace tdsl::syntax {
+namespace {
+
+/// A directive's arguments, by what they stand for.
+struct Operands {
+  std::vector<Stage> tensors;
+  std::vector<Loop> loops;
+  std::vector<Value> numbers;
+  std::string word;
+};
+
+/// Gives the loops that the directive makes.
+std::vector<Loop> apply(const std::string& verb, Stage stage, const Operands& given) {
+  const auto& [tensors, loops, numbers, word] = given;
+  if (verb == "split") return stage.split(loops[0], numbers);
+  if (verb == "fuse") return {stage.fuse(loops)};
+  if (verb == "reorder") stage.reorder(loops);
+  if (verb == "parallel") stage.parallel(loops[0]);
+  if (verb == "vectorize") stage.vectorize(loops[0]);
+  if (verb == "unroll") stage.unroll(loops[0]);
+  if (verb == "compute_at") stage.compute_at(tensors[0], loops[0]);
+  if (verb == "inline") stage.compute_inline();
+  if (verb == "compute_root") stage.compute_root();
+  if (verb == "pack") loops.empty() ? stage.pack(tensors[0]) : stage.pack(tensors[0], loops[0]);
+  if (verb == "store") stage.store(loops);
+  if (verb == "algorithm") stage.algorithm(word);
+  if (verb == "prefetch") stage.prefetch(tensors[0], loops[0], numbers.empty() ? Value(1) : numbers[0]);
+  return {};
+}
+
+class Scheduler {
+ public:
+  Scheduler(const tdsl::Def& def, const Resolution& resolution, Evaluator& evaluator, Reporter& reporter)
+      : def_(def), resolution_(resolution), evaluator_(evaluator), reporter_(reporter) {}
+
+  void run(const Schedule& schedule) {
+    for (const Statement& statement : schedule.directives) {
+      const bool is_applied = evaluator_.attempt([&] {
+        const std::vector<Loop> loops = direct(statement.value);
+        for (size_t n = 0; n < statement.names.size(); ++n) loops_[&statement.names[n]] = loops[n];
+        applied_.push_back(&statement);
+      });
+      if (!is_applied) spoilt_.insert(statement.value.operands[0].word.text);
+    }
+    if (!spoilt_.empty()) return;
+    try {
+      def_.check_schedule();
+    } catch (const Error& error) {
+      evaluator_.report(last_directive_for(error.statement, schedule), error);
+    }
+  }
+
+ private:
+  std::vector<Loop> direct(const Expr& directive) {
+    if (resolution_.faulty.contains(&directive)) throw Abandoned();
+    const Stage stage = tensor(directive.operands[0]);
+    const std::vector<const Expr*>& arguments = resolution_.calls.at(&directive).arguments;
+    Operands given;
+    for (size_t n = 0; n < arguments.size(); ++n) {
+      if (arguments[n] == nullptr) continue;
+      const Expr& argument = *arguments[n];
+      if (resolution_.faulty.contains(&argument)) throw Abandoned();
+      switch (directive_argument(directive, n)) {
+        case DirectiveArgument::Loop: given.loops.push_back(loop(argument)); break;
+        case DirectiveArgument::Tensor: given.tensors.push_back(tensor(argument)); break;
+        case DirectiveArgument::Word: given.word = argument.word.text; break;
+        case DirectiveArgument::Number: given.numbers.push_back(evaluator_.evaluate(argument)); break;
+      }
+    }
+    try {
+      if (directive.word.text == "axis") return {stage.axis(position_in(*arguments[0]))};
+      return apply(directive.word.text, stage, given);
+    } catch (const Error& error) {
+      explain(directive, error);
+      throw Abandoned();
+    }
+  }
+
+  /// What follows a refused directive on the same tensor would most likely fail because of it.
+  Stage tensor(const Expr& name) {
+    if (spoilt_.contains(name.word.text)) throw Abandoned();
+    return evaluator_.at(name.span, [&] { return def_[name.word.text]; });
+  }
+
+  Loop loop(const Expr& expr) {
+    if (expr.kind == Expr::Kind::Method) return direct(expr)[0];
+    const Name* binding = resolution_.binding_of(expr.word);
+    return binding != nullptr ? loops_.at(binding) : Loop(expr.word.text);
+  }
+
+  /// Points at the argument that the message names, and at the earlier directive that replaced or made it.
+  void explain(const Expr& directive, const Error& error) {
+    std::vector<const Expr*> named;
+    for (size_t n = 1; n < directive.operands.size(); ++n) {
+      const Expr& argument = directive.operands[n];
+      if (argument.kind == Expr::Kind::Name && error.message.find(quoted(argument.word.text)) != std::string::npos) {
+        named.push_back(&argument);
+      }
+    }
+    Diagnostic& diagnostic = evaluator_.report(named.size() == 1 ? named[0]->span : directive.span, error);
+    if (named.size() != 1) return;
+    const std::string& name = named[0]->word.text;
+    for (const Statement* earlier : applied_) {
+      const Expr& value = earlier->value;
+      const bool is_same_tensor = value.operands[0].word.text == directive.operands[0].word.text;
+      const bool replaces = (value.word.text == "split" || value.word.text == "fuse") && is_same_tensor &&
+                            std::ranges::any_of(value.operands.begin() + 1, value.operands.end(),
+                                                [&](const Expr& each) { return each.word.text == name; });
+      if (replaces) diagnostic.notes = {reporter_.remark(value.span, quoted(name) + " is replaced here")};
+      const auto made = std::ranges::find(earlier->names, name, &Name::text);
+      if (made == earlier->names.end() || resolution_.binding_of(named[0]->word) != nullptr) continue;
+      diagnostic.notes = {reporter_.remark(
+          made->span, "this " + quoted(name) + " is a loop of " + quoted(value.operands[0].word.text))};
+    }
+  }
+
+  static Span last_directive_for(const std::string& tensor, const Schedule& schedule) {
+    Span span = schedule.def.span;
+    bool is_placed = false;
+    for (const Statement& statement : schedule.directives) {
+      const bool places = statement.value.word.text == "compute_at" || statement.value.word.text == "inline";
+      if (statement.value.operands[0].word.text != tensor || (is_placed && !places)) continue;
+      span = statement.value.span;
+      is_placed = places;
+    }
+    return span;
+  }
+
+  const tdsl::Def& def_;
+  const Resolution& resolution_;
+  Evaluator& evaluator_;
+  Reporter& reporter_;
+  std::unordered_map<const Name*, Loop> loops_;
+  std::vector<const Statement*> applied_;
+  std::unordered_set<std::string> spoilt_;
+};
+
+}  // namespace
+
+void apply_schedule(const Schedule& schedule, const tdsl::Def& def, const Resolution& resolution, Evaluator& evaluator,
+                    Reporter& reporter) {
+  Scheduler(def, resolution, evaluator, reporter).run(schedule);
+}
+
+}  // namespace tdsl::syntax

@@ -1,0 +1,32 @@
+// The little Unicode that source text needs.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tdsl::syntax {
+
+struct Character {
+  /// `kNotUtf8` for a byte that starts no well-formed sequence.
+  char32_t code;
+  size_t bytes;
+};
+inline constexpr char32_t kNotUtf8 = 0xFFFFFFFF;
+
+/// The first character of `text`, which is not empty.
+Character first_character(std::string_view text);
+int count_characters(std::string_view text);
+void append_utf8(std::string& text, char32_t code);
+
+/// `_`, and letters of any script: everything outside the blocks of punctuation, symbols and spaces.
+bool is_letter(char32_t code);
+/// Spaces of every width, no-break ones too, but no line ends.
+bool is_space(char32_t code);
+/// The columns that a character takes in a terminal.
+int width_of(char32_t code);
+int width_of(std::string_view text);
+
+/// A file's bytes as UTF-8 with "\n" line ends and no byte-order mark. UTF-16 is recognised with or without one.
+std::string normalize_text(std::string_view bytes);
+
+}  // namespace tdsl::syntax

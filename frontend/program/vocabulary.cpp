@@ -1,0 +1,155 @@
+#include "frontend/program/vocabulary.h"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+#include "tdsl/compute.h"
+
+namespace tdsl::syntax {
+namespace {
+
+Value multiply_matrices(Value a, Value b) { return call("matmul", {{"", a}, {"", b}}); }
+
+constexpr BinaryOperator kBinaryOperators[] = {
+    {"||", Precedence::Or, tdsl::operator|| },
+     {"&&", Precedence::And, tdsl::operator&& },
+      {"==", Precedence::Comparison, tdsl::operator== },
+       {"!=", Precedence::Comparison, tdsl::operator!= },
+        {"<", Precedence::Comparison, tdsl::operator<},
+         {"<=", Precedence::Comparison, tdsl::operator<= },
+          {">", Precedence::Comparison, tdsl::operator> },
+           {">=", Precedence::Comparison, tdsl::operator>= },
+            {"|", Precedence::BitOr, tdsl::operator| },
+             {"^", Precedence::BitXor, tdsl::operator^ },
+              {"&", Precedence::BitAnd, tdsl::operator& },
+               {"<<", Precedence::Shift, tdsl::operator<< },
+                {">>", Precedence::Shift, tdsl::operator>> }, {"++", Precedence::Join, join},
+                 {"+", Precedence::Sum, tdsl::operator+ },
+                  {"-", Precedence::Sum, tdsl::operator- },
+                   {"*", Precedence::Product, tdsl::operator* },
+                    {"/", Precedence::Product, tdsl::operator/ },
+                     {
+                         "%",
+                         Precedence::Product,
+                         tdsl::operator% },
+                         {"@", Precedence::Product, multiply_matrices},
+                    };
+
+constexpr Reduction kReductions[] = {
+    {"sum", sum_over},
+    {"prod", prod_over},
+    {"max", max_over},
+    {"min", min_over},
+    {"any", any_over},
+    {"all", all_over},
+    {"argmax", argmax_over, true},
+    {"argmin", argmin_over, true},
+};
+
+constexpr Parameter::Role kOptional = Parameter::Role::OptionalOperand;
+
+}  // namespace
+
+const BinaryOperator* find_binary(std::string_view symbol) {
+  for (const BinaryOperator& op : kBinaryOperators) {
+    if (op.symbol == symbol) return &op;
+  }
+  return nullptr;
+}
+
+Value apply_unary(std::string_view symbol, Value operand) {
+  if (symbol == "-") return -operand;
+  return symbol == "!" ? !operand : ~operand;
+}
+
+std::span<const Reduction> reductions() { return kReductions; }
+
+const Reduction* find_reduction(std::string_view name) {
+  for (const Reduction& reduction : kReductions) {
+    if (reduction.name == name) return &reduction;
+  }
+  return nullptr;
+}
+
+Value named_constant(std::string_view name) {
+  if (name == "inf") return std::numeric_limits<double>::infinity();
+  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (name == "pi") return std::numbers::pi;
+  const std::optional<DType> type = dtype_named(name);
+  return type ? Value(*type) : none;
+}
+
+const std::vector<OperatorInfo>& builtin_functions() {
+  static const std::vector<OperatorInfo> kFunctions = [] {
+    std::vector<OperatorInfo> functions = {
+        {"shape", {{"x"}}},
+        {"load", {{"path"}, {"key", kOptional}}},
+        {"require", {{"value"}, {"condition"}, {"message"}}},
+        {"reduce_axis", {{"lo"}, {"hi", kOptional}}},
+    };
+    for (int type = 0; type <= static_cast<int>(boolean); ++type) {
+      functions.push_back({std::string(name_of(static_cast<DType>(type))), {{"x"}}});
+    }
+    return functions;
+  }();
+  return kFunctions;
+}
+
+const std::vector<OperatorInfo>& directives() {
+  static const std::vector<OperatorInfo> kDirectives = {
+      {"axis", {{"position"}}},
+      {"split", {{"loop"}, {"sizes..."}}},
+      {"fuse", {{"loop"}, {"loops..."}}},
+      {"reorder", {{"loops..."}}},
+      {"parallel", {{"loop"}}},
+      {"vectorize", {{"loop"}}},
+      {"unroll", {{"loop"}}},
+      {"compute_at", {{"consumer"}, {"at"}}},
+      {"inline", {}},
+      {"compute_root", {}},
+      {"pack", {{"tensor"}, {"at", kOptional}}},
+      {"store", {{"loops..."}}},
+      {"algorithm", {{"name"}}},
+      {"prefetch", {{"tensor"}, {"at"}, {"ahead", kOptional, "1"}}},
+  };
+  return kDirectives;
+}
+
+const OperatorInfo& scatter_signature() {
+  static const OperatorInfo kScatter = {
+      "scatter",
+      {{"base"}, {"indices"}, {"update"}, {"combine", kOptional, "", {"sum", "prod", "max", "min", "any", "all"}}}};
+  return kScatter;
+}
+
+const OperatorInfo* find_signature(const std::vector<OperatorInfo>& signatures, std::string_view name) {
+  for (const OperatorInfo& signature : signatures) {
+    if (signature.name == name) return &signature;
+  }
+  return nullptr;
+}
+
+bool is_variadic(const OperatorInfo& signature) {
+  return !signature.parameters.empty() && signature.parameters.back().name.ends_with("...");
+}
+
+LoopParts parts_of_loop(const Expr& loop) {
+  LoopParts parts;
+  for (size_t n = 0; n + 1 < loop.operands.size(); ++n) {
+    if (loop.labels[n].text == kWhile) {
+      parts.condition = &loop.operands[n];
+    } else {
+      parts.states.push_back(&loop.labels[n]);
+      parts.initial.push_back(&loop.operands[n]);
+    }
+  }
+  return parts;
+}
+
+int position_in(const Expr& expr) {
+  return static_cast<int>(
+      std::clamp<int64_t>(expr.whole, -std::numeric_limits<int>::max(), std::numeric_limits<int>::max()));
+}
+
+}  // namespace tdsl::syntax
