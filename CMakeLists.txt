@@ -22,6 +22,7 @@ target_link_libraries(tdsl_settings INTERFACE fmt::fmt)
 
 add_subdirectory(tensor)
 add_subdirectory(frontend)
+add_subdirectory(driver)
 
 if(TDSL_TESTS)
   enable_testing()

@@ -10,3 +10,8 @@ function(tdsl_test_suite folder)
   target_link_libraries(test_${folder} PRIVATE tdsl_test_main ${ARGN})
   add_test(NAME ${folder} COMMAND test_${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
+
+find_package(Eigen3 REQUIRED NO_MODULE)
+tdsl_test_suite(array tdsl)
+tdsl_test_suite(reference tdsl Eigen3::Eigen)
+tdsl_test_suite(driver tdsl_driver)

@@ -20,27 +20,38 @@ using ir::Tensors;
 
 constexpr int kMaxNesting = 500;
 
-/// The operands that an operation uses whichever way it goes: for a branch, not its arms.
+/// The operands that an operation uses whichever way it goes. A branch's arms are not among them, nor what only gives
+/// an extent, since the extent of a branch's result may be read from either arm.
 Tensors certain_operands(const Operation* operation) {
-  const auto* branch = ir::as<ir::Branch>(operation);
-  if (branch == nullptr) return operation->operands;
-  ir::Exprs conditions{branch->condition};
-  for (const ir::Requirement& requirement : operation->requirements) conditions.push_back(requirement.condition);
   Tensors operands;
-  for (const Expr condition : conditions) {
-    for (const Expr read : ir::collect(condition, ir::Op::Read)) operands.push_back(read.tensor());
+  ir::Exprs roots;
+  if (const auto* branch = ir::as<ir::Branch>(operation)) {
+    roots = {branch->condition};
+  } else {
+    roots = ir::expressions_of(operation);
+    if (const auto* scatter = ir::as<ir::Scatter>(operation)) operands = {scatter->base};
+    if (const auto* loop = ir::as<ir::Loop>(operation)) {
+      operands = loop->initial;
+      operands.insert(operands.end(), loop->next.begin(), loop->next.end());
+    }
+  }
+  for (const Expr root : roots) {
+    ir::visit(root, [&](Expr e) {
+      if (e.is(ir::Op::Read)) operands.push_back(e.tensor());
+      return !e.is(ir::Op::Extent);
+    });
   }
   return operands;
 }
 
-/// Whether `inner` depends on an axis or a step that is bound only while `outer` runs.
+/// Whether `inner` is in the body of the loop `outer`.
 bool is_inside(const Operation* inner, const Operation* outer) {
   return std::ranges::any_of(inner->free_variables, [&](Expr variable) {
     return std::ranges::find(outer->free_variables, variable) == outer->free_variables.end();
   });
 }
 
-/// What must be ready before an operation runs. Its inner tensors come later, on demand; what they use comes now.
+/// What must be ready before an operation runs. A loop's body comes later, but what it uses from outside now.
 Tensors prerequisites_of(const Operation* operation) {
   Tensors found;
   std::unordered_set<const Operation*> seen;
@@ -67,13 +78,13 @@ class Evaluator {
     for (Tensors pending = roots; !pending.empty();) {
       const Tensor tensor = pending.back();
       pending.pop_back();
-      if (given_.contains(tensor) || nodes_[tensor->producer].users++ > 0) continue;
+      if (known(tensor) != nullptr || nodes_[tensor->producer].users++ > 0) continue;
       pending.insert(pending.end(), tensor->producer->operands.begin(), tensor->producer->operands.end());
     }
   }
 
   Array contents(Tensor tensor) {
-    if (const auto found = given_.find(tensor); found != given_.end()) return found->second;
+    if (const Array* array = known(tensor)) return *array;
     if (!is_ready(tensor)) compute(tensor);
     return nodes_[tensor->producer].results[tensor->position];
   }
@@ -97,8 +108,14 @@ class Evaluator {
     bool checked = false;
   };
 
+  /// The contents of a tensor that the caller gave, or that was folded earlier.
+  const Array* known(Tensor tensor) const {
+    if (const auto found = given_.find(tensor); found != given_.end()) return &found->second;
+    return tensor->folded ? &*tensor->folded : nullptr;
+  }
+
   bool is_ready(Tensor tensor) {
-    if (given_.contains(tensor)) return true;
+    if (known(tensor) != nullptr) return true;
     const Node& node = nodes_[tensor->producer];
     return !node.results.empty() && node.stamp == variables_.stamp(tensor->producer->free_variables);
   }
@@ -117,7 +134,7 @@ class Evaluator {
       pending.pop_back();
       if (std::exchange(nodes_[operation].retired, true)) continue;
       for (const Tensor operand : operation->operands) {
-        if (given_.contains(operand)) continue;
+        if (known(operand) != nullptr) continue;
         Node& node = nodes_[operand->producer];
         if (--node.users > 0) continue;
         node.results.clear();
@@ -134,7 +151,7 @@ class Evaluator {
 
   /// Recurses only where constructs nest, never along a chain of operations.
   void compute(Tensor root) {
-    if (++nesting_ > kMaxNesting) fail("loops and blocks are nested more than {} deep", kMaxNesting);
+    if (++nesting_ > kMaxNesting) fail("loops and branches are nested more than {} deep", kMaxNesting);
     const auto fetch = [this](Tensor tensor) { return contents(tensor); };
     for (std::vector<Task> tasks{task_for(root->producer)}; !tasks.empty();) {
       Task& task = tasks.back();

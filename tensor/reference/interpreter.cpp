@@ -8,17 +8,6 @@ namespace tdsl::reference {
 using ir::Expr;
 using ir::Op;
 
-Interpreter::Interpreter(const ir::Operation* operation, Variables& variables, Fetch fetch,
-                         std::pmr::memory_resource& memory)
-    : operation_(operation), variables_(variables), fetch_(fetch), box_(memory) {
-  for (const ir::Tensor operand : operation->operands) {
-    for (const Expr variable : operand->producer->free_variables) {
-      pinned_.insert(variable);
-      all_pinned_ = all_pinned_ || variable.symbol()->role == ir::Symbol::Role::Other;
-    }
-  }
-}
-
 int64_t Interpreter::integer(Expr e) { return *box_.cast(i64, value(e)).data<int64_t>(); }
 
 bool Interpreter::truth(Expr e) { return *value(e).data<bool>(); }
@@ -110,9 +99,6 @@ Column Interpreter::choose(const Column& condition, Expr if_true, Expr if_false)
 
 Column Interpreter::read(Expr e) {
   const ir::Tensor tensor = e.tensor();
-  // A tensor that depends on an axis is computed on demand, and so only if some point needs it.
-  const bool on_demand = !tensor->producer->free_variables.empty();
-  if (on_demand && !box_.has(guards_.needed_among(value(ir::truth(true))), true)) return box_.integer(0, e.dtype());
   const Array array = fetch_(tensor);
   const Column at = offsets(tensor, array, e.operands());
   return array.size() == 0 ? box_.integer(0, e.dtype()) : box_.load(array, at);

@@ -3,7 +3,6 @@
 
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "tensor/ir/graph.h"
@@ -14,10 +13,11 @@ namespace tdsl::reference {
 
 class Interpreter {
  public:
-  /// Gives the contents of a tensor, at the present values of the variables that it depends on.
+  /// Gives the contents of a tensor, at the present step of any loop that it is in.
   using Fetch = FunctionRef<Array(ir::Tensor)>;
 
-  Interpreter(const ir::Operation* operation, Variables& variables, Fetch fetch, std::pmr::memory_resource& memory);
+  Interpreter(const ir::Operation* operation, Variables& variables, Fetch fetch, std::pmr::memory_resource& memory)
+      : operation_(operation), variables_(variables), fetch_(fetch), box_(memory) {}
 
   /// Of expressions whose variables each have one value.
   int64_t integer(ir::Expr e);
@@ -61,9 +61,6 @@ class Interpreter {
   void fault_where(const Column& points, const std::string& message);
 
   // loops.cpp
-  bool is_pinned(ir::Expr axis) const { return all_pinned_ || pinned_.contains(axis); }
-  std::vector<int64_t> box_lengths(const ir::Exprs& axes, const std::vector<int64_t>& extents, bool in_order,
-                                   int64_t room) const;
   void for_each_box(const ir::Exprs& axes, const ir::Exprs& work, bool in_order, FunctionRef<void()> body);
   Range range_of(ir::Expr axis);
   void for_each_run(std::span<const ir::Expr> axes, const Range& range, FunctionRef<void(const Column& inside)> body);
@@ -78,10 +75,6 @@ class Interpreter {
   Guards guards_{box_};
   Memo<Column> values_;
   Memo<std::vector<Column>> folds_;
-
-  /// An axis that a whole tensor depends on must take its values one at a time.
-  std::unordered_set<ir::Expr> pinned_;
-  bool all_pinned_ = false;
 };
 
 }  // namespace tdsl::reference

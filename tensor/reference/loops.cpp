@@ -69,37 +69,33 @@ bool advance(std::vector<int64_t>& corner, const std::vector<int64_t>& lengths, 
   return false;
 }
 
-}  // namespace
-
 /// Boxes that must come `in_order` take whole inner axes first. Others are near cubes, which suits transposes and
 /// shares the most work between points.
-std::vector<int64_t> Interpreter::box_lengths(const Exprs& axes, const std::vector<int64_t>& extents, bool in_order,
-                                              int64_t room) const {
-  std::vector<int64_t> lengths(axes.size(), 1);
+std::vector<int64_t> box_lengths(const std::vector<int64_t>& extents, bool in_order, int64_t room) {
+  std::vector<int64_t> lengths(extents.size(), 1);
   int64_t size = 1;
   const auto lengthen = [&](size_t axis, int64_t wanted) {
     const int64_t others = size / lengths[axis];
-    const int64_t length = is_pinned(axes[axis]) ? 1 : std::min({wanted, extents[axis], room / others});
+    const int64_t length = std::min({wanted, extents[axis], room / others});
     size = others * length;
     return std::exchange(lengths[axis], length) < length;
   };
   if (in_order) {
-    for (size_t axis = axes.size(); axis-- > 0;) {
+    for (size_t axis = extents.size(); axis-- > 0;) {
       lengthen(axis, room);
       if (lengths[axis] < extents[axis]) break;
     }
     return lengths;
   }
-  for (size_t axis = axes.size(); axis-- > 0 && size < kRowLength / 2;) lengthen(axis, kRowLength / size);
-  for (bool grew = true; std::exchange(grew, false);) {
-    for (size_t axis = axes.size(); axis-- > 0;) {
-      const bool is_row = axis + 1 == axes.size();
-      if (!is_row) grew = lengthen(axis, 2 * lengths[axis]) || grew;
-    }
-    grew = grew || (!axes.empty() && lengthen(axes.size() - 1, room));
+  for (size_t axis = extents.size(); axis-- > 0 && size < kRowLength / 2;) lengthen(axis, kRowLength / size);
+  for (bool grew = extents.size() > 1; std::exchange(grew, false);) {
+    for (size_t axis = extents.size() - 1; axis-- > 0;) grew = lengthen(axis, 2 * lengths[axis]) || grew;
   }
+  if (!extents.empty()) lengthen(extents.size() - 1, room);
   return lengths;
 }
+
+}  // namespace
 
 void Interpreter::for_each_box(const Exprs& axes, const Exprs& work, bool in_order, FunctionRef<void()> body) {
   std::vector<int64_t> firsts;
@@ -109,7 +105,7 @@ void Interpreter::for_each_box(const Exprs& axes, const Exprs& work, bool in_ord
     extents.push_back(integer(axis.extent()));
     if (extents.back() <= 0) return;
   }
-  const std::vector<int64_t> lengths = box_lengths(axes, extents, in_order, room_for(work));
+  const std::vector<int64_t> lengths = box_lengths(extents, in_order, room_for(work));
   std::vector<int64_t> corner(axes.size());
   do {
     std::vector<Variables::Binding> bindings;
@@ -164,7 +160,7 @@ Interpreter::Range Interpreter::range_of(Expr axis) {
 /// `inside` tells the points that are within their own range.
 void Interpreter::for_each_run(std::span<const Expr> axes, const Range& range,
                                FunctionRef<void(const Column& inside)> body) {
-  int64_t room = is_pinned(axes[0]) ? 1 : kMaxPoints / box_.size(box_.all_sides());
+  int64_t room = kMaxPoints / box_.size(box_.all_sides());
   for (const Expr inner : axes.subspan(1)) room /= std::max<int64_t>(ir::constant_value(inner.extent()).value_or(1), 1);
   const int rank = box_.rank();
   for (int64_t done = 0; done < range.longest;) {

@@ -1,0 +1,296 @@
+#include "driver/command_line.h"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <charconv>
+#include <filesystem>
+
+#include "driver/commands/commands.h"
+#include "driver/completion.h"
+#include "driver/console.h"
+#include "tdsl/text.h"
+
+namespace tdsl::driver {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+const std::vector<std::string>& emit_kinds() {
+  static const std::vector<std::string> kinds{"cpp", "cpp-ir", "ir", "schedule", "llvm", "asm", "header", "onnx"};
+  return kinds;
+}
+
+/// Names may hold anything, so the `=` that counts is the last: or, before a path, the first that a real one follows.
+std::pair<std::string, std::string> split_assignment(const std::string& flag, const std::string& text, bool path) {
+  size_t at = path ? text.find('=') : text.rfind('=');
+  if (at == std::string::npos || at == 0) {
+    throw CLI::ValidationError(fmt::format("{} takes NAME={}, not '{}'", flag, path ? "FILE" : "VALUE", text));
+  }
+  std::error_code ignored;
+  for (size_t next = at; path && next != std::string::npos; next = text.find('=', next + 1)) {
+    if (!std::filesystem::exists(text.substr(next + 1), ignored)) continue;
+    at = next;
+    break;
+  }
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+int64_t parse_size(const std::string& flag, std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  int64_t size = -1;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  if (error != std::errc() || end != text.data() + text.size() || size < 0) {
+    throw CLI::ValidationError(fmt::format("{} takes whole numbers from 0 up, not '{}'", flag, text));
+  }
+  return size;
+}
+
+/// "1,3,224,224", also in brackets or with `x` between.
+std::vector<int64_t> parse_shape(std::string_view text) {
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  std::vector<int64_t> shape;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of(",x"), text.size());
+    shape.push_back(parse_size("--shape", text.substr(0, end)));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return shape;
+}
+
+/// An option that takes one word, and may be repeated.
+CLI::Option* add_repeated(CLI::App& app, const std::string& flag, const std::string& form, const std::string& help,
+                          const std::function<void(const std::string&)>& take) {
+  return app.add_option(flag, CLI::callback_t(), help)
+      ->type_name(form)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each(take);
+}
+
+void add_paths(CLI::App& app, const std::string& flag, const std::string& help, std::vector<NamedPath>& paths) {
+  add_repeated(app, flag, "NAME=FILE", help, [flag, &paths](const std::string& text) {
+    auto [name, path] = split_assignment(flag, text, /*path=*/true);
+    paths.push_back({std::move(name), std::move(path)});
+  });
+}
+
+void add_program_options(CLI::App& app, Request& request) {
+  app.add_option("FILE", request.file, "A .tdsl file, an ONNX model, or a Paddle model")->required()->type_name("");
+  app.option_defaults()->group("The program");
+  Specialization& fixed = request.specialization;
+  app.add_option("--def", fixed.def, "Use only this def")->type_name("NAME");
+  add_repeated(app, "--dim", "NAME=SIZE", "Fix a dimension", [&](const std::string& text) {
+    const auto [name, size] = split_assignment("--dim", text, /*path=*/false);
+    fixed.dimensions.emplace_back(name, parse_size("--dim", size));
+  });
+  add_repeated(app, "--shape", "NAME=1,3,...", "Fix the shape of an input", [&](const std::string& text) {
+    const auto [name, shape] = split_assignment("--shape", text, /*path=*/false);
+    fixed.shapes.emplace_back(name, parse_shape(shape));
+  });
+  add_repeated(app, "--fetch", "NAME", "Give this tensor in place of the outputs",
+               [&](const std::string& name) { request.fetches.push_back(name); });
+}
+
+void add_code_options(CLI::App& app, Request& request) {
+  Options& options = request.options;
+  app.option_defaults()->group("The code");
+  add_repeated(app, "--schedule", "auto|plain|FILE", "Automatic, simple loops, or the schedule blocks of a file",
+               [&](const std::string& word) {
+                 if (word == "auto" || word == "plain") {
+                   request.options.plain = word == "plain";
+                 } else if (CLI::ExistingPath(word).empty()) {
+                   request.schedule_file = word;
+                 } else {
+                   throw CLI::ValidationError(fmt::format("'{}' is not auto, plain or a file", word));
+                 }
+               });
+  app.add_option("--threads", options.threads, "The most threads that a call uses")
+      ->check(CLI::Range(1, kMostThreads).description(""))
+      ->type_name("N");
+  app.add_option("--target", options.target, "An LLVM triple; the default is this machine")->type_name("TRIPLE");
+  app.add_option("--cpu", options.cpu, "An LLVM CPU name")->type_name("NAME");
+  app.add_flag("--strict", options.strict, "Forbid algorithms that round differently, such as Winograd's");
+  app.add_flag("--direct", request.direct, "Compile in this process, without a C++ compiler");
+  app.add_flag("--verify", options.verify, "Check the IR after every pass");
+
+  app.option_defaults()->group("The C interface");
+  app.add_option("--module", options.module, "The module's name; the default is the program's")->type_name("NAME");
+  app.add_option("--prefix", options.prefix, "What C names start with; the default is tdsl")->type_name("NAME");
+  add_repeated(app, "--rename", "NAME=C_NAME", "The C name of an input or output", [&](const std::string& text) {
+    request.options.renames.push_back(split_assignment("--rename", text, /*path=*/false));
+  });
+  add_repeated(app, "--devices", "cpu", "Let the caller supply the threads", [&](const std::string& device) {
+    if (device != "cpu") throw CLI::ValidationError(fmt::format("there is no device '{}'; there is only cpu", device));
+    request.options.devices = true;
+  });
+}
+
+void add_call_options(CLI::App& app, Request& request) {
+  add_paths(app, "--input", "An input: a .npy, .npz or safetensors file, or a number", request.inputs);
+  app.add_flag("--open", request.keep_open, "Compile with the dimensions left open, whatever sizes are given");
+}
+
+void add_emit_options(CLI::App& app, Request& request) {
+  std::string form;
+  for (const std::string& kind : emit_kinds()) form += (form.empty() ? "" : "|") + kind;
+  app.add_option("--as", request.kind, "What to write")
+      ->required()
+      ->check(CLI::IsMember(emit_kinds()).description(""))
+      ->type_name(form);
+  app.add_option("-o,--output", request.output, "Write here, not to standard output")->type_name("PATH");
+}
+
+void add_build_options(CLI::App& app, Request& request) {
+  app.add_option("-o,--output-dir", request.output, "The folder to write to")->required()->type_name("DIR");
+}
+
+void add_run_options(CLI::App& app, Request& request) {
+  add_call_options(app, request);
+  app.add_option("-o,--output-dir", request.output, "Write each output here, as <name>.npy")->type_name("DIR");
+  add_paths(app, "--expect", "Compare an output with this, and fail if it differs", request.expected);
+  app.add_option("--tolerance", request.tolerance, "The relative error that --expect allows; the default is 1e-3")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->type_name("X");
+  app.add_flag("--reference", request.reference, "Use the reference evaluator, and compile nothing");
+}
+
+void add_bench_options(CLI::App& app, Request& request) {
+  add_call_options(app, request);
+  app.add_flag("--json", request.json, "Print JSON");
+  app.add_flag("--profile", request.options.profile, "Time each kernel, against the limits of this machine");
+  app.add_option("--seconds", request.seconds, "How long to time for; the default is 1")
+      ->check(CLI::Range(0.0, 3600.0).description(""))
+      ->type_name("X");
+}
+
+void add_import_options(CLI::App& app, Request& request) {
+  app.add_option("-o,--output", request.output, "The .tdsl file; the weights go beside it")->type_name("PATH");
+}
+
+void add_fmt_options(CLI::App& app, Request& request) {
+  app.add_option("FILE", request.words, "Files to rewrite, or - for standard input")->required()->type_name("");
+  app.add_flag("--check", request.check_only, "Change nothing, and fail if a file is not formatted");
+}
+
+void add_ops_options(CLI::App& app, Request& request) {
+  app.add_option("NAME", request.words, "Show only these")->type_name("");
+}
+
+struct CommandSpec {
+  const char* name;
+  const char* summary;
+  int (*run)(const Request&);
+  void (*add_options)(CLI::App&, Request&);
+  bool takes_program;
+  const char* examples;
+};
+
+constexpr CommandSpec kCommands[] = {
+    {"check", "Report a program's mistakes, or print its signatures", check_command, nullptr, true,
+     "  tdsl check mlp.tdsl\n  tdsl check model.onnx --dim batch=1"},
+    {"emit", "Print the generator, the IR, the schedule, the code or an ONNX model", emit_command, add_emit_options,
+     true,
+     "  tdsl emit mlp.tdsl --as cpp\n  tdsl emit mlp.tdsl --as asm --target aarch64-linux-gnu\n"
+     "  tdsl emit mlp.tdsl --as onnx -o mlp.onnx"},
+    {"build", "Write a C header and libraries", build_command, add_build_options, true,
+     "  tdsl build model.onnx --shape x=1,3,224,224 -o out\n  cc app.c -Iout out/libmodel.a -lm -lpthread"},
+    {"run", "Compile a program and run it on arrays", run_command, add_run_options, true,
+     "  tdsl run gemm.tdsl --input a=a.npy --input b=b.npy --output-dir out\n"
+     "  tdsl run model.onnx --input x=x.npy --expect y=y.npy"},
+    {"bench", "Time a program", bench_command, add_bench_options, true,
+     "  tdsl bench gemm.tdsl --dim M=1024 --dim N=1024 --dim K=1024\n  tdsl bench model.onnx --threads 1 --profile"},
+    {"import", "Write a model as a .tdsl program", import_command, add_import_options, true,
+     "  tdsl import model.onnx -o model.tdsl"},
+    {"fmt", "Format .tdsl files", fmt_command, add_fmt_options, false,
+     "  tdsl fmt mlp.tdsl\n  tdsl fmt --check *.tdsl"},
+    {"ops", "List the operators", ops_command, add_ops_options, false, "  tdsl ops\n  tdsl ops conv2d"},
+};
+
+std::vector<CommandOutline> outline_of(const CLI::App& app) {
+  std::vector<CommandOutline> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    commands.push_back({command->get_name()});
+    for (const CLI::Option* option : command->get_options()) {
+      if (option->get_lnames().empty()) continue;
+      // A form names placeholders in capitals, and literal words in lower case.
+      std::vector<std::string> choices = CLI::detail::split(option->get_type_name(), '|');
+      std::erase_if(choices, [](const std::string& word) { return word.empty() || word[0] < 'a'; });
+      commands.back().options.push_back({"--" + option->get_lnames()[0], option->get_expected_max() > 0, choices});
+    }
+  }
+  return commands;
+}
+
+/// CLI11 would name what is missing, where the cause is more often a word that it did not know.
+Error usage_error(const CLI::App& app, const CLI::ParseError& cause) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
+  Error error(cause.what());
+  if (!unknown.empty()) {
+    const bool is_option = unknown[0].starts_with('-');
+    error.message = fmt::format("{} '{}'",
+                                is_option        ? "unknown option"
+                                : chosen.empty() ? "unknown command"
+                                                 : "unexpected argument",
+                                unknown[0]);
+    std::vector<std::string> known;
+    for (const CommandOutline& command : outline_of(app)) {
+      if (chosen.empty()) known.push_back(command.name);
+      if (chosen.empty() || chosen[0]->get_name() != command.name) continue;
+      for (const OptionOutline& option : command.options) known.push_back(option.name);
+    }
+    if (const auto close = closest_name(unknown[0], known))
+      error.help.push_back(fmt::format("did you mean '{}'?", *close));
+  }
+  error.help.push_back(fmt::format("see 'tdsl {}--help'", chosen.empty() ? "" : chosen[0]->get_name() + " "));
+  return error;
+}
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) {
+  Request request;
+  CLI::App app("tdsl compiles tensor programs and trained networks to a C header and a library.", "tdsl");
+  app.set_version_flag("--version", "tdsl " TDSL_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.footer(
+      "Examples:\n  tdsl run model.onnx --input x=x.npy\n  tdsl bench model.onnx\n  tdsl build model.onnx -o out");
+  for (const CommandSpec& spec : kCommands) {
+    CLI::App& command = *app.add_subcommand(spec.name, spec.summary)->group("Commands");
+    command.footer(std::string("Examples:\n") + spec.examples);
+    if (spec.add_options != nullptr) spec.add_options(command, request);
+    if (!spec.takes_program) continue;
+    add_program_options(command, request);
+    add_code_options(command, request);
+  }
+  std::string shell;
+  app.add_subcommand("completion", "Print a shell's completion script")
+      ->group("Commands")
+      ->footer("Examples:\n  source <(tdsl completion bash)")
+      ->add_option("SHELL", shell)
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& asked) {
+    return app.exit(asked);
+  } catch (const CLI::ParseError& error) {
+    if (argc > 1) {
+      report(usage_error(app, error));
+    } else {
+      std::cerr << app.help();
+    }
+    return kBadCommandLine;
+  }
+  for (const CommandSpec& spec : kCommands) {
+    if (app.got_subcommand(spec.name)) return spec.run(request);
+  }
+  print(completion_script(shell, outline_of(app)));
+  return 0;
+}
+
+}  // namespace tdsl::driver

@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "driver/commands/commands.h"
+#include "driver/console.h"
+#include "driver/inputs.h"
+#include "driver/outputs.h"
+#include "tdsl/text.h"
+#include "tensor/ir/fail.h"
+
+namespace tdsl::driver {
+namespace {
+
+std::vector<Array> results_of(const Invocation& invocation, const Request& request) {
+  if (request.reference) {
+    const Progress progress("evaluating " + invocation.unit.options.module);
+    return invocation.def().evaluate(invocation.arguments);
+  }
+  return route_for(invocation.unit, request)->load().function(invocation.def().name())(invocation.arguments);
+}
+
+void write_outputs(const std::vector<std::string>& names, const std::vector<Array>& results,
+                   const std::string& folder) {
+  const std::vector<std::string> files = output_file_names(names);
+  for (size_t i = 0; i < names.size(); ++i) {
+    write_npy(std::filesystem::path(folder) / files[i], results[i]);
+    if (files[i] != output_file_names({names[i]})[0]) {
+      note(fmt::format("the output '{}' is in {}, since another has its file name", names[i], files[i]));
+    }
+  }
+}
+
+}  // namespace
+
+int run_command(const Request& request) {
+  const Invocation invocation = prepare_invocation(request, Purpose::Run);
+  std::vector<std::string> names;
+  for (const Output& output : invocation.def().outputs()) names.push_back(output.name);
+
+  std::vector<std::pair<size_t, Array>> expected;
+  for (const NamedPath& given : request.expected) {
+    const auto found = std::ranges::find(names, given.name);
+    if (found == names.end()) {
+      fail_unknown(fmt::format("'{}' has no output '{}'", invocation.def().name(), given.name), given.name, names);
+    }
+    expected.emplace_back(found - names.begin(), read_named(given));
+  }
+
+  const std::vector<Array> results = results_of(invocation, request);
+  if (!request.output.empty()) {
+    write_outputs(names, results, request.output);
+  } else {
+    for (size_t i = 0; i < names.size(); ++i)
+      print(fmt::format("{}: {}\n", source_name(names[i]), summary_of(results[i])));
+  }
+
+  int status = 0;
+  for (const auto& [position, wanted] : expected) {
+    if (const auto fault = difference(results[position], wanted, request.tolerance)) {
+      report(Error(fmt::format("the output '{}' is not as expected: {}", names[position], *fault)));
+      status = kBadInput;
+    } else {
+      print(fmt::format("{} matches\n", source_name(names[position])));
+    }
+  }
+  return status;
+}
+
+}  // namespace tdsl::driver

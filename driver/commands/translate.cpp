@@ -1,0 +1,90 @@
+// The commands that turn a program into something else without running it.
+#include <filesystem>
+
+#include "driver/commands/commands.h"
+#include "driver/console.h"
+#include "driver/read_model.h"
+#include "tensor/array/file.h"
+#include "tensor/ir/fail.h"
+
+namespace tdsl::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+Unit unit_for(const Request& request) { return check_unit(read_model(request), request); }
+
+void refuse_to_overwrite_input(const Request& request) {
+  std::error_code ignored;
+  if (fs::is_regular_file(request.file, ignored) && fs::equivalent(request.file, request.output, ignored)) {
+    fail("'{}' is the file being read; choose another name for the output", request.output);
+  }
+}
+
+void deliver(const Request& request, std::string_view text) {
+  if (request.output.empty()) return print(text);
+  write_file(request.output, {text});
+}
+
+/// Writes the weights that a printed program needs beside it, and gives their path.
+fs::path deliver_weights(const Request& request, const Program& program) {
+  if (program.weights.empty()) return {};
+  if (request.output.empty()) {
+    note("the weights are written only with -o, beside the output");
+    return program.module + ".safetensors";
+  }
+  fs::path path = fs::absolute(request.output).lexically_normal();
+  if (path.extension() == ".safetensors")
+    fail("'{}' is where the weights go; choose another extension", request.output);
+  write_safetensors(path.replace_extension(".safetensors"), program.weights);
+  return path;
+}
+
+std::string schedules_of(const Unit& unit) {
+  std::string text;
+  for (const Def& def : unit.defs) {
+    text += (text.empty() ? "" : "\n") + unit.locating([&] { return schedule_text(def, unit.options); });
+  }
+  return text;
+}
+
+}  // namespace
+
+int check_command(const Request& request) {
+  for (const Def& def : unit_for(request).defs) print(def.signature() + '\n');
+  return 0;
+}
+
+int emit_command(const Request& request) {
+  refuse_to_overwrite_input(request);
+  const Unit unit = unit_for(request);
+  if (request.kind == "cpp" || request.kind == "cpp-ir") {
+    const CppKind kind = request.kind == "cpp" ? CppKind::Generator : CppKind::Ir;
+    deliver(request, print_cpp(anchored(unit.program), unit.options, kind, deliver_weights(request, unit.program)));
+  } else if (request.kind == "schedule") {
+    deliver(request, schedules_of(unit));
+  } else {
+    deliver(request, route_for(unit, request)->source(request.kind));
+  }
+  return 0;
+}
+
+int build_command(const Request& request) {
+  const Unit unit = unit_for(request);
+  for (const std::string& path : route_for(unit, request)->write_library(request.output)) print(path + '\n');
+  return 0;
+}
+
+int import_command(const Request& request) {
+  if (format_of(request.file) == Format::Source) {
+    read_program(request.file);
+    fail("'{}' is a tdsl program already; import takes a model", request.file);
+  }
+  refuse_to_overwrite_input(request);
+  Unit unit = unit_for(request);
+  unit.program.module = unit.options.module;
+  deliver(request, print_source(unit.program, deliver_weights(request, unit.program).filename()));
+  return 0;
+}
+
+}  // namespace tdsl::driver

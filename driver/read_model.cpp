@@ -1,0 +1,84 @@
+#include "driver/read_model.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "driver/console.h"
+#include "tensor/array/file.h"
+#include "tensor/ir/fail.h"
+
+namespace tdsl::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string lower_case_extension(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return extension;
+}
+
+Program read_source(const Request& request) {
+  Program program = read_program(request.file);
+  if (request.fetches.empty()) return program;
+  syntax::Def& def = chosen_def(program, request.specialization.def);
+  std::vector<std::string> names;
+  for (const syntax::Statement& statement : def.body) {
+    for (const syntax::Name& name : statement.names) names.push_back(name.text);
+  }
+  def.outputs.clear();
+  for (const std::string& name : request.fetches) {
+    if (std::ranges::count(names, name) == 0) {
+      fail_unknown(fmt::format("'{}' has no tensor '{}' to fetch", def.name.text, name), name, names);
+    }
+    def.outputs.push_back({{name, def.name.span}});
+  }
+  return program;
+}
+
+}  // namespace
+
+Format format_of(const std::string& path) {
+  const std::string extension = lower_case_extension(path);
+  if (extension == ".onnx") return Format::Onnx;
+  if (extension == ".tdsl" || file_stamp(path).empty()) return Format::Source;
+  // A model starts with the tag of its IR version, which is a backspace.
+  return FileBytes(path).view().starts_with('\b') ? Format::Onnx : Format::Source;
+}
+
+Program read_model(const Request& request) {
+  const Progress progress("reading " + request.file);
+  Program program;
+  switch (format_of(request.file)) {
+    case Format::Source: program = read_source(request); break;
+    case Format::Onnx: fail("ONNX models cannot be read yet");
+  }
+  if (!request.schedule_file.empty()) read_schedules(program, request.schedule_file);
+  return program;
+}
+
+Unit check_unit(Program program, const Request& request) {
+  const Progress progress("checking " + request.file);
+  Unit unit{.program = std::move(program), .options = request.options};
+  specialize(unit.program, request.specialization);
+  unit.defs = elaborate(unit.program);
+  if (unit.options.module.empty()) unit.options.module = unit.program.module;
+  return unit;
+}
+
+std::unique_ptr<Route> route_for(const Unit& unit, const Request& request) {
+  return request.direct ? direct_route(unit) : staged_route(unit);
+}
+
+syntax::Def& chosen_def(Program& program, const std::string& requested) {
+  std::vector<std::string> names;
+  for (const syntax::Def& def : program.defs) names.push_back(def.name.text);
+  if (names.empty()) fail("the program has no def");
+  const std::string name = !requested.empty() ? requested : names.size() == 1 ? names[0] : "main";
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return program.defs[found - names.begin()];
+  if (!requested.empty()) fail_unknown(fmt::format("there is no def '{}'", name), name, names);
+  fail("the program has the defs {}; choose one with --def", listed(names));
+}
+
+}  // namespace tdsl::driver

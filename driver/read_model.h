@@ -1,0 +1,27 @@
+// From a path of any kind to a checked program.
+#pragma once
+
+#include <memory>
+
+#include "driver/request.h"
+#include "driver/route.h"
+
+namespace tdsl::driver {
+
+enum class Format : uint8_t { Source, Onnx };
+
+/// By the extension, in any case; without a known one, by the contents.
+Format format_of(const std::string& path);
+
+/// Reads or imports `request.file`, and applies --fetch and --schedule. Only an importer looks at the specialization.
+Program read_model(const Request& request);
+
+/// Specializes and elaborates, in the current `Context`.
+Unit check_unit(Program program, const Request& request);
+
+std::unique_ptr<Route> route_for(const Unit& unit, const Request& request);
+
+/// The def that a command on one def is about: the one `requested`, else the only one, else `main`.
+syntax::Def& chosen_def(Program& program, const std::string& requested);
+
+}  // namespace tdsl::driver

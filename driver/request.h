@@ -1,0 +1,48 @@
+// What the command line asks for.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tdsl/program.h"
+
+namespace tdsl::driver {
+
+/// An option of the form NAME=PATH.
+struct NamedPath {
+  std::string name;
+  std::string path;
+};
+
+/// docs/commands.md says what each option means.
+struct Request {
+  std::string file;
+  Specialization specialization;
+  std::vector<std::string> fetches;
+  std::string schedule_file;
+  /// An empty `module` stands for the program's own name.
+  Options options{.module = ""};
+  bool direct = false;
+
+  /// A file or a folder; empty for standard output.
+  std::string output;
+
+  // emit
+  std::string kind;
+
+  // run and bench
+  std::vector<NamedPath> inputs;
+  bool keep_open = false;
+  std::vector<NamedPath> expected;
+  double tolerance = 1e-3;
+  bool reference = false;
+  bool json = false;
+  double seconds = 1;
+
+  // fmt and ops
+  std::vector<std::string> words;
+  bool check_only = false;
+};
+
+}  // namespace tdsl::driver
