@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "driver/console.h"
+#include "tdsl/onnx.h"
 #include "tensor/array/file.h"
 #include "tensor/ir/fail.h"
 
@@ -36,6 +38,15 @@ Program read_source(const Request& request) {
   return program;
 }
 
+template <class ImportOptions>
+ImportOptions import_options(Request& request) {
+  ImportOptions options;
+  options.fetch = request.fetches;
+  options.dimensions = std::exchange(request.specialization.dimensions, {});
+  options.shapes = std::exchange(request.specialization.shapes, {});
+  return options;
+}
+
 }  // namespace
 
 Format format_of(const std::string& path) {
@@ -46,12 +57,12 @@ Format format_of(const std::string& path) {
   return FileBytes(path).view().starts_with('\b') ? Format::Onnx : Format::Source;
 }
 
-Program read_model(const Request& request) {
+Program read_model(Request& request) {
   const Progress progress("reading " + request.file);
   Program program;
   switch (format_of(request.file)) {
     case Format::Source: program = read_source(request); break;
-    case Format::Onnx: fail("ONNX models cannot be read yet");
+    case Format::Onnx: program = import_onnx(request.file, import_options<OnnxOptions>(request)); break;
   }
   if (!request.schedule_file.empty()) read_schedules(program, request.schedule_file);
   return program;

@@ -13,10 +13,11 @@ enum class Format : uint8_t { Source, Onnx };
 /// By the extension, in any case; without a known one, by the contents.
 Format format_of(const std::string& path);
 
-/// Reads or imports `request.file`, and applies --fetch and --schedule. Only an importer looks at the specialization.
-Program read_model(const Request& request);
+/// Reads or imports `request.file`, and applies --fetch and --schedule. An importer fixes sizes as it goes, so that
+/// arithmetic on shapes folds away; they are then taken out of the request.
+Program read_model(Request& request);
 
-/// Specializes and elaborates, in the current `Context`.
+/// Applies the rest of the specialization and elaborates, in the current `Context`.
 Unit check_unit(Program program, const Request& request);
 
 std::unique_ptr<Route> route_for(const Unit& unit, const Request& request);

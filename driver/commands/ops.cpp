@@ -9,26 +9,7 @@
 namespace tdsl::driver {
 namespace {
 
-std::string parameter_text(const Parameter& parameter) {
-  std::string text = parameter.name;
-  if (!parameter.default_text.empty()) {
-    text += "=" + parameter.default_text;
-  } else if (parameter.role != Parameter::Role::Operand) {
-    text += '?';
-  }
-  for (const std::string& word : parameter.words) {
-    if (word != parameter.default_text) text += (text.back() == '?' || text == parameter.name ? "=" : "|") + word;
-  }
-  return text;
-}
-
-std::string entry_text(const OperatorInfo& info) {
-  std::string parameters;
-  for (const Parameter& parameter : info.parameters) {
-    parameters += (parameters.empty() ? "" : ", ") + parameter_text(parameter);
-  }
-  return fmt::format("{}({})\n    {}\n", info.name, parameters, info.summary);
-}
+std::string entry_text(const OperatorInfo& info) { return fmt::format("{}\n    {}\n", info.signature(), info.summary); }
 
 }  // namespace
 

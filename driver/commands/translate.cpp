@@ -12,7 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Unit unit_for(const Request& request) { return check_unit(read_model(request), request); }
+Unit unit_for(Request request) {
+  Program program = read_model(request);
+  return check_unit(std::move(program), request);
+}
 
 void refuse_to_overwrite_input(const Request& request) {
   std::error_code ignored;

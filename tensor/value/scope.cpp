@@ -48,7 +48,12 @@ std::vector<ir::Requirement> extent_requirements(const Exprs& axes) {
   };
   for (const Expr axis : axes) {
     if (axis.extent().is(ir::Op::Constant)) continue;
-    const Exprs data = ir::collect(axis.extent(), ir::Op::Extent);
+    // An extent in an arm was checked when the arm was made, and must not be read unless that arm runs.
+    Exprs data;
+    ir::visit(axis.extent(), [&](Expr e) {
+      if (e.is(ir::Op::Extent)) data.push_back(e);
+      return !e.is(ir::Op::Select);
+    });
     for (const Expr extent : data) require_not_negative(extent[0], "an extent read from data is negative");
     const std::string text =
         data.empty() && axis.extent()->height < 12 ? "the extent " + to_string(axis.extent()) : "an extent";
