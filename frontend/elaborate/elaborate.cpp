@@ -65,7 +65,6 @@ std::vector<Def> elaborate(const Program& program) {
   evaluator.end_constants();
 
   for (const syntax::ResolvedDef& resolved : resolution.defs) {
-    if (!resolved.def->exported && !resolved.is_called) continue;
     const std::optional<Def> def = make_def(resolved, evaluator, reporter);
     if (!def) continue;
     if (resolved.schedule != nullptr) apply_schedule(*resolved.schedule, *def, resolution, evaluator, reporter);

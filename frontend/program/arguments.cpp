@@ -28,7 +28,7 @@ class Matcher {
     std::vector<std::string> missing;
     for (size_t n = 0; n < signature_.parameters.size(); ++n) {
       const Parameter& parameter = signature_.parameters[n];
-      if (arguments_[n] == nullptr && parameter.role == Parameter::Role::Operand) missing.push_back(parameter.name);
+      if (arguments_[n] == nullptr && parameter.required) missing.push_back(parameter.name);
     }
     if (missing.empty()) return std::move(arguments_);
     refuse(call_.span, fmt::format("this call of {} gives no {}", quoted(signature_.name), listed(missing, "or")));
@@ -69,7 +69,7 @@ class Matcher {
     if (declaration_ != nullptr) {
       diagnostic.notes = {reporter_.remark(declaration_->span, quoted(signature_.name) + " is defined here")};
     } else {
-      diagnostic.help = {"its form is " + signature_text(signature_)};
+      diagnostic.help = {"its form is " + signature_.signature()};
     }
     return false;
   }
@@ -88,19 +88,6 @@ class Matcher {
 std::optional<std::vector<const Expr*>> match_arguments(const Expr& call, const OperatorInfo& signature,
                                                         const Name* declaration, Reporter& reporter) {
   return Matcher(call, signature, declaration, reporter).match();
-}
-
-std::string signature_text(const OperatorInfo& signature) {
-  std::string text;
-  for (const Parameter& parameter : signature.parameters) {
-    text += (text.empty() ? "" : ", ") + parameter.name;
-    if (!parameter.default_text.empty()) {
-      text += "=" + parameter.default_text;
-    } else if (parameter.role != Parameter::Role::Operand) {
-      text += "=...";
-    }
-  }
-  return fmt::format("{}({})", signature.name, text);
 }
 
 }  // namespace tdsl::syntax

@@ -14,7 +14,4 @@ namespace tdsl::syntax {
 std::optional<std::vector<const Expr*>> match_arguments(const Expr& call, const OperatorInfo& signature,
                                                         const Name* declaration, Reporter& reporter);
 
-/// "matmul(a, b, transpose_a=false, transpose_b=false)"
-std::string signature_text(const OperatorInfo& signature);
-
 }  // namespace tdsl::syntax

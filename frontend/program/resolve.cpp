@@ -178,7 +178,8 @@ void Resolver::list_defs(const std::vector<Function*>& order) {
   }
   for (const Function* function : order) {
     const Def* def = function->callee.def;
-    if (def == nullptr) continue;
+    if (def == nullptr && function->is_called) result_.helpers.push_back(function->callee.helper);
+    if (def == nullptr || (!def->exported && !function->is_called)) continue;
     const bool may_fail = function->may_fail || !function->dimensions.empty() || !has_only_float_inputs(*def);
     result_.defs.push_back({def, function->dimensions, function->schedule, function->is_called, may_fail});
   }

@@ -1,5 +1,5 @@
 // What each name in a program refers to. The elaborator and the C++ printer both read this, and so cannot disagree;
-// and since it covers code that is never elaborated, such as an unused helper, all printed C++ compiles.
+// and since it covers code that is never elaborated, such as an arm that is never taken, all printed C++ compiles.
 #pragma once
 
 #include <unordered_map>
@@ -48,7 +48,8 @@ struct Resolution {
   std::unordered_map<const Expr*, Callee> calls;
   /// Expressions and statements for which a mistake has been reported.
   std::unordered_set<const void*> faulty;
-  /// Each after those that it calls.
+  /// The exported defs, and what they and the constants call; each after its callees.
+  std::vector<const Helper*> helpers;
   std::vector<ResolvedDef> defs;
 
   const Name* binding_of(const Name& use) const {

@@ -165,6 +165,7 @@ void Resolver::call(const Expr& expr) {
     Function& function = *own->second;
     if (!arguments(expr, function.signature, function.callee, function.name)) return;
     if (current_ != nullptr) current_->calls.emplace_back(&expr, &function);
+    function.is_called |= current_ == nullptr;
   } else if (op != nullptr) {
     arguments(expr, *op, {.kind = Callee::Kind::Operator, .signature = op});
   } else if (builtin == nullptr) {

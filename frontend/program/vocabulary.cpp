@@ -47,7 +47,13 @@ constexpr Reduction kReductions[] = {
     {"argmin", argmin_over, true},
 };
 
-constexpr Parameter::Role kOptional = Parameter::Role::OptionalOperand;
+Parameter optional(std::string name, std::string default_text = "", std::vector<std::string> words = {}) {
+  Parameter parameter{std::move(name), Parameter::Role::OptionalOperand};
+  parameter.default_text = std::move(default_text);
+  parameter.words = std::move(words);
+  parameter.required = false;
+  return parameter;
+}
 
 }  // namespace
 
@@ -84,9 +90,9 @@ const std::vector<OperatorInfo>& builtin_functions() {
   static const std::vector<OperatorInfo> kFunctions = [] {
     std::vector<OperatorInfo> functions = {
         {"shape", {{"x"}}},
-        {"load", {{"path"}, {"key", kOptional}}},
+        {"load", {{"path"}, optional("key")}},
         {"require", {{"value"}, {"condition"}, {"message"}}},
-        {"reduce_axis", {{"lo"}, {"hi", kOptional}}},
+        {"reduce_axis", {{"lo"}, optional("hi")}},
     };
     for (int type = 0; type <= static_cast<int>(boolean); ++type) {
       functions.push_back({std::string(name_of(static_cast<DType>(type))), {{"x"}}});
@@ -108,10 +114,10 @@ const std::vector<OperatorInfo>& directives() {
       {"compute_at", {{"consumer"}, {"at"}}},
       {"inline", {}},
       {"compute_root", {}},
-      {"pack", {{"tensor"}, {"at", kOptional}}},
+      {"pack", {{"tensor"}, optional("at")}},
       {"store", {{"loops..."}}},
       {"algorithm", {{"name"}}},
-      {"prefetch", {{"tensor"}, {"at"}, {"ahead", kOptional, "1"}}},
+      {"prefetch", {{"tensor"}, {"at"}, optional("ahead", "1")}},
   };
   return kDirectives;
 }
@@ -119,7 +125,7 @@ const std::vector<OperatorInfo>& directives() {
 const OperatorInfo& scatter_signature() {
   static const OperatorInfo kScatter = {
       "scatter",
-      {{"base"}, {"indices"}, {"update"}, {"combine", kOptional, "", {"sum", "prod", "max", "min", "any", "all"}}}};
+      {{"base"}, {"indices"}, {"update"}, optional("combine", "", {"sum", "prod", "max", "min", "any", "all"})}};
   return kScatter;
 }
 

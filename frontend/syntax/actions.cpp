@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 #include <limits>
 
+#include "frontend/program/visit.h"
 #include "frontend/program/vocabulary.h"
 
 namespace tdsl::syntax {
@@ -60,14 +60,9 @@ Expr number(const Token& token, bool negative) {
 /// Whether any path down from `expr` passes more than `height` operators.
 bool exceeds(const Expr& expr, int height) {
   if (height < 0) return true;
-  const auto below = [&](const Expr& part) { return exceeds(part, height - 1); };
-  const auto in_bounds = [&](const Binder& binder) { return std::ranges::any_of(binder.bounds, below); };
-  const auto in_statement = [&](const Statement& statement) {
-    return below(statement.value) || (statement.binders && std::ranges::any_of(*statement.binders, in_bounds)) ||
-           (statement.type && std::ranges::any_of(statement.type->shape, below));
-  };
-  return std::ranges::any_of(expr.operands, below) || std::ranges::any_of(expr.binders, in_bounds) ||
-         std::ranges::any_of(expr.statements, in_statement);
+  bool found = false;
+  for_each_part(expr, [&](const Expr& part) { found = found || exceeds(part, height - 1); });
+  return found;
 }
 
 Precedence precedence_of(const Token* op) { return find_binary(op->spelling)->precedence; }
