@@ -247,7 +247,7 @@ Term Builder::constant(const std::string& name, const Array& array) {
 }
 
 Term Builder::call(std::string_view name, const Terms& operands, const std::vector<NamedTerm>& options) {
-  std::vector<Argument> arguments;
+  std::vector<NamedValue> arguments;
   for (const Term& operand : operands) arguments.push_back({"", operand.value()});
   for (const NamedTerm& option : options) arguments.push_back({option.name, option.term.value()});
   TermNode node = node_in(state_->current, Role::Expression, Kind::Call, name);

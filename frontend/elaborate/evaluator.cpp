@@ -172,7 +172,7 @@ Value Evaluator::call(const Expr& expr, std::vector<Value>& arguments) {
       return defs_.at(callee.def).call(arguments);
     case Callee::Kind::Operator: break;
   }
-  std::vector<Argument> named;
+  std::vector<NamedValue> named;
   for (size_t n = 0; n < arguments.size(); ++n) {
     if (!arguments[n].is_none()) named.push_back({callee.signature->parameters[n].name, arguments[n]});
   }

@@ -36,7 +36,7 @@ struct OperatorInfo {
   std::string signature() const;
 };
 
-struct Argument {
+struct NamedValue {
   /// Empty for a positional argument.
   std::string_view name;
   Value value;
@@ -47,7 +47,7 @@ const std::vector<OperatorInfo>& operators();
 const OperatorInfo* find_operator(std::string_view name);
 
 /// Applies an operator. A `none` argument takes the parameter's default.
-Value call(std::string_view name, const std::vector<Argument>& arguments);
+Value call(std::string_view name, const std::vector<NamedValue>& arguments);
 /// The same, with one argument for each parameter. The functions of `<tdsl/ops.h>` are made of this.
 Value call_in_order(const char* name, std::initializer_list<Value> arguments);
 

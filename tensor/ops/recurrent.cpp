@@ -51,7 +51,7 @@ Value activate(Value activation, Value x) {
   if (spelling.empty()) fail("an activation is an empty list");
   if (spelling[0].text() == "affine" && spelling.size() == 3) return spelling[1] * x + spelling[2];
   if (spelling[0].text() == "scaled_tanh" && spelling.size() == 3) return spelling[1] * tanh(spelling[2] * x);
-  std::vector<Argument> arguments = {{"", x}};
+  std::vector<NamedValue> arguments = {{"", x}};
   for (const Value argument : part(spelling, 1)) arguments.push_back({"", argument});
   return call(spelling[0].text(), arguments);
 }

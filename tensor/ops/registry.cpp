@@ -98,7 +98,7 @@ const OperatorInfo& operator_named(std::string_view name) {
 }
 
 /// One value for each parameter; `none` for those left out.
-std::vector<Value> bind(const OperatorInfo& info, const std::vector<Argument>& arguments) {
+std::vector<Value> bind(const OperatorInfo& info, const std::vector<NamedValue>& arguments) {
   const size_t count = info.parameters.size();
   std::vector<Value> values(count, none);
   size_t positional = 0;
@@ -193,7 +193,7 @@ const OperatorInfo* find_operator(std::string_view name) {
   return found != operators().end() && found->name == name ? &*found : nullptr;
 }
 
-Value call(std::string_view name, const std::vector<Argument>& arguments) {
+Value call(std::string_view name, const std::vector<NamedValue>& arguments) {
   const OperatorInfo& info = operator_named(name);
   return invoke(info, bind(info, arguments));
 }
