@@ -3,3 +3,13 @@ find_package(Boost 1.81 REQUIRED CONFIG)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/printer/*.cpp)
 add_library(tdsl_frontend SHARED ${sources})
 target_link_libraries(tdsl_frontend PUBLIC tdsl PRIVATE $<BUILD_INTERFACE:tdsl_settings> $<BUILD_INTERFACE:Boost::headers>)
+
+# ONNX's package file also wants libraries that we do not use, so only its schema is looked for.
+find_package(Protobuf REQUIRED)
+find_library(TDSL_ONNX_PROTO onnx_proto REQUIRED)
+find_path(TDSL_ONNX_INCLUDE onnx/onnx_pb.h REQUIRED)
+add_library(tdsl_onnx_schema INTERFACE)
+target_compile_definitions(tdsl_onnx_schema INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_include_directories(tdsl_onnx_schema SYSTEM INTERFACE ${TDSL_ONNX_INCLUDE})
+target_link_libraries(tdsl_onnx_schema INTERFACE ${TDSL_ONNX_PROTO} protobuf::libprotobuf)
+target_link_libraries(tdsl_frontend PRIVATE $<BUILD_INTERFACE:tdsl_onnx_schema>)

@@ -15,3 +15,6 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 tdsl_test_suite(array tdsl)
 tdsl_test_suite(reference tdsl Eigen3::Eigen)
 tdsl_test_suite(driver tdsl_driver)
+
+add_executable(run_onnx_tests onnx/run_onnx_tests.cpp)
+target_link_libraries(run_onnx_tests PRIVATE tdsl_frontend tdsl_settings tdsl_onnx_schema)

@@ -19,7 +19,7 @@ struct OnnxOptions {
   std::vector<std::string> fetch;
   /// Values for open dimensions, by the model's names. One without a name is `<input>_<axis>`.
   std::vector<std::pair<std::string, int64_t>> dimensions;
-  /// Shapes of inputs. They fix the open dimensions in them, and override the sizes that the model declares.
+  /// Shapes of inputs. They fix the open dimensions in them, and must agree with the sizes that the model declares.
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
 };
 

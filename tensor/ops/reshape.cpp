@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tensor/arith/polynomial.h"
+
 namespace tdsl::ops {
 namespace {
 
@@ -127,7 +129,8 @@ Value missing_extent(const Values& shape, const Values& others) {
   const int64_t common = std::gcd(total.number, known.number);
   total.number /= common;
   known.number /= common;
-  return whole(total.value() / known.value());
+  const std::optional<ir::Expr> exact = ir::divide_exactly(to_index(total.value()), to_index(known.value()));
+  return whole(exact ? wrap(*exact) : total.value() / known.value());
 }
 
 }  // namespace tdsl::ops

@@ -134,7 +134,9 @@ Values axes_over(const Values& shape, std::string_view prefix) {
 
 Value tabulate(const Values& shape, FunctionRef<Value(const Values&)> element) {
   const Values axes = axes_over(shape);
-  return compute(axes, element(axes));
+  const Value each = element(axes);
+  if (!each.is_untyped()) return compute(axes, each);
+  return wrap(to_tensor(compute(axes, wrap(to_expr(each)))), each.node()->typing);
 }
 
 Value read(Value x, const Values& index) { return index.empty() ? x : x.at(index); }

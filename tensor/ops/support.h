@@ -62,7 +62,7 @@ Value for_axis(Value along, int rank, int count, FunctionRef<Value(int)> define)
 // Tensors.
 
 Values axes_over(const Values& shape, std::string_view prefix = "i");
-/// The tensor of `shape` with `element` at each index.
+/// The tensor of `shape` with `element` at each index. It is untyped if that is.
 Value tabulate(const Values& shape, FunctionRef<Value(const Values&)> element);
 /// `x.at(index)`, for a scalar too.
 Value read(Value x, const Values& index);

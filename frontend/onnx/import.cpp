@@ -1,0 +1,205 @@
+// The importer, from top to bottom.
+#include <algorithm>
+#include <filesystem>
+
+#include "frontend/onnx/files.h"
+#include "frontend/onnx/mapper.h"
+#include "tdsl/onnx.h"
+#include "tdsl/text.h"
+
+namespace tdsl {
+namespace onnx {
+namespace {
+
+[[noreturn]] void refuse_name(std::string_view what, const std::string& name, const Names& candidates) {
+  Refusal refusal(fmt::format("it has no {} '{}'", what, name));
+  if (const auto closest = closest_name(name, candidates))
+    refusal.help.push_back(fmt::format("did you mean '{}'?", *closest));
+  throw std::move(refusal);
+}
+
+void choose_outputs(Graph& graph, const Names& fetch) {
+  Names names;
+  for (const GraphInput& input : graph.inputs) names.push_back(input.name);
+  for (const StoredTensor& tensor : graph.initializers) names.push_back(tensor.name);
+  for (const GraphNode& node : graph.nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
+  for (const std::string& name : fetch) {
+    if (name.empty() || std::ranges::count(names, name) == 0) refuse_name("tensor", name, names);
+  }
+  if (!fetch.empty()) graph.outputs = fetch;
+  std::set<std::string> seen;
+  std::erase_if(graph.outputs, [&](const std::string& name) { return !seen.insert(name).second; });
+  if (graph.outputs.empty()) refuse("it has no outputs");
+}
+
+/// An input that has an initialiser is a constant.
+void drop_initialized_inputs(Graph& graph) {
+  std::set<std::string> names;
+  for (const StoredTensor& tensor : graph.initializers) names.insert(tensor.name);
+  std::erase_if(graph.inputs, [&](const GraphInput& input) { return names.contains(input.name); });
+}
+
+struct Unsupported {
+  int count = 0;
+  std::string example;
+};
+
+void find_unsupported(const Graph& graph, std::map<std::string, Unsupported>& found) {
+  for (const GraphNode& node : graph.nodes) {
+    if (find_mapper(node.type) == nullptr) {
+      ++found.try_emplace(node.type, 0, node.label()).first->second.count;
+    } else if (node.version < 1) {
+      refuse("node '{}' ({}) is of a domain that the model does not import", node.label(), node.type);
+    }
+    for (const auto& [name, attribute] : node.attributes) {
+      if (const auto* inner = std::get_if<Graph>(&attribute)) find_unsupported(*inner, found);
+    }
+  }
+}
+
+void check_supported(const Graph& graph) {
+  std::map<std::string, Unsupported> found;
+  find_unsupported(graph, found);
+  if (found.empty()) return;
+  std::string list;
+  for (const auto& [type, use] : found) {
+    list += fmt::format("{}{} ({} node{} '{}')", list.empty() ? "" : ", ", type, use.count,
+                        use.count == 1 ? "," : "s, such as", use.example);
+  }
+  Refusal refusal(fmt::format("it uses {} not supported: {}",
+                              found.size() == 1 ? "an operator that is" : "operators that are", list));
+  refusal.help.emplace_back("--fetch NAME compiles only what an inner tensor needs");
+  throw std::move(refusal);
+}
+
+/// Gives each open dimension a name. Exporters' ways of saying "unknown" are not names: two such need not agree.
+void name_dimensions(std::vector<GraphInput>& inputs) {
+  for (GraphInput& input : inputs) {
+    for (size_t a = 0; input.shape && a < input.shape->size(); ++a) {
+      std::string& name = (*input.shape)[a].name;
+      if (name.empty() || name == "?" || name == "-1" || name == "None") name = fmt::format("{}_{}", input.name, a);
+    }
+  }
+}
+
+std::string describe(const std::vector<Dimension>& shape) {
+  std::string text;
+  for (const Dimension& dimension : shape) {
+    text += (text.empty() ? "" : ", ") + (dimension.size ? std::to_string(*dimension.size) : dimension.name);
+  }
+  return "[" + text + "]";
+}
+
+/// Gives an input the shape that was asked for, and notes the sizes of the open dimensions in it.
+void fix_shape(GraphInput& input, const Ints& sizes, std::map<std::string, int64_t>& fixed) {
+  std::vector<Dimension> given;
+  for (const int64_t size : sizes) given.push_back({size});
+  const std::vector<Dimension> declared = input.shape.value_or(given);
+  bool fits = declared.size() == sizes.size();
+  for (size_t a = 0; fits && a < sizes.size(); ++a) {
+    fits = sizes[a] >= 0 && declared[a].size.value_or(sizes[a]) == sizes[a];
+    if (!declared[a].size) fixed.emplace(declared[a].name, sizes[a]);
+  }
+  if (!fits)
+    refuse("its input '{}' has the shape {}, but is given {}", input.name, describe(declared), describe(given));
+  input.shape = given;
+}
+
+void fix_sizes(std::vector<GraphInput>& inputs, const OnnxOptions& options) {
+  Names input_names;
+  Names open;
+  for (const GraphInput& input : inputs) {
+    input_names.push_back(input.name);
+    for (const Dimension& dimension : input.shape.value_or(std::vector<Dimension>())) {
+      if (!dimension.size) open.push_back(dimension.name);
+    }
+  }
+  std::map<std::string, int64_t> fixed;
+  for (const auto& [name, sizes] : options.shapes) {
+    const auto input = std::ranges::find(inputs, name, &GraphInput::name);
+    if (input == inputs.end()) refuse_name("input", name, input_names);
+    fix_shape(*input, sizes, fixed);
+  }
+  for (const auto& [name, size] : options.dimensions) {
+    if (std::ranges::count(open, name) == 0) refuse_name("open dimension", name, open);
+    if (size < 0) refuse("the dimension '{}' cannot be {}", name, size);
+    const int64_t known = fixed.emplace(name, size).first->second;
+    if (known != size) refuse("the dimension '{}' is given as both {} and {}", name, size, known);
+  }
+  for (GraphInput& input : inputs) {
+    for (size_t a = 0; input.shape && a < input.shape->size(); ++a) {
+      Dimension& dimension = (*input.shape)[a];
+      if (!dimension.size && fixed.contains(dimension.name)) dimension.size = fixed[dimension.name];
+    }
+  }
+}
+
+void declare(const GraphInput& input, Scope& scope) try {
+  if (!input.other_kind.empty()) refuse("it is {}, and only tensors are supported", input.other_kind);
+  const DType type = element_type(input.type);
+  if (!input.shape) refuse("its rank is not declared; give its shape with --shape");
+  Terms shape;
+  for (const Dimension& dimension : *input.shape) {
+    shape.push_back(dimension.size ? Term(*dimension.size) : scope.builder().dim(dimension.name));
+    scope.learn(shape.back());
+  }
+  scope.define(input.name, scope.builder().input(input.name, type, shape));
+} catch (Error& error) {
+  error.message = fmt::format("the input '{}': {}", input.name, error.message);
+  throw;
+}
+
+Program convert(Model model, const OnnxOptions& options, const std::string& module) {
+  Graph& graph = model.graph;
+  inline_functions(model);
+  choose_outputs(graph, options.fetch);
+  drop_initialized_inputs(graph);
+  name_dimensions(graph.inputs);
+  fix_sizes(graph.inputs, options);
+  const Names needed = prune(graph);
+  check_supported(graph);
+
+  const Context context;
+  Builder builder(options.module.empty() ? module : options.module);
+  Scope scope(builder);
+  for (const GraphInput& input : graph.inputs) {
+    if (options.fetch.empty() || std::ranges::binary_search(needed, input.name)) declare(input, scope);
+  }
+  const Terms outputs = scope.convert(graph);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].is_none() || outputs[i].value().kind() == Value::Kind::Tuple) {
+      refuse("its output '{}' is a sequence or empty, and only tensors are supported", graph.outputs[i]);
+    }
+    builder.output(graph.outputs[i], outputs[i]);
+  }
+  return builder.finish();
+}
+
+/// Runs an import, and says in its errors what was being imported.
+Program importing(std::string_view what, FunctionRef<Program()> run) {
+  try {
+    return run();
+  } catch (Error& error) {
+    error.message = fmt::format("cannot import {}: {}", what, error.message);
+    error.culprit = nullptr;
+    throw;
+  }
+}
+
+}  // namespace
+}  // namespace onnx
+
+Program import_onnx(const std::string& path, const OnnxOptions& options) {
+  std::string bytes = onnx::read_model_file(path);
+  return onnx::importing("'" + path + "'", [&] {
+    onnx::Model model = onnx::read_model(bytes, path);
+    std::string().swap(bytes);
+    return onnx::convert(std::move(model), options, std::filesystem::path(path).stem().string());
+  });
+}
+
+Program import_onnx_bytes(std::string_view bytes, const OnnxOptions& options) {
+  return onnx::importing("the model", [&] { return onnx::convert(onnx::read_model(bytes, ""), options, "model"); });
+}
+
+}  // namespace tdsl

@@ -1,0 +1,125 @@
+#include "frontend/onnx/mapper.h"
+
+#include <algorithm>
+
+namespace tdsl::onnx {
+
+Term Node::operator[](size_t input) {
+  Term term = optional(input);
+  if (term.is_none()) refuse("its input {} is missing", input);
+  return term;
+}
+
+Term Node::optional(size_t input) {
+  if (has(input) && scope_[node_.inputs[input]].is_packed) {
+    refuse("its input '{}' has elements of under 8 bits, which only Cast and DequantizeLinear read",
+           node_.inputs[input]);
+  }
+  return widened(input);
+}
+
+Term Node::plain(size_t input) {
+  const Term term = optional(input);
+  return is_literal(input) ? scope_[node_.inputs[input]].literal : term;
+}
+
+Term Node::widened(size_t input) {
+  if (!has(input)) return {};
+  read_inputs_[input] = true;
+  return scope_[node_.inputs[input]].term;
+}
+
+Terms Node::inputs(size_t first) {
+  Terms terms;
+  for (size_t i = first; i < input_count(); ++i) terms.push_back((*this)[i]);
+  return terms;
+}
+
+Term Node::list(std::string_view attribute, int64_t input_since, size_t input) {
+  return version() >= input_since ? plain(input) : term<Ints>(attribute);
+}
+
+const Attribute& Node::find(std::string_view attribute) {
+  const auto found = node_.attributes.find(attribute);
+  if (found == node_.attributes.end()) refuse("its attribute '{}' is missing", attribute);
+  read_attributes_.emplace(attribute);
+  return found->second;
+}
+
+std::string Node::choice(std::string_view attribute,
+                         std::initializer_list<std::pair<std::string_view, const char*>> choices) {
+  const std::string text = get(attribute, std::string(choices.begin()->first));
+  for (const auto& [spelling, meaning] : choices) {
+    if (spelling == text) return meaning;
+  }
+  refuse("its attribute '{}' has the unknown value '{}'", attribute, text);
+}
+
+Array Node::tensor(std::string_view attribute) {
+  const auto& stored = get<StoredTensor>(attribute);
+  if (stored.is_packed) refuse("its attribute '{}' has elements of under 8 bits", attribute);
+  return stored.load();
+}
+
+int Node::axis(int64_t otherwise, int rank) { return position_of(integer("axis", otherwise), rank); }
+
+void Node::ignore(std::initializer_list<std::string_view> attributes) {
+  for (const std::string_view attribute : attributes) read_attributes_.emplace(attribute);
+}
+
+void Node::check_all_read() const {
+  for (const auto& [name, value] : node_.attributes) {
+    if (!read_attributes_.contains(name)) refuse("its attribute '{}' is not supported in opset {}", name, version());
+  }
+  for (size_t i = 0; i < input_count(); ++i) {
+    if (has(i) && !read_inputs_[i]) refuse("its input {} is not supported in opset {}", i, version());
+  }
+}
+
+const Mapper* find_mapper(std::string_view type) {
+  static const std::map<std::string_view, Mapper> kMappers = [] {
+    std::map<std::string_view, Mapper> mappers;
+    for (const auto family : {attention_mappers, control_flow_mappers, elementwise_mappers, image_mappers,
+                              indexing_mappers, layer_mappers, quantization_mappers, recurrent_mappers,
+                              reduction_mappers, sequence_mappers, shape_mappers, signal_mappers, window_mappers}) {
+      for (const Mapper& mapper : family()) mappers.emplace(mapper.type, mapper);
+    }
+    return mappers;
+  }();
+  const auto found = kMappers.find(type);
+  return found == kMappers.end() ? nullptr : &found->second;
+}
+
+Terms replaced(Terms x, int position, const Term& value) {
+  x[position] = value;
+  return x;
+}
+
+Term product(const Terms& extents, int first, int last) {
+  int64_t number = 1;
+  Term symbols;
+  for (int a = first; a < last; ++a) {
+    if (const std::optional<int64_t> known = extents[a].value().as_int()) {
+      if (__builtin_mul_overflow(number, *known, &number)) throw Error("a product of extents is too large");
+    } else {
+      symbols = symbols.is_none() ? extents[a] : symbols * extents[a];
+    }
+  }
+  if (symbols.is_none()) return number;
+  return number == 1 ? symbols : symbols * number;
+}
+
+std::optional<Ints> known_ints(const Term& list) {
+  const std::optional<Array> array = list.value().as_array();
+  if (!array || !is_integer(array->dtype())) return std::nullopt;
+  Ints numbers;
+  for (int64_t i = 0; i < array->size(); ++i) numbers.push_back(array->as_int(i));
+  return numbers;
+}
+
+int position_of(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) throw Error(fmt::format("there is no axis {} among {}", axis, rank));
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+}  // namespace tdsl::onnx

@@ -1,0 +1,132 @@
+// Mappers: each turns one kind of node into terms.
+#pragma once
+
+#include <initializer_list>
+#include <set>
+
+#include "frontend/onnx/scope.h"
+
+namespace tdsl::onnx {
+
+using Options = std::vector<NamedTerm>;
+
+/// A node as its mapper sees it. An input or attribute that the mapper does not ask for is an error afterwards, so
+/// nothing that would change the result is passed over.
+class Node {
+ public:
+  Node(const GraphNode& node, Scope& scope) : node_(node), scope_(scope), read_inputs_(node.inputs.size()) {}
+
+  Builder& builder() const { return scope_.builder(); }
+  Scope& scope() const { return scope_; }
+  const GraphNode& source() const { return node_; }
+  int64_t version() const { return node_.version; }
+  bool wants(size_t output) const { return output < node_.outputs.size() && !node_.outputs[output].empty(); }
+
+  size_t input_count() const { return node_.inputs.size(); }
+  bool has(size_t input) const { return input < input_count() && !node_.inputs[input].empty(); }
+  /// A tensor that must be there.
+  Term operator[](size_t input);
+  /// Anything, or a term left out.
+  Term optional(size_t input);
+  /// Likewise, and as a literal if it is one: for a shape, a list of axes or a bound.
+  Term plain(size_t input);
+  /// Likewise, for an input whose elements may have under 8 bits. They come as bytes.
+  Term widened(size_t input);
+  /// All from `first` on.
+  Terms inputs(size_t first = 0);
+  /// The input from the version on in which it took the place of the attribute.
+  Term list(std::string_view attribute, int64_t input_since, size_t input);
+  bool is_literal(size_t input) const { return has(input) && !scope_[node_.inputs[input]].literal.is_none(); }
+
+  bool has(std::string_view attribute) const { return node_.attributes.contains(attribute); }
+  template <class T>
+  const T& get(std::string_view attribute) {
+    const T* value = std::get_if<T>(&find(attribute));
+    if (value == nullptr) refuse("its attribute '{}' has the wrong type", attribute);
+    return *value;
+  }
+  template <class T>
+  T get(std::string_view attribute, T otherwise) {
+    return has(attribute) ? get<T>(attribute) : std::move(otherwise);
+  }
+  int64_t integer(std::string_view attribute, int64_t otherwise) { return get(attribute, otherwise); }
+  bool flag(std::string_view attribute, bool otherwise = false) { return integer(attribute, otherwise ? 1 : 0) != 0; }
+  double real(std::string_view attribute, double otherwise) { return get(attribute, otherwise); }
+  /// The attribute as a literal, or a term left out.
+  template <class T>
+  Term term(std::string_view attribute) {
+    return has(attribute) ? Term(get<T>(attribute)) : Term();
+  }
+  /// What goes with the attribute's text among `choices`, the first of which is the default.
+  std::string choice(std::string_view attribute,
+                     std::initializer_list<std::pair<std::string_view, const char*>> choices);
+  Array tensor(std::string_view attribute);
+  /// An axis of a tensor of this rank, counted from the front.
+  int axis(int64_t otherwise, int rank);
+  /// Accepts attributes that make no difference to inference.
+  void ignore(std::initializer_list<std::string_view> attributes);
+
+  Term call(std::string_view name, const Terms& operands, const Options& options = {}) const {
+    return builder().call(name, operands, options);
+  }
+  Term cast(DType type, const Term& term) const { return term.is_none() ? term : builder().cast(type, term); }
+
+  void check_all_read() const;
+
+ private:
+  const Attribute& find(std::string_view attribute);
+
+  const GraphNode& node_;
+  Scope& scope_;
+  std::vector<bool> read_inputs_;
+  std::set<std::string, std::less<>> read_attributes_;
+};
+
+struct Mapper {
+  /// `map` gives one term for each output, or a single term.
+  template <class Map>
+  Mapper(std::string_view type, Map map) : type(type), map([map](Node& node) { return outputs(map(node)); }) {}
+
+  std::string_view type;
+  std::function<Terms(Node&)> map;
+
+ private:
+  static Terms outputs(Terms terms) { return terms; }
+  static Terms outputs(const Term& term) { return Terms(1, term); }
+};
+using Mappers = std::vector<Mapper>;
+
+/// Null for an operator that is not supported.
+const Mapper* find_mapper(std::string_view type);
+
+// The families, one to a file in mappers/.
+Mappers attention_mappers();
+Mappers control_flow_mappers();
+Mappers elementwise_mappers();
+Mappers image_mappers();
+Mappers indexing_mappers();
+Mappers layer_mappers();
+Mappers quantization_mappers();
+Mappers recurrent_mappers();
+Mappers reduction_mappers();
+Mappers sequence_mappers();
+Mappers shape_mappers();
+Mappers signal_mappers();
+Mappers window_mappers();
+
+// What several families share.
+
+/// `x` with `value` at one place, or with that place taken out.
+Terms replaced(Terms x, int position, const Term& value);
+Term product(const Terms& extents, int first, int last);
+/// The numbers, if all are known at build time.
+std::optional<Ints> known_ints(const Term& list);
+int position_of(int64_t axis, int rank);
+/// The strides, margins and dilations of a convolution or a pool, as options of the operators.
+Options window_options(Node& node);
+/// The same, with the groups of a convolution whose weights are `w`.
+Options convolution_options(Node& node, const Term& w);
+/// An average pool of `x`, by the node's attributes.
+Term average_pool(Node& node, const Term& x, const char* layout);
+
+}  // namespace tdsl::onnx

@@ -1,0 +1,116 @@
+// An ONNX model as plain data, so that only the reader needs protobuf.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tdsl/array.h"
+#include "tdsl/error.h"
+
+namespace tdsl::onnx {
+
+using Ints = std::vector<int64_t>;
+using Reals = std::vector<double>;
+using Names = std::vector<std::string>;
+
+/// Something that the importer does not read, whatever the shapes are.
+class Refusal : public Error {
+ public:
+  using Error::Error;
+};
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw Refusal(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// The element type with one of ONNX's numbers. Refuses those that tdsl lacks, by name.
+DType element_type(int64_t code);
+
+struct StoredTensor {
+  std::string name;
+  /// Its elements have 2 or 4 bits, and load as bytes.
+  bool is_packed = false;
+  /// Decodes it, or reads it from its file, so that a tensor which is not needed costs nothing.
+  std::function<Array()> load;
+};
+
+struct Dimension {
+  std::optional<int64_t> size;
+  std::string name;
+};
+
+struct GraphInput {
+  std::string name;
+  /// What it is, if not a tensor: "a sequence".
+  std::string other_kind;
+  int64_t type = 0;
+  std::optional<std::vector<Dimension>> shape;
+};
+
+struct GraphNode;
+
+struct Graph {
+  std::vector<GraphInput> inputs;
+  std::vector<StoredTensor> initializers;
+  std::vector<GraphNode> nodes;
+  Names outputs;
+};
+
+/// In a function's body, the value of one of the function's own attributes.
+struct Reference {
+  std::string name;
+};
+
+/// `std::monostate` is any kind that no mapper reads.
+using Attribute =
+    std::variant<std::monostate, int64_t, double, std::string, Ints, Reals, Names, StoredTensor, Graph, Reference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+struct GraphNode {
+  std::string name;
+  /// "Conv", or outside the default domain "com.microsoft.QGemm".
+  std::string type;
+  std::string overload;
+  /// That of its domain's operator set; 0 if the model imports none.
+  int64_t version = 0;
+  /// An empty name is one left out.
+  Names inputs;
+  Names outputs;
+  Attributes attributes;
+
+  /// Its name, or else that of an output.
+  std::string label() const;
+};
+
+struct Function {
+  Graph body;
+  Attributes defaults;
+};
+
+struct Model {
+  Graph graph;
+  /// By type and overload.
+  std::map<std::pair<std::string, std::string>, Function> functions;
+};
+
+/// `path` is where the bytes came from, for external data; empty if from no file.
+Model read_model(std::string_view bytes, const std::string& path);
+
+/// Replaces each call of a model's own function with its body.
+void inline_functions(Model& model);
+
+/// Keeps only the nodes and initialisers that the outputs need, each node after those that it reads. Gives the names
+/// that are left to come from outside, with the graph's own inputs among them.
+Names prune(Graph& graph);
+
+/// The shortest decimal that rounds to `number`, so that 1e-5 is written as that.
+double as_written(float number);
+
+}  // namespace tdsl::onnx

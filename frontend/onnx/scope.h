@@ -1,0 +1,76 @@
+// The names of one graph, and the walk that gives each its term.
+#pragma once
+
+#include <unordered_map>
+
+#include "frontend/onnx/model.h"
+#include "tdsl/builder.h"
+
+namespace tdsl::onnx {
+
+/// What a name stands for.
+struct Binding {
+  /// A typed tensor or scalar. A sequence is a tuple, and an empty optional value is left out.
+  Term term;
+  /// The same as untyped numbers and formulas in dimensions, if it is small and known as such: `[N, 3]`, `0.5`.
+  Term literal = {};
+  bool is_packed = false;
+};
+
+/// Thrown where the arms of a branch give different ranks. The walk then takes the rest of the graph into each arm.
+class RanksDiffer : public Error {
+ public:
+  using Error::Error;
+};
+
+class Scope {
+ public:
+  explicit Scope(Builder& builder) : builder_(builder), root_(*this) {}
+  /// For a subgraph, which sees the names of those around it.
+  Scope nested() const { return Scope(*this, root_); }
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() = default;
+
+  Builder& builder() const { return builder_; }
+  const Binding& operator[](const std::string& name) const;
+  /// Makes a name stand for a term, folded to a literal if it can be.
+  void define(const std::string& name, const Term& term);
+
+  /// Notes a whole number in terms of dimensions. Wherever the same value turns up, it is then written this way.
+  void learn(const Term& formula);
+
+  /// The outputs of `graph`, whose inputs are defined here.
+  Terms convert(const Graph& graph);
+  /// The outputs of a subgraph for these inputs.
+  Terms call(const Graph& graph, const Terms& inputs) const;
+
+  /// `if_true()` or `if_false()`, by a condition that may only be known at run time. An arm that does not fit the
+  /// shapes, as when a model has one for each of several sizes, fails the calls that take it.
+  Terms branch(const Term& condition, FunctionRef<Terms()> if_true, FunctionRef<Terms()> if_false) const;
+
+ private:
+  Scope(const Scope& outer, Scope& root) : builder_(outer.builder_), outer_(&outer), root_(root) {}
+
+  Binding fold(const std::string& name, const Term& term) const;
+  Term formula_for(Value number) const;
+  void convert_node(const GraphNode& node);
+  void define_outputs(const GraphNode& node, const Terms& results);
+  Terms convert_from(const Graph& graph, size_t first);
+  Terms fork(const Graph& graph, size_t position);
+
+  Builder& builder_;
+  const Scope* outer_ = nullptr;
+  Scope& root_;
+  std::unordered_map<std::string, Binding> bindings_;
+  std::unordered_map<const void*, Term> formulas_;
+  /// How often a part of the model was built again for a branch. Only the root counts.
+  int rebuilds_ = 0;
+};
+
+/// The number of elements, if it is known.
+std::optional<int64_t> known_size(const Term& term);
+/// The one element of a tensor, as a scalar.
+Term sole(const Term& term);
+
+}  // namespace tdsl::onnx

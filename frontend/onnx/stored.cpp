@@ -1,0 +1,176 @@
+#include "frontend/onnx/stored.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "frontend/onnx/files.h"
+
+namespace tdsl::onnx {
+namespace {
+
+using Proto = ::onnx::TensorProto;
+
+struct Encoding {
+  const char* name;
+  std::optional<DType> type = {};
+  /// For a type with several elements to a byte.
+  int packed_bits = 0;
+};
+
+/// By ONNX's numbers, which go past those in the schema that we are compiled with.
+constexpr Encoding kEncodings[] = {
+    {"undefined"},      {"float", f32},   {"uint8", u8},      {"int8", i8},      {"uint16", u16},    {"int16", i16},
+    {"int32", i32},     {"int64", i64},   {"string"},         {"bool", boolean}, {"float16", f16},   {"double", f64},
+    {"uint32", u32},    {"uint64", u64},  {"complex64"},      {"complex128"},    {"bfloat16", bf16}, {"float8e4m3fn"},
+    {"float8e4m3fnuz"}, {"float8e5m2"},   {"float8e5m2fnuz"}, {"uint4", u8, 4},  {"int4", i8, 4},    {"float4e2m1"},
+    {"float8e8m0"},     {"uint2", u8, 2}, {"int2", i8, 2},
+};
+
+Encoding encoding_of(int64_t code) {
+  return code >= 0 && code < std::ssize(kEncodings) ? kEncodings[code] : Encoding{"unknown"};
+}
+
+int64_t count_of(const Ints& shape) {
+  constexpr int64_t kMost = int64_t{1} << 48;
+  int64_t count = 1;
+  for (const int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(count, extent, &count) || count > kMost) {
+      refuse("its shape is negative or too large");
+    }
+  }
+  return count;
+}
+
+uint64_t external_number(const std::string& text) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) refuse("'{}' is not an offset or a length", text);
+  return number;
+}
+
+void expect_size(uint64_t found, uint64_t wanted, std::string_view unit) {
+  if (found != wanted) refuse("it holds {} {}, and its shape needs {}", found, unit, wanted);
+}
+
+Array read_external(const Proto& proto, DType type, int64_t count, const std::string& model_path) {
+  const uint64_t size = count * size_of(type);
+  std::string location;
+  uint64_t offset = 0;
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "offset") offset = external_number(entry.value());
+    if (entry.key() == "length") expect_size(external_number(entry.value()), size, "bytes");
+  }
+  const ExternalData data(model_path, location, offset, size);
+  Array array(type, {count});
+  data.read({array.data(), size});
+  return array;
+}
+
+/// A field of numbers, each of which holds one element in its low bytes.
+template <class Field>
+Array read_field(const Field& field, DType type, int64_t count) {
+  expect_size(field.size(), count, "values");
+  Array array(type, {count});
+  for (int i = 0; i < field.size(); ++i)
+    std::memcpy(array.data() + int64_t{i} * size_of(type), &field[i], size_of(type));
+  return array;
+}
+
+Array read_elements(const Proto& proto, DType type, int64_t count, const std::string& model_path) {
+  if (proto.data_location() == Proto::EXTERNAL) return read_external(proto, type, count, model_path);
+  if (!proto.raw_data().empty()) {
+    expect_size(proto.raw_data().size(), count * size_of(type), "bytes");
+    Array array(type, {count});
+    std::memcpy(array.data(), proto.raw_data().data(), proto.raw_data().size());
+    return array;
+  }
+  switch (type) {
+    case f32: return read_field(proto.float_data(), type, count);
+    case f64: return read_field(proto.double_data(), type, count);
+    case i64: return read_field(proto.int64_data(), type, count);
+    case u32:
+    case u64: return read_field(proto.uint64_data(), type, count);
+    default: return read_field(proto.int32_data(), type, count);
+  }
+}
+
+Array unpacked(const Array& bytes, DType type, int bits, int64_t count) {
+  Array array(type, {count});
+  for (int64_t i = 0; i < count; ++i) {
+    const int field = (bytes.data<uint8_t>()[i * bits / 8] >> (i * bits % 8)) & ((1 << bits) - 1);
+    const bool is_negative = type == i8 && field >= 1 << (bits - 1);
+    array.data<uint8_t>()[i] = static_cast<uint8_t>(is_negative ? field - (1 << bits) : field);
+  }
+  return array;
+}
+
+Array decode(const Proto& proto, const std::string& model_path) {
+  const Encoding encoding = encoding_of(proto.data_type());
+  const Ints shape(proto.dims().begin(), proto.dims().end());
+  const int64_t count = count_of(shape);
+  if (encoding.type && encoding.packed_bits != 0) {
+    const Array bytes = read_elements(proto, u8, (count * encoding.packed_bits + 7) / 8, model_path);
+    return unpacked(bytes, *encoding.type, encoding.packed_bits, count).reshaped(shape);
+  }
+  const Array array = read_elements(proto, element_type(proto.data_type()), count, model_path);
+  for (int64_t i = 0; array.dtype() == boolean && i < count; ++i) {
+    array.data<uint8_t>()[i] = std::min<uint8_t>(array.data<uint8_t>()[i], 1);
+  }
+  return array.reshaped(shape);
+}
+
+Array decode(const ::onnx::SparseTensorProto& proto, const std::string& model_path) {
+  const Array values = decode(proto.values(), model_path);
+  const Array indices = decode(proto.indices(), model_path);
+  const Ints shape(proto.dims().begin(), proto.dims().end());
+  // An index is one position in the flattened tensor, or has one member for each axis.
+  const Ints extents = indices.shape().size() == 1 ? Ints{count_of(shape)} : shape;
+  expect_size(indices.size(), values.size() * extents.size(), "indices");
+  Array dense(values.dtype(), shape);
+  const int64_t width = size_of(values.dtype());
+  for (int64_t i = 0, next = 0; i < values.size(); ++i) {
+    int64_t position = 0;
+    for (const int64_t extent : extents) {
+      const int64_t index = indices.as_int(next++);
+      if (index < 0 || index >= extent) refuse("its index {} is out of range", index);
+      position = position * extent + index;
+    }
+    std::memcpy(dense.data() + position * width, values.data() + i * width, width);
+  }
+  return dense;
+}
+
+template <class Message>
+StoredTensor deferred(const Proto& values, std::shared_ptr<const Message> proto, const std::string& model_path) {
+  const auto load = [proto = std::move(proto), model_path, name = values.name()] {
+    try {
+      return decode(*proto, model_path);
+    } catch (Error& error) {
+      error.message = fmt::format("the tensor '{}': {}", name, error.message);
+      throw;
+    }
+  };
+  return {values.name(), encoding_of(values.data_type()).packed_bits != 0, load};
+}
+
+}  // namespace
+
+DType element_type(int64_t code) {
+  const Encoding encoding = encoding_of(code);
+  if (!encoding.type || encoding.packed_bits != 0) refuse("the element type {} is not supported", encoding.name);
+  return *encoding.type;
+}
+
+StoredTensor stored_tensor(std::shared_ptr<const Proto> proto, const std::string& model_path) {
+  const Proto& values = *proto;
+  return deferred(values, std::move(proto), model_path);
+}
+
+StoredTensor stored_tensor(std::shared_ptr<const ::onnx::SparseTensorProto> proto, const std::string& model_path) {
+  const Proto& values = proto->values();
+  return deferred(values, std::move(proto), model_path);
+}
+
+}  // namespace tdsl::onnx
