@@ -20,6 +20,7 @@ target_compile_options(tdsl_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${TDSL_WERROR}>:-Werror>)
 target_link_libraries(tdsl_settings INTERFACE fmt::fmt)
 
+add_subdirectory(runtime)
 add_subdirectory(tensor)
 add_subdirectory(frontend)
 add_subdirectory(driver)

@@ -9,3 +9,4 @@ target_include_directories(tdsl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
 target_include_directories(tdsl SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(tdsl PRIVATE $<BUILD_INTERFACE:tdsl_settings> LLVM Eigen3::Eigen nlohmann_json::nlohmann_json
   ZLIB::ZLIB)
+target_link_libraries(tdsl PRIVATE $<BUILD_INTERFACE:tdsl_runtime> $<BUILD_INTERFACE:tdsl_runtime_bitcode>)

@@ -14,6 +14,7 @@ endfunction()
 find_package(Eigen3 REQUIRED NO_MODULE)
 tdsl_test_suite(array tdsl)
 tdsl_test_suite(reference tdsl Eigen3::Eigen)
+tdsl_test_suite(codegen tdsl tdsl_runtime)
 tdsl_test_suite(driver tdsl_driver)
 
 add_executable(run_onnx_tests onnx/run_onnx_tests.cpp)

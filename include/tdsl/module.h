@@ -107,7 +107,8 @@ class Module {
   std::shared_ptr<const ModuleKind> kind_;
 };
 
-/// An LLVM module. Machine code is made when it is first needed. Throws `Error` if two C names collide.
+/// An LLVM module. Machine code is made when it is first needed, and C names that collide are refused only when the
+/// header is.
 Module build(const Lowered& lowered);
 /// Only the C header of what `build` would give.
 Module c_header(const Lowered& lowered);

@@ -1,0 +1,43 @@
+// What compiled modules call on Linux. Each module gets a private copy of the parts that it uses.
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef void (*tdsl_task_fn)(void* closure, int64_t index);
+
+/// Runs `task` for each index in 0..count, on at most `thread_limit` threads of which the caller is one. While the
+/// pool is busy with another loop, the caller runs them all.
+void tdsl_pool_run(tdsl_task_fn task, void* closure, int64_t count, int64_t thread_limit);
+/// 0 restores the default: TDSL_NUM_THREADS, or else `tdsl_usable_cpus`.
+int32_t tdsl_pool_resize(int64_t threads);
+/// Joins the threads, unless a loop is running. A later loop starts them again.
+int32_t tdsl_pool_stop(void);
+
+/// The CPUs that this thread's affinity and its container's quota allow; at least 1.
+int32_t tdsl_usable_cpus(void);
+/// The tightest quota, in whole CPUs, on the control groups that the file `membership` lists and on their parents,
+/// where `root` is their mount point. 0 if there is none.
+int64_t tdsl_cpu_quota(const char* membership, const char* root);
+
+/// At least `*bytes` bytes, aligned to 64, or null. Raises `*bytes` to what it gives.
+void* tdsl_workspace_acquire(int64_t* bytes);
+/// Keeps it for a later call.
+int32_t tdsl_workspace_release(void* workspace);
+int32_t tdsl_workspace_free_spares(void);
+
+/// The words of feature bits that `tdsl_cpu_has` reads.
+enum { kCpuid1Ecx, kCpuid7Ebx, kCpuid7Ecx, kCpuid7Edx, kCpuid71Eax, kCpuidExtendedEcx, kXcr0, kFeatureWords };
+enum { kHwcap, kHwcap2 };
+
+/// Whether the CPU has every bit of the `kFeatureWords` in `required`, which must be the same on each call.
+int32_t tdsl_cpu_has(const uint32_t* required);
+
+int64_t tdsl_clock_nanoseconds(void);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,207 @@
+#include "tensor/codegen/compilation.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <optional>
+
+#include "runtime/bitcode.h"
+#include "tensor/codegen/emit/translate.h"
+#include "tensor/ir/fail.h"
+
+namespace tdsl::codegen {
+namespace {
+
+using enum Target::Family;
+using llvm::GlobalValue;
+
+/// Lowering has unrolled and vectorised, so all that is left is to put tiles in registers, tidy up and hoist.
+constexpr const char* kPasses =
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),simplifycfg),globaldce";
+
+void ensure_success(llvm::Error error) {
+  if (error) throw std::logic_error("internal error: " + llvm::toString(std::move(error)));
+}
+
+std::unique_ptr<llvm::TargetMachine> make_target_machine(const Machine& machine) {
+  llvm::TargetOptions options;
+  // A linker can then drop the entry points that a program does not call.
+  options.FunctionSections = options.DataSections = true;
+  options.UseInitArray = true;
+  options.MCOptions.AsmVerbose = true;
+  if (machine.family == X86) options.LoopAlignment = 32;
+  if (machine.family == RiscV) options.MCOptions.ABIName = "lp64d";
+  std::string reason;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(machine.triple, reason);
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      machine.triple, machine.instruction_cpu, machine.features, options,
+      machine.hosted ? llvm::Reloc::PIC_ : llvm::Reloc::Static,
+      !machine.hosted && machine.family == RiscV ? llvm::CodeModel::Medium : llvm::CodeModel::Small));
+}
+
+/// Keeps LLVM from calling into a C library of its own accord.
+llvm::TargetLibraryInfoImpl no_library(const Machine& machine) {
+  llvm::TargetLibraryInfoImpl library{llvm::Triple(machine.triple)};
+  library.disableAllFunctions();
+  return library;
+}
+
+void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const Machine& machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  functions.registerPass([&] { return llvm::TargetLibraryAnalysis(no_library(machine)); });
+  llvm::PassBuilder builder(&target_machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  ensure_success(builder.parsePassPipeline(passes, kPasses));
+  passes.run(module, modules);
+}
+
+const tdsl_bitcode& runtime_bitcode(Target::Family family) {
+  if (family == X86) return tdsl_bitcode_x86_64;
+  return family == AArch64 ? tdsl_bitcode_aarch64 : tdsl_bitcode_riscv64;
+}
+
+/// Adds the parts of the runtime that the module calls, and makes them private to it.
+void link_runtime(llvm::Module& module, const Machine& machine) {
+  const tdsl_bitcode& bitcode = runtime_bitcode(machine.family);
+  const llvm::StringRef bytes(reinterpret_cast<const char*>(bitcode.bytes), bitcode.size);
+  auto runtime = llvm::getLazyBitcodeModule({bytes, "runtime"}, module.getContext());
+  ensure_success(runtime.takeError());
+  (*runtime)->setTargetTriple(module.getTargetTriple());
+  for (llvm::Function& function : **runtime) {
+    if (function.isDeclaration()) continue;
+    function.addFnAttr("target-cpu", machine.baseline_cpu);
+    function.addFnAttr("target-features", machine.baseline_features);
+    function.removeFnAttr("tune-cpu");
+  }
+  const auto hide = [](llvm::Module& linked, const llvm::StringSet<>& added) {
+    for (GlobalValue& value : linked.global_values()) {
+      const bool is_private = !value.isDeclaration() && value.hasExternalLinkage() && added.contains(value.getName());
+      if (is_private) value.setLinkage(GlobalValue::InternalLinkage);
+    }
+  };
+  ensure(!llvm::Linker::linkModules(module, std::move(*runtime), llvm::Linker::LinkOnlyNeeded, hide),
+         "the runtime links");
+}
+
+/// Returns the definition, or null if no code reads the weights.
+llvm::GlobalVariable* define_weights(llvm::Module& module, llvm::StringRef bytes) {
+  llvm::GlobalVariable* declared = module.getGlobalVariable(kWeightsSymbol);
+  if (!declared) return nullptr;
+  llvm::Constant* contents = llvm::ConstantDataArray::getString(module.getContext(), bytes, /*AddNull=*/false);
+  auto* defined = new llvm::GlobalVariable(module, contents->getType(), true, GlobalValue::PrivateLinkage, contents);
+  defined->setAlignment(declared->getAlign());
+  defined->setSection(kWeightsSection);
+  // The code must not depend on whether these are the real bytes.
+  defined->setExternallyInitialized(true);
+  defined->takeName(declared);
+  declared->replaceAllUsesWith(defined);
+  declared->eraseFromParent();
+  return defined;
+}
+
+}  // namespace
+
+struct Compilation::State {
+  /// A copy of the finished module, whose weights are still only declared. Emitting code uses a module up.
+  std::unique_ptr<llvm::Module> finished() {
+    if (!std::exchange(is_finished, true)) {
+      optimize(*module, *target_machine, machine);
+      if (machine.hosted) link_runtime(*module, machine);
+    }
+    return llvm::CloneModule(*module);
+  }
+
+  std::unique_ptr<llvm::Module> with_weights() {
+    std::unique_ptr<llvm::Module> whole = finished();
+    define_weights(*whole, concatenate(weights.pieces()));
+    return whole;
+  }
+
+  std::string emit(llvm::Module& whole, llvm::CodeGenFileType type) const {
+    llvm::SmallString<0> bytes;
+    llvm::raw_svector_ostream stream(bytes);
+    {
+      llvm::legacy::PassManager passes;
+      passes.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine)));
+      ensure(!target_machine->addPassesToEmitFile(passes, stream, nullptr, type), "the target can emit code");
+      passes.run(whole);
+    }
+    return std::string(bytes);
+  }
+
+  Machine machine;
+  std::unique_ptr<llvm::TargetMachine> target_machine;
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module;
+  Weights weights;
+  bool is_finished = false;
+  std::string code;
+  std::optional<ObjectFile> object;
+};
+
+Compilation::Compilation(const Lowered& lowered, const Machine& machine) : state_(std::make_unique<State>()) {
+  state_->machine = machine;
+  state_->target_machine = make_target_machine(machine);
+  state_->module = std::make_unique<llvm::Module>("tdsl", state_->context);
+  llvm::Module& module = *state_->module;
+  module.setTargetTriple(machine.triple);
+  module.setDataLayout(state_->target_machine->createDataLayout());
+  if (machine.hosted) module.setPICLevel(llvm::PICLevel::BigPIC);
+  state_->weights = translate(lowered, machine, module);
+
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (llvm::verifyModule(module, &stream)) throw std::logic_error("internal error: invalid LLVM IR: " + faults);
+}
+
+Compilation::~Compilation() = default;
+
+std::string Compilation::llvm_text() {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  state_->with_weights()->print(stream, nullptr);
+  return text;
+}
+
+std::string Compilation::assembly() {
+  return state_->emit(*state_->with_weights(), llvm::CodeGenFileType::AssemblyFile);
+}
+
+const ObjectFile& Compilation::object() {
+  State& state = *state_;
+  if (state.object) return *state.object;
+  const bool is_elf = state.machine.family != Wasm;
+  const std::unique_ptr<llvm::Module> whole = is_elf ? state.finished() : state.with_weights();
+  const bool appends_weights = is_elf && define_weights(*whole, "placeholder");
+
+  ObjectFile object;
+  for (const GlobalValue& value : whole->global_values()) {
+    if (!value.isDeclaration() && value.hasExternalLinkage()) object.symbols.push_back(value.getName().str());
+  }
+  state.code = state.emit(*whole, llvm::CodeGenFileType::ObjectFile);
+  if (appends_weights) {
+    point_weights_past_end(state.code, state.weights.size());
+    object.pieces = state.weights.pieces();
+  }
+  object.pieces.insert(object.pieces.begin(), state.code);
+  return state.object.emplace(std::move(object));
+}
+
+}  // namespace tdsl::codegen

@@ -1,0 +1,54 @@
+// What the entry points of one def have in common.
+#pragma once
+
+#include <string>
+
+#include "tensor/codegen/interface/interface.h"
+
+namespace tdsl::codegen {
+
+/// Makes the statements that check a def's dimensions and run it. They use the variables of its `ir::Entry`, which
+/// the entry point must have bound.
+class Runner {
+ public:
+  /// Adds the functions that those statements call.
+  Runner(const ir::Module& module, size_t position, const Machine& machine, Interface& interface);
+
+  /// Adds a function under a name of this def's.
+  std::string add(std::string_view name, ir::Exprs parameters, const ir::Stmts& body) const;
+
+  /// Binds the dimensions to `values`, if those are in range and no size that follows from them overflows.
+  ir::Stmts bind_dimensions(const ir::Exprs& values) const;
+  /// Runs the def in the workspace that is bound.
+  ir::Stmt run() const;
+  /// Runs the def in a workspace of the module's, and gives the status.
+  ir::Expr run_in_own_workspace() const;
+
+  const ir::Entry& entry;
+  const Machine& machine;
+  Interface& interface;
+
+ private:
+  ir::Stmts check_sizes() const;
+  ir::Stmts check_cpu() const;
+  ir::Stmts with_own_workspace() const;
+  ir::Stmts with_static_workspace(int64_t bytes) const;
+  ir::Stmts with_growing_workspace() const;
+  ir::Expr attempt() const;
+
+  size_t position_;
+  /// The parameters of the lowered function that come from the entry point: with the workspace, and without it.
+  ir::Exprs all_parameters_;
+  ir::Exprs callers_parameters_;
+  std::string check_;
+  std::string run_;
+  std::string run_in_own_workspace_;
+};
+
+/// The extents of every output in turn, with -1 where data decides.
+ir::Exprs output_extents(const ir::Entry& entry);
+
+/// Whether the def needs a workspace from the runtime.
+bool borrows_workspace(const ir::Entry& entry, const Machine& machine);
+
+}  // namespace tdsl::codegen

@@ -1,0 +1,89 @@
+#include "tensor/codegen/math/expand.h"
+
+#include "tensor/codegen/intrinsics.h"
+#include "tensor/codegen/math/functions.h"
+#include "tensor/codegen/math/halves.h"
+#include "tensor/codegen/math/narrow.h"
+#include "tensor/codegen/math/tools.h"
+#include "tensor/ir/fail.h"
+
+namespace tdsl::codegen {
+namespace {
+
+using ir::Reducer;
+
+Expr call_for_each_lane(std::string_view function, Expr e) {
+  return in_pieces({e.operands().begin(), e.operands().end()}, 1,
+                   [&](const ir::Exprs& scalars) { return invoke_math(function, scalars); });
+}
+
+Expr sigmoid_f64(Expr x) {
+  const Expr e = ir::unary(Op::Exp, -abs(x));
+  return select(lt(x, like(x, 0)), e, like(x, 1)) / (e + like(x, 1));
+}
+
+/// From C's remainder, which has the dividend's sign.
+Expr modulo(Expr rest, Expr divisor) {
+  const Expr zero = like(rest, 0);
+  const Expr moved = select(ne(lt(rest, zero), lt(divisor, zero)), rest + divisor, rest);
+  return select(eq(rest, zero), with_sign_of(zero, divisor), moved);
+}
+
+Expr expand_float(Expr e, const Machine& machine) {
+  const bool wide = e.dtype() == f64;
+  switch (e.op()) {
+    case Op::Exp: return wide ? call_for_each_lane("exp", e) : exp_f32(e[0], machine);
+    case Op::Expm1: return wide ? call_for_each_lane("expm1", e) : expm1_f32(e[0]);
+    case Op::Log: return wide ? call_for_each_lane("log", e) : log_f32(e[0]);
+    case Op::Log1p: return wide ? call_for_each_lane("log1p", e) : log1p_f32(e[0]);
+    case Op::Tanh: return wide ? call_for_each_lane("tanh", e) : tanh_f32(e[0]);
+    case Op::Sigmoid: return wide ? sigmoid_f64(e[0]) : sigmoid_f32(e[0], machine);
+    case Op::Erf: return wide ? call_for_each_lane("erf", e) : erf_f32(e[0]);
+    case Op::Sin: return wide ? call_for_each_lane("sin", e) : sin_f32(e[0], machine);
+    case Op::Cos: return wide ? call_for_each_lane("cos", e) : cos_f32(e[0], machine);
+    case Op::Atan: return wide ? call_for_each_lane("atan", e) : atan_f32(e[0]);
+    case Op::Pow: return wide ? call_for_each_lane("pow", e) : pow_f32(e[0], e[1]);
+    case Op::Mod: return modulo(wide ? call_for_each_lane("fmod", e) : fmod_f32(e[0], e[1]), e[1]);
+    case Op::Floor:
+    case Op::Ceil:
+    case Op::Round:
+    case Op::Trunc: return machine.rounds_floats ? Expr() : round_by_adding(e.op(), e[0]);
+    case Op::Add:
+      if (e[1].is(Op::Mul)) return ir::fma(e[1][0], e[1][1], e[0]);
+      return e[0].is(Op::Mul) ? ir::fma(e[0][0], e[0][1], e[1]) : Expr();
+    // A product minus something stays apart: in `x * scale - max(x * scale)` the two must round alike.
+    case Op::Sub: return e[1].is(Op::Mul) && !e[0].is(Op::Mul) ? ir::fma(-e[1][0], e[1][1], e[0]) : Expr();
+    default: return {};
+  }
+}
+
+Op operation_of(Reducer reducer) {
+  ensure(reducer <= Reducer::Min, "lanes are combined by an operation on two values");
+  if (reducer == Reducer::Sum) return Op::Add;
+  if (reducer == Reducer::Prod) return Op::Mul;
+  return reducer == Reducer::Max ? Op::Max : Op::Min;
+}
+
+/// Folds the upper half of the lanes onto the lower until one is left.
+Expr combine_lanes(Op op, Expr vector) {
+  const int lanes = vector.lanes();
+  if (lanes == 1) return vector;
+  const int half = lanes / 2;
+  const Expr combined = combine_lanes(op, ir::binary(op, lanes_of({vector}, 0, half), lanes_of({vector}, half, half)));
+  return lanes % 2 == 0 ? combined : ir::binary(op, combined, lanes_of({vector}, lanes - 1, 1));
+}
+
+}  // namespace
+
+Expr expand(Expr e, const Machine& machine) {
+  if (e.type().handle) return {};
+  if (const Expr plain = expand_halves(e, machine)) return plain;
+  if (const Expr narrow = narrow_indices(e, machine)) return narrow;
+  if (e.is(Op::Across) && e.reducer() != Reducer::Any && e.reducer() != Reducer::All) {
+    return combine_lanes(operation_of(e.reducer()), e[0]);
+  }
+  if (e.is(Op::Extent)) return min(max(e[0], ir::integer(e.type(), 0)), ir::integer(e.type(), ir::kMaxExtent));
+  return is_float(e.dtype()) ? expand_float(e, machine) : Expr();
+}
+
+}  // namespace tdsl::codegen

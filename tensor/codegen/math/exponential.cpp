@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include <bit>
+#include <numbers>
+
+#include "tensor/codegen/math/functions.h"
+#include "tensor/codegen/math/tools.h"
+#include "tensor/ir/intrinsic.h"
+
+namespace tdsl::codegen {
+namespace {
+
+using ir::fma;
+
+/// Adding this rounds a small float to a whole number, which then stands in the low bits of the sum.
+constexpr double kRounder = 0x1.8p23;
+constexpr int kBias = 127;
+constexpr int kMantissaBits = 23;
+
+/// x = n log(2) + r, for a whole n and |r| <= log(2) / 2.
+struct Reduced {
+  Expr n;
+  Expr r;
+  /// n + bias, in the low bits.
+  Expr biased;
+};
+
+Reduced reduce(Expr x, int bias) {
+  // The high part is short, so that its product with n is exact even where it is not fused.
+  constexpr double kLn2High = 0x1.62e4p-1;
+  constexpr double kLn2Low = 0x1.7f7d1cp-20;
+  const Expr rounder = like(x, kRounder + bias);
+  const Expr sum = fma(x, like(x, std::numbers::log2e), rounder);
+  const Expr n = sum - rounder;
+  return {n, fma(n, like(x, -kLn2Low), fma(n, like(x, -kLn2High), x)), bits_of(sum)};
+}
+
+/// AVX-512's p * 2^n.
+Expr scale(const ir::Exprs& operands) {
+  constexpr int kCurrentRounding = 4;
+  const Expr p = operands[0];
+  ir::Exprs arguments{p, operands[1], p, ir::integer(p.lanes() == 16 ? i16 : i8, -1)};
+  if (p.lanes() == 16) arguments.push_back(ir::integer(i32, kCurrentRounding));
+  return ir::llvm_intrinsic(fmt::format("llvm.x86.avx512.mask.scalef.ps.{}", 32 * p.lanes()), p.type(), arguments);
+}
+
+/// For x up to 89.
+Expr bounded_exp(Expr x, const Machine& machine) {
+  const auto [n, r, biased] = reduce(max(x, like(x, -104)), 2 * kBias);
+  const Expr p = polynomial(r, {1, 0.999999702, 0.499991477, 0.166676491, 0.0418982469, 0.00828968454});
+  const int lanes = x.lanes();
+  if (machine.vector_bytes == 64 && lanes >= 4 && std::has_single_bit(static_cast<unsigned>(lanes))) {
+    return in_pieces({p, n}, std::min(lanes, 16), scale);
+  }
+  // In two factors, since 2^n itself may be out of range.
+  const Expr half = biased >> 1 << kMantissaBits;
+  return p * float_of(half) * float_of((biased << kMantissaBits) - half);
+}
+
+Expr expm1_near_zero(Expr r) {
+  return fma(r * r, polynomial(r, {0.49999997, 0.166665465, 0.0416674353, 0.00836627185, 0.00138706958}), r);
+}
+
+}  // namespace
+
+Expr exp_f32(Expr x, const Machine& machine) { return bounded_exp(min(x, like(x, 89)), machine); }
+
+Expr expm1_f32(Expr x) {
+  // Works on half of the result, since 2^n may be just out of range.
+  const Reduced parts = reduce(min(max(x, like(x, -18)), like(x, 89)), kBias - 1);
+  const Expr half_power = float_of(parts.biased << kMantissaBits);
+  const Expr half = fma(half_power, expm1_near_zero(parts.r), half_power - like(x, 0.5));
+  return select(lt(abs(x), like(x, 0x1p-25)), x, half + half);
+}
+
+Expr sigmoid_f32(Expr x, const Machine& machine) {
+  const Expr e = bounded_exp(-abs(x), machine);
+  const Expr one = like(x, 1);
+  return select(lt(x, like(x, 0)), e, one) / (e + one);
+}
+
+Expr tanh_f32(Expr x) {
+  // tanh(a) = -m / (m + 2), where m = expm1(-2a). Then n matters little once it is large, so one step reduces enough.
+  const Expr y = min(abs(x), like(x, 10)) * like(x, -2);
+  const Reduced parts = reduce(y, kBias);
+  const Expr r = fma(parts.n, like(x, -std::numbers::ln2), y);
+  const Expr power = float_of(parts.biased << kMantissaBits);
+  const Expr m = fma(power, expm1_near_zero(r), power - like(x, 1));
+  return with_sign_of(m / (m + like(x, 2)), x);
+}
+
+Expr erf_f32(Expr x) {
+  // erf(a) = 1 - 2^(a p(a)). Subtracting as expm1 does keeps small results accurate, so one formula serves every a.
+  const Expr a = min(abs(x), like(x, 4));
+  const Expr p = polynomial(a, {-1.62790704, -0.918444693, -0.148321569, 0.0278522093, -0.000265111332, -0.00182816689,
+                                0.000557353604, -5.97538019e-05});
+  const Expr rounder = like(x, kRounder + kBias);
+  const Expr sum = fma(a, p, rounder);
+  const Expr r = fma(a, p, rounder - sum);
+  const Expr power = float_of(bits_of(sum) << kMantissaBits);
+  const Expr q = polynomial(r, {0.693147182, 0.240226492, 0.0555036739, 0.00961830933, 0.00133873883, 0.000153828398});
+  return with_sign_of(fma(power * r, q, power - like(x, 1)), x);
+}
+
+}  // namespace tdsl::codegen

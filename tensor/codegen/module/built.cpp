@@ -1,0 +1,150 @@
+// The kinds of module that are made from a lowered program.
+#include <algorithm>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+
+#include "tdsl/module.h"
+#include "tensor/codegen/interface/header.h"
+#include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/module/call.h"
+#include "tensor/codegen/module/jit.h"
+#include "tensor/codegen/module/link.h"
+#include "tensor/ir/fail.h"
+#include "tensor/ir/module.h"
+
+namespace tdsl {
+namespace codegen {
+namespace {
+
+std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension().string();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return extension;
+}
+
+class HeaderModule : public ModuleKind {
+ public:
+  HeaderModule(const Lowered& lowered, const Machine& machine) : name_(lowered.options().module) {
+    for (const ir::Entry& entry : lowered.ir().entries) functions_.push_back(entry.name);
+    // Names that collide in C are no obstacle to calling the module from here.
+    try {
+      text_ = header_text(lowered, machine);
+    } catch (const Error& error) {
+      refusal_ = error;
+    }
+  }
+
+  std::string kind() const override { return "c-header"; }
+  std::string name() const override { return name_; }
+  std::vector<std::string> function_names() const override { return functions_; }
+
+  std::string source(std::string_view format) const override {
+    if (!format.empty() && format != "header") fail("a C header has no source in the format '{}'", format);
+    if (refusal_) throw Error(*refusal_);
+    return text_;
+  }
+
+  Function function(std::string_view name) const override {
+    fail("cannot call '{}': a C header only declares it, and `build` makes the code", name);
+  }
+
+  void save(const std::string& path) const override {
+    if (extension_of(path) != ".h") fail("cannot save a C header as {}: the name must end in .h", path);
+    write_file(path, {source("")});
+  }
+
+ private:
+  std::string name_;
+  std::vector<std::string> functions_;
+  std::string text_;
+  std::optional<Error> refusal_;
+};
+
+class LlvmModule : public ModuleKind {
+ public:
+  explicit LlvmModule(const Lowered& lowered)
+      : machine_(resolve_machine(lowered.options())), header_(lowered, machine_), compilation_(lowered, machine_) {}
+
+  std::string kind() const override { return "llvm"; }
+  std::string name() const override { return header_.name(); }
+  std::vector<std::string> function_names() const override { return header_.function_names(); }
+
+  std::string source(std::string_view format) const override {
+    if (format == "header") return header_.source(format);
+    const std::lock_guard guard(lock_);
+    if (format == "llvm") return compilation_.llvm_text();
+    if (!format.empty() && format != "asm")
+      fail("unknown format '{}': an LLVM module has asm, llvm and header", format);
+    return compilation_.assembly();
+  }
+
+  Function function(std::string_view name) const override {
+    if (!machine_.native) fail("cannot call '{}' here: it was built for {}", name, machine_.triple);
+    const std::lock_guard guard(lock_);
+    if (!loaded_) loaded_ = load_object(compilation_.object());
+    return function_of(loaded_, name);
+  }
+
+  void save(const std::string& path) const override {
+    const std::string extension = extension_of(path);
+    if (extension == ".h") return header_.save(path);
+    if (extension == ".s") return write_file(path, {source("asm")});
+    if (extension == ".ll") return write_file(path, {source("llvm")});
+    if (extension == ".o") return write_file(path, object().pieces);
+    if (extension == ".a") return write_file(path, archive_pieces(archive_prefix(object()), object()));
+    if (extension != ".so")
+      fail("cannot save an LLVM module as {}: the name must end in .h, .s, .ll, .o, .a or .so", path);
+    write_file(path, {shared_library().view()});
+  }
+
+  std::vector<std::string> write_library(const std::filesystem::path& folder) const {
+    const std::string header = header_.source("");
+    const std::string prefix = archive_prefix(object());
+    std::vector<FileToWrite> files{{folder / (file_stem() + ".h"), {header}},
+                                   {folder / ("lib" + file_stem() + ".a"), archive_pieces(prefix, object())}};
+    std::optional<FileBytes> shared;
+    if (machine_.hosted) files.push_back({folder / soname(), {shared.emplace(shared_library()).view()}});
+    write_files(files);
+    std::vector<std::string> paths(files.size());
+    std::ranges::transform(files, paths.begin(), &FileToWrite::path);
+    return paths;
+  }
+
+ private:
+  std::string file_stem() const { return word_characters(name()); }
+  std::string soname() const { return "lib" + file_stem() + ".so"; }
+
+  const ObjectFile& object() const {
+    const std::lock_guard guard(lock_);
+    return compilation_.object();
+  }
+
+  FileBytes shared_library() const {
+    if (!machine_.hosted) fail("the target {} has no shared libraries", machine_.triple);
+    return link_shared(object(), machine_, soname());
+  }
+
+  Machine machine_;
+  HeaderModule header_;
+  mutable std::mutex lock_;
+  mutable Compilation compilation_;
+  mutable std::shared_ptr<const tdsl_module_info> loaded_;
+};
+
+}  // namespace
+}  // namespace codegen
+
+Module build(const Lowered& lowered) { return Module(std::make_shared<codegen::LlvmModule>(lowered)); }
+
+Module c_header(const Lowered& lowered) {
+  return Module(std::make_shared<codegen::HeaderModule>(lowered, codegen::resolve_machine(lowered.options())));
+}
+
+std::vector<std::string> write_library(const Module& module, const std::string& folder) {
+  const auto* built = module.as<codegen::LlvmModule>();
+  if (!built) fail("a module of the kind '{}' cannot be written as a library", module.kind());
+  return built->write_library(folder);
+}
+
+}  // namespace tdsl

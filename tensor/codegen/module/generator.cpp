@@ -1,0 +1,51 @@
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "tdsl/module.h"
+#include "tensor/ir/fail.h"
+
+namespace tdsl {
+namespace {
+
+constexpr const char* kUsage =
+    "usage: {} [--as asm|llvm|header] [--save PATH] [-o FOLDER]\n"
+    "\n"
+    "With no arguments, prints the module's assembly.\n"
+    "  --as FORMAT  prints the module in that format\n"
+    "  --save PATH  writes a .h, .s, .ll, .o, .a or .so file\n"
+    "  -o FOLDER    writes the header and the libraries\n";
+
+void print(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail("cannot write to standard output: {}", std::strerror(errno));
+  }
+}
+
+}  // namespace
+
+int generator_main(int argc, const char* const* argv, const Module& module) {
+  for (int i = 1; i < argc; i += 2) {
+    const std::string_view flag = argv[i];
+    if ((flag == "--as" || flag == "--save" || flag == "-o") && i + 1 < argc) continue;
+    const bool asked = flag == "--help" || flag == "-h";
+    fmt::print(asked ? stdout : stderr, kUsage, argv[0]);
+    return asked ? 0 : 2;
+  }
+  try {
+    if (argc <= 1) print(module.source());
+    for (int i = 1; i < argc; i += 2) {
+      const std::string_view flag = argv[i];
+      if (flag == "--as") print(module.source(argv[i + 1]));
+      if (flag == "--save") module.save(argv[i + 1]);
+      if (flag == "-o") write_library(module, argv[i + 1]);
+    }
+    return 0;
+  } catch (const Error& error) {
+    fmt::print(stderr, "error: {}\n", error.message);
+    for (const std::string& line : error.help) fmt::print(stderr, "  help: {}\n", line);
+    return 1;
+  }
+}
+
+}  // namespace tdsl

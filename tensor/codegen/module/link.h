@@ -1,0 +1,19 @@
+// An object as a static or a shared library.
+#pragma once
+
+#include <string>
+
+#include "tensor/array/file.h"
+#include "tensor/codegen/compilation.h"
+
+namespace tdsl::codegen {
+
+/// What goes before the object's bytes to make an archive of it, with an index. It holds no time or owner.
+std::string archive_prefix(const ObjectFile& object);
+/// The archive's bytes, given that prefix.
+std::vector<std::string_view> archive_pieces(std::string_view prefix, const ObjectFile& object);
+
+/// Runs a linker: this machine's C compiler, or LLD. Throws `Error` if there is none, or if it fails.
+FileBytes link_shared(const ObjectFile& object, const Machine& machine, const std::string& soname);
+
+}  // namespace tdsl::codegen
