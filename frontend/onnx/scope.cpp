@@ -52,7 +52,9 @@ const Binding& Scope::operator[](const std::string& name) const {
 
 void Scope::learn(const Term& formula) {
   // Exporters pass shapes through 32 bits, too.
-  for (const DType type : {i64, i32}) formulas_.emplace(cast(type, formula.value()).id(), formula);
+  const Value narrow = cast(i32, formula.value());
+  for (const Value form : {cast(i64, formula.value()), narrow, cast(i64, narrow)})
+    formulas_.emplace(form.id(), formula);
 }
 
 Term Scope::formula_for(Value number) const {
@@ -115,9 +117,9 @@ Terms Scope::convert_from(const Graph& graph, size_t first) {
   for (size_t n = first; n < graph.nodes.size(); ++n) {
     try {
       convert_node(graph.nodes[n]);
-    } catch (const RanksDiffer&) {
+    } catch (const RanksDiffer& cause) {
       if (graph.nodes[n].type != "If") throw;
-      return fork(graph, n);
+      return fork(graph, n, cause);
     }
   }
   Terms outputs;
@@ -128,14 +130,20 @@ Terms Scope::convert_from(const Graph& graph, size_t first) {
   return outputs;
 }
 
-Terms Scope::fork(const Graph& graph, size_t position) {
-  Node node(graph.nodes[position], *this);
-  const auto arm = [&](std::string_view attribute) {
-    Scope rest = nested();
-    rest.define_outputs(graph.nodes[position], call(node.get<Graph>(attribute), {}));
-    return rest.convert_from(graph, position + 1);
+Terms Scope::fork(const Graph& graph, size_t position, const RanksDiffer& cause) const {
+  const auto rest = [&](bool taken) {
+    Scope inner = nested();
+    inner.assumption_ = {cause.node, taken};
+    return inner.convert_from(graph, position);
   };
-  return branch(sole(node[0]), [&] { return arm("then_branch"); }, [&] { return arm("else_branch"); });
+  return branch(*cause.node, cause.condition, [&] { return rest(true); }, [&] { return rest(false); });
+}
+
+std::optional<bool> Scope::verdict(const GraphNode& node, const Term& condition) const {
+  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+    if (scope->assumption_.first == &node) return scope->assumption_.second;
+  }
+  return condition.value().as_bool();
 }
 
 Terms Scope::convert(const Graph& graph) {
@@ -156,14 +164,15 @@ Terms Scope::call(const Graph& graph, const Terms& inputs) const {
   return inner.convert(graph);
 }
 
-Terms Scope::branch(const Term& condition, FunctionRef<Terms()> if_true, FunctionRef<Terms()> if_false) const {
-  if (const std::optional<bool> known = condition.value().as_bool()) return *known ? if_true() : if_false();
+Terms Scope::branch(const GraphNode& node, const Term& condition, FunctionRef<Terms()> if_true,
+                    FunctionRef<Terms()> if_false) const {
+  if (const std::optional<bool> known = verdict(node, condition)) return *known ? if_true() : if_false();
   std::vector<Terms> arms;
   const auto build = [&](FunctionRef<Terms()> arm) {
     const Terms results = arm();
     if (!std::ranges::all_of(results, is_tensor)) refuse("a branch that is decided at run time must give tensors");
     if (!arms.empty() && !std::ranges::equal(arms[0], results, {}, &Term::rank, &Term::rank)) {
-      throw RanksDiffer("the arms of a branch that is decided at run time give different ranks");
+      throw RanksDiffer(node, condition);
     }
     return arms.emplace_back(results);
   };

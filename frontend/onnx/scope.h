@@ -17,10 +17,15 @@ struct Binding {
   bool is_packed = false;
 };
 
-/// Thrown where the arms of a branch give different ranks. The walk then takes the rest of the graph into each arm.
+/// Thrown where the arms of an If give different ranks. The walk then builds the rest of the graph once for each arm,
+/// and if its outputs differ too, the rest of the graph around it.
 class RanksDiffer : public Error {
  public:
-  using Error::Error;
+  RanksDiffer(const GraphNode& node, Term condition)
+      : Error("a rank depends on a branch that is decided at run time"), node(&node), condition(std::move(condition)) {}
+
+  const GraphNode* node;
+  Term condition;
 };
 
 class Scope {
@@ -47,7 +52,8 @@ class Scope {
 
   /// `if_true()` or `if_false()`, by a condition that may only be known at run time. An arm that does not fit the
   /// shapes, as when a model has one for each of several sizes, fails the calls that take it.
-  Terms branch(const Term& condition, FunctionRef<Terms()> if_true, FunctionRef<Terms()> if_false) const;
+  Terms branch(const GraphNode& node, const Term& condition, FunctionRef<Terms()> if_true,
+               FunctionRef<Terms()> if_false) const;
 
  private:
   Scope(const Scope& outer, Scope& root) : builder_(outer.builder_), outer_(&outer), root_(root) {}
@@ -57,13 +63,16 @@ class Scope {
   void convert_node(const GraphNode& node);
   void define_outputs(const GraphNode& node, const Terms& results);
   Terms convert_from(const Graph& graph, size_t first);
-  Terms fork(const Graph& graph, size_t position);
+  Terms fork(const Graph& graph, size_t position, const RanksDiffer& cause) const;
+  std::optional<bool> verdict(const GraphNode& node, const Term& condition) const;
 
   Builder& builder_;
   const Scope* outer_ = nullptr;
   Scope& root_;
   std::unordered_map<std::string, Binding> bindings_;
   std::unordered_map<const void*, Term> formulas_;
+  /// The If whose arm this scope was made for, and which arm.
+  std::pair<const GraphNode*, bool> assumption_ = {};
   /// How often a part of the model was built again for a branch. Only the root counts.
   int rebuilds_ = 0;
 };

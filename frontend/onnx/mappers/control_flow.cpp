@@ -26,7 +26,8 @@ Terms branch(Node& node) {
   const auto& if_true = node.get<Graph>("then_branch");
   const auto& if_false = node.get<Graph>("else_branch");
   const Scope& scope = node.scope();
-  return scope.branch(sole(node[0]), [&] { return scope.call(if_true, {}); }, [&] { return scope.call(if_false, {}); });
+  return scope.branch(
+      node.source(), sole(node[0]), [&] { return scope.call(if_true, {}); }, [&] { return scope.call(if_false, {}); });
 }
 
 /// The last values of the carried states, then each step's further results, stacked. `step` gives both.

@@ -99,11 +99,8 @@ Terms split(Node& node) {
   return node.call("split", {x, sizes.is_none() ? Term(count) : Term()}, {{"axis", a}, {"sizes", sizes}}).items();
 }
 
-/// One part of `x[start:stop:step]`, left out where it is what that would mean.
-Term slice_part(const Term& part, int64_t least, int64_t most) {
-  const std::optional<int64_t> known = part.value().as_int();
-  return known && *known >= least && *known <= most ? Term() : part;
-}
+/// One part of `x[start:stop:step]`, left out where that means the same.
+Term unless(Value is_implied, const Term& part) { return provably(is_implied) ? Term() : part; }
 
 Term slice(Node& node) {
   constexpr int64_t kEnd = int64_t{1} << 48;
@@ -122,15 +119,19 @@ Term slice(Node& node) {
   if (count == 0 || std::ranges::any_of(*strides, [](int64_t stride) { return stride < 0 || stride > kEnd; }))
     return general;
 
-  Terms indices;
+  Terms indices(x.rank(), node.builder().slice());
+  bool is_whole = true;
   for (size_t i = 0; i < count; ++i) {
     const int a = position_of(axes.is_none() ? static_cast<int64_t>(i) : named->at(i), x.rank());
-    while (std::ssize(indices) <= a) indices.push_back(node.builder().slice());
-    indices[a] = node.builder().slice(slice_part(starts.items()[i], 0, 0),
-                                      slice_part(stops.items()[i], kEnd, INT64_MAX), slice_part((*strides)[i], 1, 1));
+    const Term first = starts.items()[i];
+    const Term last = stops.items()[i];
+    const Term start = unless(first.value() == 0, first);
+    const Term stop = unless(last.value() >= kEnd || last.value() >= x.value().extent(a), last);
+    const Term step = unless((*strides)[i] == 1, (*strides)[i]);
+    indices[a] = node.builder().slice(start, stop, step);
+    is_whole = is_whole && start.is_none() && stop.is_none() && step.is_none();
   }
-  while (std::ssize(indices) < x.rank()) indices.push_back(node.builder().slice());
-  return x.at(indices);
+  return is_whole ? x : x.at(indices);
 }
 
 Term pad(Node& node) {
