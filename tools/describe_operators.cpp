@@ -104,8 +104,8 @@ void print_options(const OperatorInfo& info) {
   fmt::print("}};\n");
 }
 
-/// The overload that takes the first `operands` parameters by position.
-void print_function(const OperatorInfo& info, size_t operands) {
+/// The overload that takes the first `operands` parameters by position, and then `options` unless that is empty.
+void print_function(const OperatorInfo& info, size_t operands, const std::string& options) {
   Words parameters;
   Words arguments;
   for (const Parameter& parameter : info.parameters) {
@@ -113,11 +113,11 @@ void print_function(const OperatorInfo& info, size_t operands) {
       parameters.push_back("Value " + parameter.name);
       arguments.push_back(parameter.name);
     } else {
-      arguments.push_back(parameter.role == Parameter::Role::Option ? "options." + parameter.name : "none");
+      const bool is_given = parameter.role == Parameter::Role::Option && !options.empty();
+      arguments.push_back(is_given ? "options." + parameter.name : "none");
     }
   }
-  if (count_of(info, Parameter::Role::Option) > 0)
-    parameters.push_back("const " + options_type(info) + "& options = {}");
+  if (!options.empty()) parameters.push_back(options);
   const std::string head = wrapped("inline Value " + info.name + "(", parameters, ",", ") {", "    ");
   const std::string body = wrapped("  return call_in_order(\"" + info.name + "\", {", arguments, ",", "});", "      ");
   if (head.size() + body.size() <= kColumns) {
@@ -134,8 +134,16 @@ void print_header() {
     if (count_of(info, Parameter::Role::Option) > 0) print_options(info);
     fmt::print("{}", comment(info.summary));
     const size_t required = count_of(info, Parameter::Role::Operand);
-    for (size_t more = 0; more <= count_of(info, Parameter::Role::OptionalOperand); ++more) {
-      print_function(info, required + more);
+    const bool has_options = count_of(info, Parameter::Role::Option) > 0;
+    const std::string options = "const " + options_type(info) + "& options";
+    print_function(info, required, has_options ? options + " = {}" : "");
+    for (size_t more = 1; more <= count_of(info, Parameter::Role::OptionalOperand); ++more) {
+      if (has_options) {
+        print_function(info, required + more, options);
+        // g++ would take `{.axis = 1}` for a list as readily as for options; a template loses that tie.
+        fmt::print("template <class = ByName>\n");
+      }
+      print_function(info, required + more, "");
     }
   }
   fmt::print("\n}}  // namespace tdsl\n// clang-format on\n");

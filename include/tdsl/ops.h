@@ -373,9 +373,13 @@ inline Value deform_conv(Value x, Value w, Value offsets, const DeformConvOption
   return call_in_order("deform_conv", {x, w, offsets, none, options.stride, options.pad, options.dilation,
       options.groups, options.offset_groups, options.bias});
 }
-inline Value deform_conv(Value x, Value w, Value offsets, Value mask, const DeformConvOptions& options = {}) {
+inline Value deform_conv(Value x, Value w, Value offsets, Value mask, const DeformConvOptions& options) {
   return call_in_order("deform_conv", {x, w, offsets, mask, options.stride, options.pad, options.dilation,
       options.groups, options.offset_groups, options.bias});
+}
+template <class = ByName>
+inline Value deform_conv(Value x, Value w, Value offsets, Value mask) {
+  return call_in_order("deform_conv", {x, w, offsets, mask, none, none, none, none, none, none});
 }
 
 /// Radians as degrees.
@@ -398,8 +402,12 @@ struct DequantizeOptions {
 inline Value dequantize(Value x, Value scale, const DequantizeOptions& options = {}) {
   return call_in_order("dequantize", {x, scale, none, options.axis, options.block});
 }
-inline Value dequantize(Value x, Value scale, Value zero, const DequantizeOptions& options = {}) {
+inline Value dequantize(Value x, Value scale, Value zero, const DequantizeOptions& options) {
   return call_in_order("dequantize", {x, scale, zero, options.axis, options.block});
+}
+template <class = ByName>
+inline Value dequantize(Value x, Value scale, Value zero) {
+  return call_in_order("dequantize", {x, scale, zero, none, none});
 }
 
 /// The determinant of each matrix in the last two axes.
@@ -454,9 +462,11 @@ struct EyeOptions {
 inline Value eye(Value rows, const EyeOptions& options = {}) {
   return call_in_order("eye", {rows, none, options.diagonal, options.dtype});
 }
-inline Value eye(Value rows, Value columns, const EyeOptions& options = {}) {
+inline Value eye(Value rows, Value columns, const EyeOptions& options) {
   return call_in_order("eye", {rows, columns, options.diagonal, options.dtype});
 }
+template <class = ByName>
+inline Value eye(Value rows, Value columns) { return call_in_order("eye", {rows, columns, none, none}); }
 
 /// The positions in the flattened tensor of what is not zero. The data decides its length.
 inline Value flatnonzero(Value x) { return call_in_order("flatnonzero", {x}); }
@@ -529,11 +539,19 @@ struct GroupNormOptions {
 inline Value group_norm(Value x, Value groups, const GroupNormOptions& options = {}) {
   return call_in_order("group_norm", {x, groups, none, none, options.eps});
 }
-inline Value group_norm(Value x, Value groups, Value gain, const GroupNormOptions& options = {}) {
+inline Value group_norm(Value x, Value groups, Value gain, const GroupNormOptions& options) {
   return call_in_order("group_norm", {x, groups, gain, none, options.eps});
 }
-inline Value group_norm(Value x, Value groups, Value gain, Value bias, const GroupNormOptions& options = {}) {
+template <class = ByName>
+inline Value group_norm(Value x, Value groups, Value gain) {
+  return call_in_order("group_norm", {x, groups, gain, none, none});
+}
+inline Value group_norm(Value x, Value groups, Value gain, Value bias, const GroupNormOptions& options) {
   return call_in_order("group_norm", {x, groups, gain, bias, options.eps});
+}
+template <class = ByName>
+inline Value group_norm(Value x, Value groups, Value gain, Value bias) {
+  return call_in_order("group_norm", {x, groups, gain, bias, none});
 }
 
 struct GruOptions {
@@ -587,11 +605,17 @@ struct InstanceNormOptions {
 inline Value instance_norm(Value x, const InstanceNormOptions& options = {}) {
   return call_in_order("instance_norm", {x, none, none, options.eps});
 }
-inline Value instance_norm(Value x, Value gain, const InstanceNormOptions& options = {}) {
+inline Value instance_norm(Value x, Value gain, const InstanceNormOptions& options) {
   return call_in_order("instance_norm", {x, gain, none, options.eps});
 }
-inline Value instance_norm(Value x, Value gain, Value bias, const InstanceNormOptions& options = {}) {
+template <class = ByName>
+inline Value instance_norm(Value x, Value gain) { return call_in_order("instance_norm", {x, gain, none, none}); }
+inline Value instance_norm(Value x, Value gain, Value bias, const InstanceNormOptions& options) {
   return call_in_order("instance_norm", {x, gain, bias, options.eps});
+}
+template <class = ByName>
+inline Value instance_norm(Value x, Value gain, Value bias) {
+  return call_in_order("instance_norm", {x, gain, bias, none});
 }
 
 struct IntegerConvOptions {
@@ -609,13 +633,21 @@ inline Value integer_conv(Value x, Value w, const IntegerConvOptions& options = 
   return call_in_order("integer_conv", {x, w, none, none, options.stride, options.pad, options.dilation, options.groups,
       options.layout, options.padding, options.bias});
 }
-inline Value integer_conv(Value x, Value w, Value x_zero, const IntegerConvOptions& options = {}) {
+inline Value integer_conv(Value x, Value w, Value x_zero, const IntegerConvOptions& options) {
   return call_in_order("integer_conv", {x, w, x_zero, none, options.stride, options.pad, options.dilation,
       options.groups, options.layout, options.padding, options.bias});
 }
-inline Value integer_conv(Value x, Value w, Value x_zero, Value w_zero, const IntegerConvOptions& options = {}) {
+template <class = ByName>
+inline Value integer_conv(Value x, Value w, Value x_zero) {
+  return call_in_order("integer_conv", {x, w, x_zero, none, none, none, none, none, none, none, none});
+}
+inline Value integer_conv(Value x, Value w, Value x_zero, Value w_zero, const IntegerConvOptions& options) {
   return call_in_order("integer_conv", {x, w, x_zero, w_zero, options.stride, options.pad, options.dilation,
       options.groups, options.layout, options.padding, options.bias});
+}
+template <class = ByName>
+inline Value integer_conv(Value x, Value w, Value x_zero, Value w_zero) {
+  return call_in_order("integer_conv", {x, w, x_zero, w_zero, none, none, none, none, none, none, none});
 }
 
 /// `(a - a_zero) @ (b - b_zero)` of 8-bit operands, exactly, as `i32`. Vectors of zero points go by the rows of `a` and
@@ -647,11 +679,17 @@ struct LayerNormOptions {
 inline Value layer_norm(Value x, const LayerNormOptions& options = {}) {
   return call_in_order("layer_norm", {x, none, none, options.eps, options.axis});
 }
-inline Value layer_norm(Value x, Value gain, const LayerNormOptions& options = {}) {
+inline Value layer_norm(Value x, Value gain, const LayerNormOptions& options) {
   return call_in_order("layer_norm", {x, gain, none, options.eps, options.axis});
 }
-inline Value layer_norm(Value x, Value gain, Value bias, const LayerNormOptions& options = {}) {
+template <class = ByName>
+inline Value layer_norm(Value x, Value gain) { return call_in_order("layer_norm", {x, gain, none, none, none}); }
+inline Value layer_norm(Value x, Value gain, Value bias, const LayerNormOptions& options) {
   return call_in_order("layer_norm", {x, gain, bias, options.eps, options.axis});
+}
+template <class = ByName>
+inline Value layer_norm(Value x, Value gain, Value bias) {
+  return call_in_order("layer_norm", {x, gain, bias, none, none});
 }
 
 /// `x * slope` below zero. The slope may be a tensor.
@@ -756,9 +794,11 @@ struct MaxOptions {
 inline Value max(Value x, const MaxOptions& options = {}) {
   return call_in_order("max", {x, none, options.axis, options.keepdims});
 }
-inline Value max(Value x, Value y, const MaxOptions& options = {}) {
+inline Value max(Value x, Value y, const MaxOptions& options) {
   return call_in_order("max", {x, y, options.axis, options.keepdims});
 }
+template <class = ByName>
+inline Value max(Value x, Value y) { return call_in_order("max", {x, y, none, none}); }
 
 struct MaxPoolOptions {
   Value kernel = none;  ///< Required.
@@ -847,9 +887,11 @@ struct MinOptions {
 inline Value min(Value x, const MinOptions& options = {}) {
   return call_in_order("min", {x, none, options.axis, options.keepdims});
 }
-inline Value min(Value x, Value y, const MinOptions& options = {}) {
+inline Value min(Value x, Value y, const MinOptions& options) {
   return call_in_order("min", {x, y, options.axis, options.keepdims});
 }
+template <class = ByName>
+inline Value min(Value x, Value y) { return call_in_order("min", {x, y, none, none}); }
 
 /// The lesser; NaN wins.
 inline Value minimum(Value x, Value y) { return call_in_order("minimum", {x, y}); }
@@ -871,8 +913,12 @@ struct NllLossOptions {
 inline Value nll_loss(Value log_probabilities, Value targets, const NllLossOptions& options = {}) {
   return call_in_order("nll_loss", {log_probabilities, targets, none, options.ignore, options.reduction});
 }
-inline Value nll_loss(Value log_probabilities, Value targets, Value weights, const NllLossOptions& options = {}) {
+inline Value nll_loss(Value log_probabilities, Value targets, Value weights, const NllLossOptions& options) {
   return call_in_order("nll_loss", {log_probabilities, targets, weights, options.ignore, options.reduction});
+}
+template <class = ByName>
+inline Value nll_loss(Value log_probabilities, Value targets, Value weights) {
+  return call_in_order("nll_loss", {log_probabilities, targets, weights, none, none});
 }
 
 struct NonMaxSuppressionOptions {
@@ -978,8 +1024,12 @@ struct QuantizeOptions {
 inline Value quantize(Value x, Value scale, const QuantizeOptions& options = {}) {
   return call_in_order("quantize", {x, scale, none, options.axis, options.block, options.dtype});
 }
-inline Value quantize(Value x, Value scale, Value zero, const QuantizeOptions& options = {}) {
+inline Value quantize(Value x, Value scale, Value zero, const QuantizeOptions& options) {
   return call_in_order("quantize", {x, scale, zero, options.axis, options.block, options.dtype});
+}
+template <class = ByName>
+inline Value quantize(Value x, Value scale, Value zero) {
+  return call_in_order("quantize", {x, scale, zero, none, none, none});
 }
 
 /// Degrees as radians.
@@ -1007,8 +1057,12 @@ struct RequantizeOptions {
 inline Value requantize(Value x, Value scale, const RequantizeOptions& options = {}) {
   return call_in_order("requantize", {x, scale, none, options.dtype});
 }
-inline Value requantize(Value x, Value scale, Value zero, const RequantizeOptions& options = {}) {
+inline Value requantize(Value x, Value scale, Value zero, const RequantizeOptions& options) {
   return call_in_order("requantize", {x, scale, zero, options.dtype});
+}
+template <class = ByName>
+inline Value requantize(Value x, Value scale, Value zero) {
+  return call_in_order("requantize", {x, scale, zero, none});
 }
 
 struct ReshapeOptions {
@@ -1062,9 +1116,11 @@ struct RmsNormOptions {
 inline Value rms_norm(Value x, const RmsNormOptions& options = {}) {
   return call_in_order("rms_norm", {x, none, options.eps, options.axis});
 }
-inline Value rms_norm(Value x, Value gain, const RmsNormOptions& options = {}) {
+inline Value rms_norm(Value x, Value gain, const RmsNormOptions& options) {
   return call_in_order("rms_norm", {x, gain, options.eps, options.axis});
 }
+template <class = ByName>
+inline Value rms_norm(Value x, Value gain) { return call_in_order("rms_norm", {x, gain, none, none}); }
 
 struct RnnOptions {
   Value bias = none;
@@ -1097,9 +1153,13 @@ inline Value roi_align(Value x, Value boxes, const RoiAlignOptions& options = {}
   return call_in_order("roi_align", {x, boxes, none, options.size, options.scale, options.samples, options.mode,
       options.aligned});
 }
-inline Value roi_align(Value x, Value boxes, Value images, const RoiAlignOptions& options = {}) {
+inline Value roi_align(Value x, Value boxes, Value images, const RoiAlignOptions& options) {
   return call_in_order("roi_align", {x, boxes, images, options.size, options.scale, options.samples, options.mode,
       options.aligned});
+}
+template <class = ByName>
+inline Value roi_align(Value x, Value boxes, Value images) {
+  return call_in_order("roi_align", {x, boxes, images, none, none, none, none, none});
 }
 
 struct RollOptions {
@@ -1218,9 +1278,11 @@ struct SplitOptions {
 inline Value split(Value x, const SplitOptions& options = {}) {
   return call_in_order("split", {x, none, options.axis, options.sizes});
 }
-inline Value split(Value x, Value parts, const SplitOptions& options = {}) {
+inline Value split(Value x, Value parts, const SplitOptions& options) {
   return call_in_order("split", {x, parts, options.axis, options.sizes});
 }
+template <class = ByName>
+inline Value split(Value x, Value parts) { return call_in_order("split", {x, parts, none, none}); }
 
 /// The square root.
 inline Value sqrt(Value x) { return call_in_order("sqrt", {x}); }
@@ -1249,8 +1311,12 @@ struct StftOptions {
 inline Value stft(Value signal, Value step, const StftOptions& options = {}) {
   return call_in_order("stft", {signal, step, none, options.length, options.onesided});
 }
-inline Value stft(Value signal, Value step, Value window, const StftOptions& options = {}) {
+inline Value stft(Value signal, Value step, Value window, const StftOptions& options) {
   return call_in_order("stft", {signal, step, window, options.length, options.onesided});
+}
+template <class = ByName>
+inline Value stft(Value signal, Value step, Value window) {
+  return call_in_order("stft", {signal, step, window, none, none});
 }
 
 struct StridedSliceOptions {
@@ -1354,8 +1420,12 @@ struct UpdateCacheOptions {
 inline Value update_cache(Value cache, Value update, const UpdateCacheOptions& options = {}) {
   return call_in_order("update_cache", {cache, update, none, options.axis, options.circular});
 }
-inline Value update_cache(Value cache, Value update, Value starts, const UpdateCacheOptions& options = {}) {
+inline Value update_cache(Value cache, Value update, Value starts, const UpdateCacheOptions& options) {
   return call_in_order("update_cache", {cache, update, starts, options.axis, options.circular});
+}
+template <class = ByName>
+inline Value update_cache(Value cache, Value update, Value starts) {
+  return call_in_order("update_cache", {cache, update, starts, none, none});
 }
 
 struct VarOptions {
