@@ -158,6 +158,7 @@ void add_run_options(CLI::App& app, Request& request) {
 
 void add_bench_options(CLI::App& app, Request& request) {
   add_call_options(app, request);
+  app.add_flag("--check", request.compare, "Compare the results with the reference evaluator's");
   app.add_flag("--json", request.json, "Print JSON");
   app.add_flag("--profile", request.options.profile, "Time each kernel, against the limits of this machine");
   app.add_option("--seconds", request.seconds, "How long to time for; the default is 1")

@@ -37,6 +37,7 @@ struct Request {
   std::vector<NamedPath> expected;
   double tolerance = 1e-3;
   bool reference = false;
+  bool compare = false;
   bool json = false;
   double seconds = 1;
 

@@ -19,7 +19,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 BATCH_SIZE = 16
 # The name in a declaration that starts a line. Two files that share one cannot be checked as one.
-DECLARED = re.compile(r"^(?:(?:class|struct|enum class) (\w+)|using (\w+) =|\w[^(=\n]*[ &*](\w+)(?:\(|\[| =|\{))", re.M)
+DECLARED = re.compile(
+    r"^(?:(?:class|struct|enum class) (\w+)|(?!namespace|using)[\w\[][^(=\n]*[ &*](\w+)(?:\(|\[| =|\{))", re.M
+)
 
 
 @dataclass

@@ -16,6 +16,7 @@ tdsl_test_suite(array tdsl)
 tdsl_test_suite(reference tdsl Eigen3::Eigen)
 tdsl_test_suite(codegen tdsl tdsl_runtime)
 tdsl_test_suite(driver tdsl_driver)
+tdsl_test_suite(export tdsl)
 
 add_executable(run_onnx_tests onnx/run_onnx_tests.cpp)
 target_link_libraries(run_onnx_tests PRIVATE tdsl_frontend tdsl_settings tdsl_onnx_schema)

@@ -28,7 +28,7 @@ class Command:
             env={**self.env, **(env or {})},
             capture_output=True,
             encoding="utf-8",
-            errors="replace",
+            errors="surrogateescape",
             timeout=300,
             check=False,
             **options,

@@ -8,6 +8,7 @@
 #include "driver/console.h"
 #include "driver/inputs.h"
 #include "driver/machine.h"
+#include "driver/outputs.h"
 #include "tensor/ir/fail.h"
 #include "tensor/target/resolve.h"
 
@@ -45,6 +46,17 @@ Timing time_calls(const Call& call, double budget) {
   }
   std::ranges::sort(samples);
   return {samples.front(), samples[samples.size() / 2], runs * std::ssize(samples)};
+}
+
+void compare_with_reference(const Call& call, const Invocation& invocation, double tolerance) {
+  const Progress progress("evaluating " + invocation.unit.options.module);
+  const std::vector<Array> wanted = invocation.def().evaluate(invocation.arguments);
+  const std::vector<Array> got = call.outputs();
+  for (size_t n = 0; n < wanted.size(); ++n) {
+    if (const auto fault = difference(got[n], wanted[n], tolerance)) {
+      fail("the output '{}' is not the reference evaluator's: {}", invocation.def().outputs()[n].name, *fault);
+    }
+  }
 }
 
 struct KernelRow {
@@ -129,6 +141,7 @@ int bench_command(const Request& request) {
 
   const Call call = function.prepare(invocation.arguments);
   const Timing timing = time_calls(call, request.seconds);
+  if (request.compare) compare_with_reference(call, invocation, request.tolerance);
   const int threads = resolve_target(invocation.unit.options).threads;
   const Profile profile = request.options.profile ? profile_of(call, threads) : Profile{};
 
@@ -143,6 +156,7 @@ int bench_command(const Request& request) {
   print(fmt::format("{}\nmin {}, median {}, over {} runs on {} thread{}\nbuilt in {:.2f} s, workspace {} bytes\n",
                     invocation.def().signature(), duration_text(timing.least), duration_text(timing.median),
                     timing.runs, threads, threads == 1 ? "" : "s", build_seconds, call.workspace_bytes()));
+  if (request.compare) print("the results match the reference evaluator's\n");
   if (request.options.profile) print_table(profile);
   return 0;
 }

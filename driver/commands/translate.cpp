@@ -1,9 +1,13 @@
 // The commands that turn a program into something else without running it.
+#include <unistd.h>
+
+#include <algorithm>
 #include <filesystem>
 
 #include "driver/commands/commands.h"
 #include "driver/console.h"
 #include "driver/read_model.h"
+#include "tdsl/export.h"
 #include "tensor/array/file.h"
 #include "tensor/ir/fail.h"
 
@@ -51,6 +55,13 @@ std::string schedules_of(const Unit& unit) {
   return text;
 }
 
+std::string onnx_of(Unit& unit, const Request& request) {
+  if (request.output.empty() && ::isatty(STDOUT_FILENO) != 0) fail("an ONNX model is not text; name a file with -o");
+  const Def& def =
+      *std::ranges::find(unit.defs, chosen_def(unit.program, request.specialization.def).name.text, &Def::name);
+  return unit.locating([&] { return export_onnx(def).source(); });
+}
+
 }  // namespace
 
 int check_command(const Request& request) {
@@ -60,10 +71,12 @@ int check_command(const Request& request) {
 
 int emit_command(const Request& request) {
   refuse_to_overwrite_input(request);
-  const Unit unit = unit_for(request);
+  Unit unit = unit_for(request);
   if (request.kind == "cpp" || request.kind == "cpp-ir") {
     const CppKind kind = request.kind == "cpp" ? CppKind::Generator : CppKind::Ir;
     deliver(request, print_cpp(anchored(unit.program), unit.options, kind, deliver_weights(request, unit.program)));
+  } else if (request.kind == "onnx") {
+    deliver(request, onnx_of(unit, request));
   } else if (request.kind == "schedule") {
     deliver(request, schedules_of(unit));
   } else {

@@ -98,6 +98,18 @@ std::vector<int64_t> box_lengths(const std::vector<int64_t>& extents, bool in_or
 }  // namespace
 
 void Interpreter::for_each_box(const Exprs& axes, const Exprs& work, bool in_order, FunctionRef<void()> body) {
+  // An axis that another's range depends on takes one value at a time, and so do those outside it.
+  const auto is_dependent = [&](Expr axis) {
+    return std::ranges::any_of(axes, [&](Expr other) { return other != axis && ir::depends_on(axis, other); });
+  };
+  if (in_order && std::ranges::any_of(axes, is_dependent)) {
+    const int64_t first = integer(axes[0].first());
+    for (int64_t done = 0, count = integer(axes[0].extent()); done < count; ++done) {
+      const Variables::Binding binding(variables_, axes[0], box_.integer(first + done));
+      for_each_box({axes.begin() + 1, axes.end()}, work, in_order, body);
+    }
+    return;
+  }
   std::vector<int64_t> firsts;
   std::vector<int64_t> extents;
   for (const Expr axis : axes) {

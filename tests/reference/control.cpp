@@ -16,6 +16,8 @@ TEST_CASE("a scatter goes in order, and checks its indices") {
   const Value r = axis("r", 2);
   const Value s = axis("s", 2);
   CHECK(evaluated(scatter({r, s}, base, r + s, cast(f32, 10 * r + s)), {base, at}, arguments) == Numbers{0, 10, 11});
+  const Value below = axis("below", n);
+  CHECK(evaluated(scatter({n, below}, base, below, 1, "sum"), {base, at}, arguments) == Numbers{3, 3, 3});
 }
 
 TEST_CASE("each point of a fold stops at its own step") {
