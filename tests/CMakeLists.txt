@@ -20,3 +20,4 @@ tdsl_test_suite(export tdsl)
 
 add_executable(run_onnx_tests onnx/run_onnx_tests.cpp)
 target_link_libraries(run_onnx_tests PRIVATE tdsl_frontend tdsl_settings tdsl_onnx_schema)
+tdsl_test_suite(ops tdsl)

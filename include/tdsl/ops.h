@@ -1079,7 +1079,7 @@ struct ResizeOptions {
   Value axes = none;
   Value mode = none;  ///< nearest | linear | cubic
   Value coordinates = none;  ///< half_pixel | half_pixel_symmetric | pytorch_half_pixel | align_corners | asymmetric | tf_half_pixel_for_nn | tf_crop_and_resize
-  Value rounding = none;  ///< round_prefer_floor | round_prefer_ceil | floor | ceil
+  Value rounding = none;  ///< round_prefer_floor | round_prefer_ceil | floor | ceil | ceil_if_shrinking
   Value cubic = none;  ///< -0.75
   Value antialias = none;  ///< false
   Value exclude_outside = none;  ///< false

@@ -19,16 +19,18 @@ Value arange(Numeric first, Numeric second, Numeric stride) {
   const Value step = require(bounds[2], bounds[2] != 0, "arange: the step is 0");
   const Value count = is_float(start.dtype()) ? cast(i64, ceil((cast(f64, stop) - cast(f64, start)) / cast(f64, step)))
                                               : -((whole(start) - whole(stop)) / whole(step));
-  const Value i = axis("i0", whole(max(count, 0)));
-  return compute(i, start + (start.is_untyped() ? i : cast(start.dtype(), i)) * step);
+  return tabulate(Values(1, whole(max(count, 0))), [&](const Values& i) {
+    return start + (start.is_untyped() ? i[0] : cast(start.dtype(), i[0])) * step;
+  });
 }
 
 Value linspace(Numeric start, Numeric stop, Value count) {
   const Values ends = unify("linspace", {floating(sole(start, "the start")), floating(sole(stop, "the stop"))});
-  const Value last = whole(count) - 1;
-  const Value i = axis("i0", last + 1);
-  const Value share = i * 1.0 / max(last, 1);
-  return compute(i, ends[0] * (1 - share) + ends[1] * share);
+  const Value n = whole(count);
+  return tabulate(Values(1, n), [&](const Values& i) {
+    const Value share = i[0] * 1.0 / max(n - 1, 1);
+    return ends[0] * (1 - share) + ends[1] * share;
+  });
 }
 
 Value eye(Value rows, Value columns, Value diagonal, DType type) {

@@ -64,16 +64,21 @@ struct Stretch {
   }
 };
 
+Value rounded(Value place, std::string_view rounding, Value shrinks) {
+  if (rounding == "round_prefer_floor") return ceil(place - 0.5);
+  if (rounding == "round_prefer_ceil") return floor(place + 0.5);
+  if (rounding == "ceil_if_shrinking") return select(shrinks, ceil(place), floor(place));
+  return rounding == "floor" ? floor(place) : ceil(place);
+}
+
 Value nearest_cell(const Stretch& stretch, Value position, const Method& method) {
-  const bool repeats = (method.coordinates == "asymmetric" && method.rounding == "floor") ||
-                       (method.coordinates.starts_with("half_pixel") && method.rounding.starts_with("round"));
+  const bool repeats =
+      (method.coordinates == "asymmetric" && (method.rounding == "floor" || method.rounding == "ceil_if_shrinking")) ||
+      (method.coordinates.starts_with("half_pixel") && method.rounding.starts_with("round"));
   if (const auto factor = stretch.factor(); factor && repeats) return position / *factor;
   const Value o = axis("o", stretch.output);
   const Value place = stretch.source(o, method.coordinates);
-  const Value cell = method.rounding == "floor"                ? floor(place)
-                     : method.rounding == "ceil"               ? ceil(place)
-                     : method.rounding == "round_prefer_floor" ? ceil(place - 0.5)
-                                                               : floor(place + 0.5);
+  const Value cell = rounded(place, method.rounding, stretch.above < stretch.below);
   return clamp(whole(local("cells", compute(o, cast(i64, cell)))(position)), 0, stretch.input - 1);
 }
 
@@ -203,7 +208,8 @@ Operators resize_operators() {
   return {
       {"resize(x; size?, scale?, axes?, mode=nearest|linear|cubic, "
        "coordinates=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|asymmetric|tf_half_pixel_for_nn|"
-       "tf_crop_and_resize, rounding=round_prefer_floor|round_prefer_ceil|floor|ceil, cubic=-0.75, antialias=false, "
+       "tf_crop_and_resize, rounding=round_prefer_floor|round_prefer_ceil|floor|ceil|ceil_if_shrinking, cubic=-0.75, "
+       "antialias=false, "
        "exclude_outside=false, fit=stretch|not_larger|not_smaller, region?, fill=0)",
        "Resizes `axes`, by default the last ones, to a `size` or by a `scale`, with the meanings of ONNX's Resize. "
        "`region` holds the starts and then the ends of a crop, from 0 to 1, and `fill` stands outside the input.",

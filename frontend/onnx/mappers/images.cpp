@@ -14,7 +14,10 @@ Term upsample(Node& node) {
   const Term scale = node.version() < 9 ? Term(node.get<Reals>("scales")) : node.plain(1);
   const std::string mode = node.choice("mode", {{"nearest", "nearest"}, {"linear", "linear"}, {"bilinear", "linear"}});
   return node.call("resize", {node[0]},
-                   {{"scale", scale}, {"mode", mode}, {"coordinates", "asymmetric"}, {"rounding", "floor"}});
+                   {{"scale", scale},
+                    {"mode", mode},
+                    {"coordinates", "asymmetric"},
+                    {"rounding", mode == "nearest" ? Term("ceil_if_shrinking") : Term()}});
 }
 
 Term resize(Node& node) {

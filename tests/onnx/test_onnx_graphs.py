@@ -1,0 +1,216 @@
+"""Whole graphs: control flow, functions, stored tensors, the importer's options and the source that it writes."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import TensorProto, helper, numpy_helper, parser
+from onnx_support import declare, model_of, run_folders, write_folder
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3) - 2
+
+
+def parse(text, opset=21):
+    return parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}, "local" : 1]>\n{text}')
+
+
+def save(tdsl, model, **options):
+    onnx.save(model, tdsl.folder / "model.onnx", **options)
+    return "model.onnx"
+
+
+# Each is a graph, and the inputs of several calls to one build of it.
+GRAPHS = {
+    "arms_of_different_extents": (
+        """g (float[N, 3] x, bool c) => (float[?, 3] y) {
+          y = If(c) <then_branch = a () => (float[?, 3] t) { t = Concat<axis = 0>(x, x) },
+                     else_branch = b () => (float[?, 3] e) { e = Neg(x) }>
+        }""",
+        [(X, True), (X[:1], False)],
+    ),
+    "arms_of_different_ranks": (
+        """g (float[N, 3] x) => (float[?] y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] flat = {-1}> {
+          n = Shape<end = 1>(x)
+          c = Equal(n, one)
+          z = If(c) <then_branch = a () => (t) { t = Squeeze(x, zero) }, else_branch = b () => (e) { e = Relu(x) }>
+          s = Softmax<axis = 0>(z)
+          y = Reshape(s, flat)
+        }""",
+        [(X,), (X[:1],)],
+    ),
+    "loop_until_a_condition": (
+        """g (float[2, 3] x, float limit) => (float[2, 3] y, float[?] trace) <int64 most = {50}> {
+          start = Greater(limit, limit)
+          go = Not(start)
+          y, trace = Loop(most, go, x) <body = b (int64 i, bool c, float[2, 3] s) => (bool more, float[2, 3] n, float m) {
+            n = Add(s, s)
+            m = ReduceMax<keepdims = 0>(n)
+            more = Less(m, limit)
+          }>
+        }""",
+        [(X, np.float32(100)), (X, np.float32(0))],
+    ),
+    "loop_of_a_given_count": (
+        """g (float[N, 3] x, int64 count) => (float[N, 3] y) {
+          y = Loop(count, , x) <body = b (int64 i, bool c, float[N, 3] s) => (bool more, float[N, 3] n) {
+            more = Identity(c)
+            f = Cast<to = 1>(i)
+            n = Add(s, f)
+          }>
+        }""",
+        [(X, 4), (X[:1], 0), (X, -1)],
+    ),
+    "loop_that_grows_its_state": (
+        """g (float[2, 3] x) => (float[?, 3] y) <int64 count = {3}> {
+          y = Loop(count, , x) <body = b (int64 i, bool c, float[?, 3] s) => (bool more, float[?, 3] n) {
+            more = Identity(c)
+            n = Concat<axis = 0>(s, x)
+          }>
+        }""",
+        [(X,)],
+    ),
+    "scan_backwards_along_columns": (
+        """g (float[2, T] x, float[2] h) => (float[2] last, float[2, T] y) {
+          last, y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [1],
+                         body = b (float[2] s, float[2] e) => (float[2] n, float[2] o) { n = Sub(e, s) o = Mul(n, e) }>(h, x)
+        }""",
+        [(X, X[:, 0]), (X[:, :1], X[:, 1])],
+    ),
+    "sequences_inside": (
+        """g (float[2, 3] x) => (float[3, 2] y) <int64 first = {0}> {
+          s = SplitToSequence<axis = 1, keepdims = 0>(x)
+          e = SequenceAt(s, first)
+          r = SequenceErase(s, first)
+          t = SequenceInsert(r, e)
+          y = ConcatFromSequence<axis = 0, new_axis = 1>(t)
+        }""",
+        [(X,)],
+    ),
+    "functions_with_attributes": (
+        """g (float[2, 3] x) => (float[2, 3] y) { a = local.twice<slope = 0.5>(x) y = local.leak(a) }
+        <domain: "local", opset_import: ["" : 21, "local" : 1]>
+        twice <slope> (x) => (y) { a = local.leak<slope: float = @slope>(x) y = Add(a, a) }
+        <domain: "local", opset_import: ["" : 21]>
+        leak <slope: float = 0.25> (x) => (y) { a = Neg(x) y = LeakyRelu<alpha: float = @slope>(a) }""",
+        [(X,)],
+    ),
+    "sizes_from_data": (
+        """g (float[N, 3] x) => (float[?] y, int64[2] count) {
+          p = Relu(x)
+          places = NonZero(p)
+          count = Shape(places)
+          rows = Transpose(places)
+          y = GatherND(x, rows)
+        }""",
+        [(X,), (X[:1],), (-X,)],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_graph_agrees_with_onnx_runtime(name, tmp_path):
+    text, calls = GRAPHS[name]
+    model = parse(text)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    names = [given.name for given in model.graph.input]
+    data = [(call, session.run(None, dict(zip(names, map(np.array, call), strict=True)))) for call in calls]
+    folder = write_folder(tmp_path / name, model, data)
+    for route in "--reference", "--reprint":
+        assert run_folders([folder], route) == {name: ("pass", "")}
+
+
+def test_an_arm_that_does_not_fit_the_shapes_fails_only_the_calls_that_take_it(tdsl):
+    model = parse("""g (float[2, 3] x, bool c) => (float[2, 3] y) {
+      y = If(c) <then_branch = a () => (t) { t = MatMul(x, x) }, else_branch = b () => (e) { e = Neg(x) }>
+    }""")
+    file = save(tdsl, model)
+    assert np.array_equal(tdsl.run(file, {"x": X, "c": False}, "--direct")["y"], -X)
+    assert "cannot multiply" in tdsl("run", file, *tdsl.inputs({"x": X, "c": True}), "--direct", status=1).stderr
+
+
+SPLIT_HEADS = """g (float[batch, length, 8] x) => (y) <int64[1] two = {2}, int64[1] four = {4}, int64 zero = {0}, int64 one = {1},
+                                                     int64[1] first = {0}> {
+  s = Shape(x)
+  narrow = Cast<to = 6>(s)
+  wide = Cast<to = 7>(narrow)
+  b = Gather(wide, zero)
+  t = Gather(wide, one)
+  rows = Mul(b, t)
+  r = Unsqueeze(rows, first)
+  target = Concat<axis = 0>(r, two, four)
+  heads = Reshape(x, target)
+  y = Softmax(heads)
+}"""
+
+
+def test_imported_source_has_the_names_and_no_shape_arithmetic(tdsl):
+    tdsl("import", save(tdsl, parse(SPLIT_HEADS)), "-o", "net.tdsl")
+    body = (tdsl.folder / "net.tdsl").read_text().split("def ")[1].splitlines()
+    assert [line.strip() for line in body] == [
+        "main(x: f32[batch, length, 8]) -> y {",
+        "heads = reshape(x, [batch * length, 2, 4])",
+        "y = softmax(heads)",
+        "}",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "signature"),
+    [
+        ([], "main(x: f32[batch, length, 8])"),
+        (["--dim", "length=5"], "main(x: f32[batch, 5, 8])"),
+        (["--shape", "x=3,5,8"], "main(x: f32[3, 5, 8]) -> y: f32[15, 2, 4]"),
+        (["--shape", "x=3,5,8", "--fetch", "heads", "--fetch", "rows"], "(heads: f32[15, 2, 4], rows: i64)"),
+    ],
+)
+def test_options_fix_dimensions_and_choose_outputs(tdsl, options, signature):
+    assert signature in tdsl("check", save(tdsl, parse(SPLIT_HEADS)), *options).stdout
+
+
+def test_fetch_drops_inputs_and_unsupported_operators(tdsl):
+    model = parse(
+        "g (float[2, 3] x, string[1] words) => (y, z) { a = Neg(x) y = Bernoulli(a) z = StringNormalizer(words) }"
+    )
+    assert np.array_equal(tdsl.run(save(tdsl, model), {"x": X}, "--fetch", "a", "--reference")["a"], -X)
+
+
+def test_any_names_any_order_and_initialisers_among_the_inputs(tdsl):
+    names = ["def", "a `b`\n*/", "größe/0:1"]
+    nodes = [helper.make_node("Neg", [names[2]], ["y"]), helper.make_node("Add", names[:2], [names[2]])]
+    weights = np.arange(60, dtype=np.float32).reshape(10, 2, 3)
+    model = model_of(nodes, [declare(names[0], X, ["if", 3]), declare(names[1], weights)], ["y"], {names[1]: weights})
+    tdsl("import", save(tdsl, model), "-o", "net.tdsl")
+    for file in "model.onnx", "net.tdsl":
+        assert np.array_equal(tdsl.run(file, {"def": X}, "--reference")["y"], -(X + weights))
+
+
+def test_external_data_behind_a_hub_cache_s_links(tdsl):
+    model = model_of([helper.make_node("Add", ["x", "w"], ["y"])], [declare("x", X)], ["y"], {"w": X * 3})
+    blobs, snapshot = tdsl.folder / "blobs", tdsl.folder / "snapshots/main"
+    blobs.mkdir()
+    snapshot.mkdir(parents=True)
+    onnx.save(model, snapshot / "model.onnx", save_as_external_data=True, location="model.data", size_threshold=0)
+    for number, file in enumerate(list(snapshot.iterdir())):
+        file.rename(blobs / str(number))
+        file.symlink_to(f"../../blobs/{number}")
+    assert np.array_equal(tdsl.run(snapshot / "model.onnx", {"x": X}, "--reference")["y"], X * 4)
+
+
+def test_sparse_and_four_bit_weights(tdsl):
+    nodes = [
+        helper.make_node("DequantizeLinear", ["q", "scale"], ["w"]),
+        helper.make_node("Sum", ["x", "w", "s"], ["y"]),
+    ]
+    model = model_of(nodes, [declare("x", X)], ["y"], {"scale": np.float32(0.5)})
+    model.graph.initializer.append(helper.make_tensor("q", TensorProto.INT4, [3], [-8, 7, -1]))
+    values, places = numpy_helper.from_array(np.float32([9]), "s"), numpy_helper.from_array(np.int64([[1, 2]]))
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [2, 3]))
+    assert np.array_equal(
+        tdsl.run(save(tdsl, model), {"x": X}, "--reference")["y"], X + [[-4, 3.5, -0.5], [-4, 3.5, 8.5]]
+    )
+
+
+def test_a_long_chain_imports(tdsl):
+    count = 20_000
+    nodes = [helper.make_node("Neg", [f"t{i}"], [f"t{i + 1}"]) for i in range(count)]
+    assert "t20000: f32[2, 3]" in tdsl("check", save(tdsl, model_of(nodes, [declare("t0", X)], [f"t{count}"]))).stdout

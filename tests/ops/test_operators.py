@@ -1,0 +1,172 @@
+"""The operators as the language spells them, against NumPy. Those that only importers reach are in tests/onnx."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+RANDOM = np.random.default_rng(1)
+NAMES = {"float16": "f16", "float32": "f32", "float64": "f64", "int32": "i32", "int64": "i64"}
+ROUTES = ["--reference", "--direct"]
+
+
+def check(tdsl, route, inputs, cases, rtol=1e-5, atol=1e-5, open_axes=False):
+    """Runs each expression as one output of one def."""
+
+    def declared(name, array):
+        extents = [f"{name}{a}" if open_axes else str(n) for a, n in enumerate(array.shape)]
+        return f"{name}: {NAMES[array.dtype.name]}[{', '.join(extents)}]"
+
+    parameters = ", ".join(declared(*entry) for entry in inputs.items())
+    body = "".join(f"  out{n} = {text}\n" for n, text in enumerate(cases))
+    outputs = ", ".join(f"out{n}" for n in range(len(cases)))
+    got = tdsl.run(tdsl.write("ops.tdsl", f"def main({parameters}) -> ({outputs}) {{\n{body}}}\n"), inputs, route)
+    for n, (text, want) in enumerate(cases.items()):
+        np.testing.assert_allclose(got[f"out{n}"], want, rtol, atol, err_msg=text, strict=True)
+
+
+UNARY = """abs sign signbit floor ceil round rint trunc square reciprocal sqrt cbrt exp exp2 expm1 log log2 log10 log1p
+sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh arcsin arccos arctan arcsinh arccosh arctanh degrees radians
+isnan isinf isfinite"""
+BINARY = "copysign hypot pow power logaddexp atan2 arctan2 maximum minimum fmax fmin fmod heaviside"
+EDGES = [0, 1e-30, 1e-5, 0.3, 0.5, 0.999, 1, 1.001, 2.5, 8, 30, 89, 1e4, 1e30, np.inf]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float32, 2e-6), (np.float64, 1e-13)])
+def test_functions_at_their_edges(tdsl, route, dtype, rtol):
+    x = np.array([*EDGES, *np.negative(EDGES), np.nan], dtype)
+    column = x[:, None]
+    with np.errstate(all="ignore"):
+        cases = {f"{name}(x)": getattr(np, name)(x) for name in UNARY.split()}
+        cases |= {f"{name}(column, x)": getattr(np, name)(column, x) for name in BINARY.split()}
+    check(tdsl, route, {"x": x, "column": column}, cases, rtol, np.finfo(dtype).tiny)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_functions_of_integers(tdsl, route):
+    a, b = np.int32([[-7], [-1], [0], [1], [6]]), np.int32([-4, -1, 2, 3])
+    cases = {
+        "fmod(a, b)": np.fmod(a, b),
+        "trunc_divide(a, b)": np.int32(a / b),
+        "floor_divide(a, b)": a // b,
+        "pow(a, abs(b) * 5)": a ** (abs(b) * 5),
+        "pow(a, 3)": a**3,
+        "pow(b, -1)": np.int32(1 / b),
+        "sign(a)": np.sign(a),
+        "clamp(a, -2, 3)": np.clip(a, -2, 3),
+        "relu(a)": np.maximum(a, 0),
+        "bitcast(f32(a), i32)": np.float32(a).view(np.int32),
+    }
+    check(tdsl, route, {"a": a, "b": b}, cases, 0, 0)
+
+
+def test_functions_of_literals_stay_untyped(tdsl):
+    x = np.float64([1, 2])
+    cases = {
+        "x * sqrt(2.0) * asinh(3) * pow(2, 0.5) * clamp(0.1, 0, 1)": x * 2 * np.arcsinh(3) * 0.1,
+        "x + full([2], 0.1) + reshape([[0.2, 0.3]], [2])": x + 0.1 + [0.2, 0.3],
+        "x * sinc(0.3)": x * np.sinc(0.3),
+        "x * arange(2)": x * [0, 1],
+        "zeros([max(1, 2), pow(2, 2)])": np.zeros((2, 4), np.float32),
+    }
+    check(tdsl, "--reference", {"x": x}, cases, 1e-14, 0)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("open_axes", [False, True], ids=["fixed", "open"])
+def test_operators_that_numpy_has(tdsl, route, open_axes):
+    x = RANDOM.standard_normal((3, 4, 5), np.float32)
+    i = np.int64([[2, -1], [0, 0]])
+    pads = ((0, 1), (6, 0), (2, 7))
+    cases = {
+        "reshape(x, [-1, 2, 5])": x.reshape(-1, 2, 5),
+        "transpose(x)": x.T,
+        "moveaxis(x, 0, -1)": np.moveaxis(x, 0, -1),
+        "squeeze(unsqueeze(x, [0, -1]), 0)": x[..., None],
+        "broadcast_to(x, [2] ++ shape(x))": np.broadcast_to(x, (2, *x.shape)),
+        "tile(x, [2, 1, 1, 3])": np.tile(x, (2, 1, 1, 3)),
+        "repeat(x, 2, axis=1)": np.repeat(x, 2, 1),
+        "flip(x, [0, 2])": np.flip(x, (0, 2)),
+        "roll(x, -7, axis=2)": np.roll(x, -7, 2),
+        "stack([x, -x], axis=1)": np.stack([x, -x], 1),
+        f"concat([{', '.join(f'x + {n}' for n in range(20))}], axis=1)": np.concatenate([x + n for n in range(20)], 1),
+        "split(x, [1, 3], axis=2).1": np.split(x, [1, 3], 2)[1],
+        "split(x, 2, axis=1).1": np.split(x, 2, 1)[1],
+        "tril(x, -1)": np.tril(x, -1),
+        "take(x, i, axis=1)": np.take(x, i, 1),
+        "take(x, i)": np.take(x, i),
+        "take(x, [-1, -3], axis=2)": np.take(x, [-1, -3], 2),
+        "sum(x > 0, axis=[0, 2])": np.sum(x > 0, (0, 2)),
+        "max(x, 1)": np.maximum(x, 1),
+        "max(x, axis=1)": x.max(1),
+        "any(x > 2, axis=0)": np.any(x > 2, 0),
+        "mean(x)": x.mean(),
+        "var(x, axis=1, ddof=1, keepdims=true)": x.var(1, ddof=1, keepdims=True),
+        "norm(x, order=inf, axis=0)": abs(x).max(0),
+        "argmin(x)": x.argmin(),
+        "cumsum(x, axis=1)": x.cumsum(1),
+        "cumprod(x)": x.cumprod(),
+        "matmul(x, x, transpose_a=true)": x.transpose(0, 2, 1) @ x,
+        "x @ x[0, 0]": x @ x[0, 0],
+        "det(x[:, :, :4])": np.linalg.det(x[:, :, :4]),
+        "nonzero(x > 0)": np.int64(np.nonzero(x > 0)),
+        "f32(linspace(-1, 2, 7))": np.linspace(-1, 2, 7, dtype=np.float32),
+        "eye(2, 4, diagonal=1)": np.eye(2, 4, 1, np.float32),
+        "size(x)": np.int64(60),
+    }
+    for mode in "constant", "reflect", "symmetric", "edge", "wrap":
+        cases[f"pad(x, before=[0, 6, 2], after=[1, 0, 7], mode={mode})"] = np.pad(x, pads, mode)
+    check(tdsl, route, {"x": x, "i": i}, cases, open_axes=open_axes)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("length", [0, 1, 33, 1000])
+def test_sorting_is_stable_with_nan_last(tdsl, route, length):
+    x = np.round(RANDOM.standard_normal((2, length), np.float32) * 3)
+    x[:, 5::11] = np.nan
+    order = np.argsort(x, kind="stable")
+    cases = {"sort(x)": np.sort(x), "argsort(x)": order}
+    cases |= {f"top_k(x, {k}, largest=false).1": order[:, :k] for k in (0, 30, 33) if k <= length}
+    check(tdsl, route, {"x": x}, cases)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(("length", "open_axes"), [(4096, False), (1009, False), (1500, True)])
+def test_long_transforms(tdsl, route, length, open_axes):
+    x = RANDOM.standard_normal((2, length))
+    spectrum = np.fft.rfft(x)
+    cases = {
+        "dft(unsqueeze(x, -1), onesided=true)": np.stack([spectrum.real, spectrum.imag], -1),
+        "dft(dft(unsqueeze(x, -1), onesided=true), length=shape(x)[1], onesided=true, inverse=true)": x[..., None],
+    }
+    check(tdsl, route, {"x": x}, cases, 1e-10, 1e-10, open_axes)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_windows_in_every_layout(tdsl, route):
+    x = RANDOM.standard_normal((2, 4, 7, 6), np.float32)
+    w = RANDOM.standard_normal((6, 2, 3, 2), np.float32)
+    windows = sliding_window_view(np.pad(x, ((0, 0), (0, 0), (1, 2), (0, 3))), (3, 3), (2, 3))[:, :, ::2, :, :, ::2]
+    conv = np.einsum("ngiyxab,goiab->ngoyx", windows.reshape(2, 2, 2, 4, 7, 3, 2), w.reshape(2, 3, 2, 3, 2))
+    cells = sliding_window_view(x, (2, 3), (2, 3))[:, :, ::2, ::3]
+    rows = np.stack([x[:, :, a:b].mean(2) for a, b in ((0, 3), (2, 5), (4, 7))], 2)
+    cases = {}
+    for layout, order in ("NCHW", [0, 1, 2, 3]), ("NHWC", [0, 2, 3, 1]), ("HWCN", [2, 3, 1, 0]), ("NWCN", [2, 3, 1, 0]):
+        image = f"transpose(x, {order})"
+        for text, want in {
+            f"conv2d({image}, w, stride=[2, 1], pad=[1, 0, 2, 3], dilation=[1, 2], groups=2": conv.reshape(2, 6, 4, 7),
+            f"max_pool2d({image}, kernel=[2, 3]": cells.max((4, 5)),
+            f"avg_pool2d({image}, kernel=[2, 3], stride=[2, 3]": cells.mean((4, 5)),
+            f"adaptive_avg_pool({image}, [3, 2]": rows.reshape(2, 4, 3, 2, 3).mean(4),
+        }.items():
+            cases[f"{text}, layout={layout})"] = want.transpose(order)
+    check(tdsl, route, {"x": x, "w": w}, cases)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_statistics_of_half_floats_do_not_overflow(tdsl, route):
+    x = (RANDOM.standard_normal((2, 700)) * 30 + 200).astype(np.float16)
+    wide = x.astype(np.float64)
+    normal = (wide - wide.mean(1, keepdims=True)) / wide.std(1, keepdims=True)
+    cases = {"mean(x, axis=1)": np.float16(wide.mean(1)), "layer_norm(x)": np.float16(normal)}
+    check(tdsl, route, {"x": x}, cases, 1e-3, 1e-3)
