@@ -191,6 +191,7 @@ class GeneratorPrinter {
   /// Adds the functions that make and schedule the def, and returns the name of the first.
   std::string define(const ResolvedDef& resolved) {
     const syntax::Def& def = *resolved.def;
+    context_.dimensions.insert(resolved.dimensions.begin(), resolved.dimensions.end());
     const std::string name = member_function("define_" + def.name.text);
     const std::string scheduler = resolved.schedule != nullptr ? member_function("schedule_" + def.name.text) : "";
     const Lines parts = def.body.size() > kMaxStatements ? add_parts(resolved) : Lines();

@@ -68,7 +68,10 @@ Code type_code(DType type) { return plain(type == boolean ? "boolean" : std::str
 Code braced(const Codes& items) { return enclosed("{", items, "}", Form::Braces); }
 
 /// `{x}` may be a copy of `x`, and `{}` may be taken for an operator's options.
-Code list_code(const Codes& items) { return items.size() < 2 ? without_braces(braced(items)) : braced(items); }
+Code list_code(const Codes& items) {
+  const bool is_clear = items.size() > 1 || (items.size() == 1 && items[0].form == Form::Plain);
+  return is_clear ? braced(items) : without_braces(braced(items));
+}
 
 Code without_braces(const Code& code) { return code.form == Form::Braces ? call_code("list", {code}) : code; }
 

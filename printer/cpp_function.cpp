@@ -74,6 +74,14 @@ void CppFunction::bind(const Statement& statement, std::string_view naming, int 
   context_.identifiers.release(mark);
 }
 
+void CppFunction::top_statement(const Statement& statement, int line) {
+  const auto first = std::ssize(lines_);
+  bind(statement, "let", line);
+  const bool is_long = std::ssize(lines_) > first + 1;
+  if ((is_long || was_long_) && first > 0 && !lines_[first - 1].empty()) lines_.emplace(lines_.begin() + first);
+  was_long_ = is_long;
+}
+
 void CppFunction::name_members(const Statement& statement, const Code& value, std::string_view naming, int line) {
   const int count = static_cast<int>(statement.names.size());
   const Code whole = count == 1 ? value : temporary("parts", call_code("unpack", {value, integer_code(count)}));
@@ -104,7 +112,11 @@ void CppFunction::constant(const Statement& statement) {
 }
 
 Code CppFunction::shape(const syntax::Type& type) {
-  return type.shape.empty() ? braced({}) : list_code(expressions(type.shape));
+  // A dimension is the same shape whether or not its braces make a list of it.
+  const bool is_dimension = type.shape.size() == 1 && type.shape[0].kind == Kind::Name &&
+                            context_.dimensions.contains(context_.resolution.binding_of(type.shape[0].word));
+  const Codes extents = expressions(type.shape);
+  return extents.empty() || is_dimension ? braced(extents) : list_code(extents);
 }
 
 Code CppFunction::annotated(const Name& name, const Code& value, const syntax::Type& type) {

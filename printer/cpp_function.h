@@ -24,6 +24,7 @@ struct CppContext {
   std::unordered_map<const syntax::Name*, std::string> names;
   /// The bindings that are data members, declared apart from the statement that assigns them.
   std::unordered_set<const syntax::Name*> members;
+  std::unordered_set<const syntax::Name*> dimensions;
   /// For each path in a `load`, the C++ for it.
   std::map<std::string, std::string> files;
 };
@@ -48,7 +49,7 @@ class CppFunction {
   std::string parameter(const syntax::Name& name);
 
   /// A statement of a def, which `let` names; with `line` if that is not 0.
-  void top_statement(const syntax::Statement& statement, int line) { bind(statement, "let", line); }
+  void top_statement(const syntax::Statement& statement, int line);
   /// The same as declarations of data members, which keep the identifiers that its names already have.
   void constant(const syntax::Statement& statement);
 
@@ -82,6 +83,8 @@ class CppFunction {
   /// The lines are a class's members, among which only declarations can stand.
   bool is_class_ = false;
   std::vector<std::string> lines_;
+  /// The last statement took several lines, and so stands apart.
+  bool was_long_ = false;
   /// The variables that these lines declare. Each is a `Value`, so one that is free can be assigned again.
   std::unordered_set<std::string> declared_;
 };

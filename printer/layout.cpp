@@ -95,7 +95,8 @@ std::string lay_out(std::string_view text, int continuation) {
 }
 
 std::string float_literal(double number) {
-  const std::string digits = fmt::format("{}", number);
+  std::string digits = fmt::format("{}", number);
+  if (const size_t at = digits.find("e-0"); at != std::string::npos) digits.erase(at + 2, 1);
   return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 

@@ -21,3 +21,12 @@ tdsl_test_suite(export tdsl)
 add_executable(run_onnx_tests onnx/run_onnx_tests.cpp)
 target_link_libraries(run_onnx_tests PRIVATE tdsl_frontend tdsl_settings tdsl_onnx_schema)
 tdsl_test_suite(ops tdsl)
+
+file(GLOB sources CONFIGURE_DEPENDS property/*.cpp)
+add_executable(random_programs ${sources})
+target_link_libraries(random_programs PRIVATE tdsl_settings tdsl_frontend)
+add_test(NAME random_programs COMMAND random_programs)
+tdsl_test_suite(frontend tdsl_frontend)
+
+add_executable(example_distances ${PROJECT_SOURCE_DIR}/examples/distances.cpp)
+target_link_libraries(example_distances PRIVATE tdsl_settings tdsl)

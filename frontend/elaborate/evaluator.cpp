@@ -52,14 +52,18 @@ void Evaluator::execute(const Statement& statement, FunctionRef<Value(const Name
   Value value = evaluate(statement.value);
   if (statement.binders) value = at(statement.value.span, [&] { return compute(indices, value); });
   if (statement.type) value = annotated(statement.names[0], value, *statement.type);
-  at(target, [&] {
-    if (statement.names.size() == 1) return bind(statement.names[0], name(statement.names[0], value));
-    const std::vector<Value> members = unpack(value, static_cast<int>(statement.names.size()));
-    for (size_t n = 0; n < members.size(); ++n) {
+  const int count = static_cast<int>(statement.names.size());
+  const std::vector<Value> members =
+      count == 1 ? std::vector<Value>(1, value) : at(target, [&] { return unpack(value, count); });
+  try {
+    for (int n = 0; n < count; ++n) {
       const Name& each = statement.names[n];
-      bind(each, each.text == kIgnored ? members[n] : name(each, members[n]));
+      bind(each, count > 1 && each.text == kIgnored ? members[n] : name(each, members[n]));
     }
-  });
+  } catch (const Error& error) {
+    report_read(statement.value.span, error);
+    throw Abandoned();
+  }
 }
 
 Value Evaluator::shape_of(const Type& type) {

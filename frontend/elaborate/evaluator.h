@@ -72,6 +72,8 @@ class Evaluator {
   Value loop(const Expr& expr);
   Value block(const Expr& expr);
   void count_step(const Expr& expr);
+  /// At the read that the error blames, if it blames one.
+  void report_read(Span otherwise, const Error& error);
   void explain(const Expr& expr, const Error& error, const std::vector<Value>& operands);
 
   const Program& program_;

@@ -19,10 +19,6 @@ const Expr* named_part(const Expr& operand) {
   return base.kind == Kind::Name ? &base : nullptr;
 }
 
-bool mentions(std::string_view message, const std::string& name) {
-  return message.find(quoted(name)) != std::string_view::npos || message.find(name + "[") != std::string_view::npos;
-}
-
 }  // namespace
 
 Diagnostic& Evaluator::report(Span span, const Error& error) {
@@ -47,7 +43,7 @@ void Evaluator::explain(const Expr& expr, const Error& error, const std::vector<
 
   Span span = expr.span;
   const auto culprit = std::ranges::find(operands, error.culprit, &Value::id);
-  if (error.culprit != nullptr && culprit != operands.end() && parts[culprit - operands.begin()] != nullptr) {
+  if (expr.kind == Kind::Call && culprit != operands.end() && parts[culprit - operands.begin()] != nullptr) {
     span = parts[culprit - operands.begin()]->span;
   }
 
@@ -67,31 +63,25 @@ void Evaluator::explain(const Expr& expr, const Error& error, const std::vector<
   diagnostic.notes.insert(diagnostic.notes.begin(), notes.begin(), notes.end());
 }
 
-void Evaluator::report_in(const Def& def, const Error& error) {
-  const auto binds = [&](const Statement& each) {
-    return std::ranges::count(each.names, error.statement, &Name::text) != 0;
+void Evaluator::report_read(Span otherwise, const Error& error) {
+  const auto is_blamed = [&](const Read& read) {
+    return read.value.id() == error.culprit && (statement_ == nullptr || read.statement == statement_);
   };
-  const auto found = std::ranges::find_if(def.body, binds);
-  statement_ = found != def.body.end() ? &*found : nullptr;
-
-  // The read that the library blames; failing that, the statement's only read of a tensor that it names.
-  const Read* blamed = nullptr;
-  std::vector<const Read*> mentioned;
-  for (const Read& read : reads_) {
-    if (statement_ != nullptr && read.statement != statement_) continue;
-    if (blamed == nullptr && error.culprit != nullptr && read.value.id() == error.culprit) blamed = &read;
-    const Expr* name = named_part(*read.expr);
-    if (statement_ != nullptr && name != nullptr && mentions(error.message, name->word.text))
-      mentioned.push_back(&read);
+  const auto read = std::ranges::find_if(reads_, is_blamed);
+  if (read == reads_.end()) {
+    report(otherwise, error);
+    return;
   }
-  if (blamed == nullptr && mentioned.size() == 1) blamed = mentioned[0];
-  if (blamed == nullptr) {
-    report(statement_ != nullptr ? statement_->value.span : def.name.span, error);
-  } else {
-    if (blamed->call != nullptr) expansions_ = {blamed->call};
-    explain(*blamed->expr, error, {blamed->tensor});
-  }
+  if (read->call != nullptr) expansions_ = {read->call};
+  explain(*read->expr, error, {read->tensor});
   expansions_.clear();
+}
+
+void Evaluator::report_in(const Def& def, const Error& error) {
+  for (const Statement& statement : def.body) {
+    if (std::ranges::count(statement.names, error.statement, &Name::text) != 0) statement_ = &statement;
+  }
+  report_read(statement_ != nullptr ? statement_->value.span : def.name.span, error);
   statement_ = nullptr;
 }
 

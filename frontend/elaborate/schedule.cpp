@@ -1,6 +1,7 @@
 #include "frontend/elaborate/schedule.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "frontend/program/vocabulary.h"
 
@@ -14,6 +15,17 @@ struct Operands {
   std::vector<Value> numbers;
   std::string word;
 };
+
+/// Whether `name` stands in `message` as a whole word.
+bool mentions(std::string_view message, std::string_view name) {
+  const auto is_inside = [&](size_t at) {
+    return at < message.size() && (std::isalnum(static_cast<unsigned char>(message[at])) != 0 || message[at] == '_');
+  };
+  for (size_t at = message.find(name); at != std::string_view::npos; at = message.find(name, at + 1)) {
+    if (!is_inside(at - 1) && !is_inside(at + name.size())) return true;
+  }
+  return false;
+}
 
 /// Gives the loops that the directive makes.
 std::vector<Loop> apply(const std::string& verb, Stage stage, const Operands& given) {
@@ -99,7 +111,7 @@ class Scheduler {
     std::vector<const Expr*> named;
     for (size_t n = 1; n < directive.operands.size(); ++n) {
       const Expr& argument = directive.operands[n];
-      if (argument.kind == Expr::Kind::Name && error.message.find(quoted(argument.word.text)) != std::string::npos) {
+      if (argument.kind == Expr::Kind::Name && mentions(error.message, argument.word.text)) {
         named.push_back(&argument);
       }
     }

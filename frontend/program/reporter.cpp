@@ -68,7 +68,8 @@ Diagnostic& Reporter::report(Diagnostic diagnostic) {
 
 bool Reporter::suggest(std::string_view name, const std::vector<std::string>& candidates) {
   const std::optional<std::string> closest = closest_name(name, candidates);
-  if (closest) diagnostics_.back().help.push_back(fmt::format("did you mean {}?", quoted(*closest)));
+  std::vector<std::string>& help = diagnostics_.back().help;
+  if (closest) help.insert(help.begin(), fmt::format("did you mean {}?", quoted(*closest)));
   return closest.has_value();
 }
 

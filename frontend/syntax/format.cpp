@@ -35,10 +35,6 @@ struct Frame {
   bool is_loop = false;
 };
 
-bool ends_operand(const Token& token) {
-  return token.kind != Kind::Symbol || token.is_closing() || token.is("true") || token.is("false");
-}
-
 class Formatter {
  public:
   explicit Formatter(std::string_view text) : text_(text) {}
@@ -96,7 +92,7 @@ class Formatter {
     previous_ = &token;
   }
 
-  bool follows_operand(const Token& token) const { return previous_ == &token - 1 && ends_operand(*previous_); }
+  bool follows_operand(const Token& token) const { return previous_ == &token - 1 && previous_->ends_operand(); }
 
   /// Whether a `:` or `=` has a space on both sides: not in a slice, nor after a named argument.
   bool is_spaced(const Token& token) const {
@@ -118,7 +114,7 @@ class Formatter {
     if (token.is(".") || token.is(".."))
       return before.spelling.ends_with('.') || (token.is(".") && before.kind == Kind::Integer && !is_member_);
     if (before.is(".") || before.is("..")) return token.spelling.starts_with('.');
-    return !((token.is("(") || token.is("[")) && ends_operand(before));
+    return !((token.is("(") || token.is("[")) && before.ends_operand());
   }
 
   void track(const Token& token, int line_indent) {

@@ -112,22 +112,16 @@ class Lexer {
   }
 
   bool follows_operand() const {
-    if (tokens_.empty() || tokens_.back().span.end != at_) return false;
-    return tokens_.back().kind == Kind::Name || tokens_.back().kind == Kind::Integer || tokens_.back().is_closing();
+    return !tokens_.empty() && tokens_.back().span.end == at_ && tokens_.back().ends_operand();
   }
 
   void line_end() {
     const bool in_brackets = !open_.empty() && !tokens_[open_.back()].is("{");
-    if (in_brackets || tokens_.empty() || awaits_more(tokens_.back())) {
+    if (in_brackets || tokens_.empty() || !tokens_.back().ends_operand()) {
       ++at_;
     } else {
       add(Kind::LineEnd, 1);
     }
-  }
-
-  static bool awaits_more(const Token& last) {
-    if (last.kind != Kind::Symbol) return last.kind == Kind::LineEnd;
-    return !last.is_closing() && !last.is("true") && !last.is("false");
   }
 
   size_t end_of_word(size_t length) const {

@@ -31,6 +31,9 @@ struct Token {
   bool is(std::string_view symbol) const { return kind == Kind::Symbol && spelling == symbol; }
   bool is_terminator() const { return kind == Kind::LineEnd || is(";"); }
   bool is_closing() const { return is(")") || is("]") || is("}"); }
+  bool ends_operand() const {
+    return kind == Kind::Symbol ? is_closing() || is("true") || is("false") : kind != Kind::LineEnd;
+  }
   bool starts_declaration() const { return is("module") || is("const") || is("fn") || is("def") || is("schedule"); }
   /// The token after this one or, for an opening bracket, after its partner.
   const Token* skip() const { return this + length + 1; }

@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "tdsl/module.h"
+#include "tests/property/isolate.h"
+#include "tests/property/trial.h"
+
+namespace tdsl::property {
+namespace {
+
+enum class Edge : uint8_t { Start, End };
+
+/// An array of garbage with one edge against a page that may not be touched.
+Array guarded(DType type, const std::vector<int64_t>& shape, int64_t bytes, Edge edge) {
+  const int64_t page = ::sysconf(_SC_PAGESIZE);
+  const int64_t inner = (bytes + page - 1) / page * page;
+  auto* const region =
+      static_cast<std::byte*>(::mmap(nullptr, inner + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ::mprotect(region + page, inner, PROT_READ | PROT_WRITE);
+  std::memset(region + page, 0xD5, inner);
+  std::byte* const start = region + page + (edge == Edge::Start ? 0 : inner - bytes);
+  return {type, shape, std::shared_ptr<std::byte>(start, [=](std::byte*) { ::munmap(region, inner + 2 * page); })};
+}
+
+Array guarded_like(const Array& array, Edge edge) {
+  return guarded(array.dtype(), array.shape(), array.byte_size(), edge);
+}
+
+std::vector<Array> run_guarded(const Function& function, const std::vector<Array>& arguments,
+                               const std::vector<Array>& expected, Edge edge) {
+  std::vector<Array> inputs;
+  for (const Array& argument : arguments) {
+    inputs.push_back(guarded_like(argument, edge));
+    std::copy_n(argument.data(), argument.byte_size(), inputs.back().data());
+  }
+  (void)expected;
+  return function(inputs);
+}
+
+std::string difference(const std::string& name, const Array& got, const Array& expected) {
+  if (got.dtype() != expected.dtype() || got.shape() != expected.shape()) return "wrong shape: of " + name;
+  const bool is_rough = name.starts_with(kRough) && is_float(got.dtype());
+  const double tolerance = !is_rough ? 0 : is_half(got.dtype()) ? 4e-2 : 1e-3;
+  double scale = 1;
+  for (int64_t n = 0; is_rough && n < got.size(); ++n) {
+    if (std::isfinite(expected.as_double(n))) scale = std::max(scale, std::abs(expected.as_double(n)));
+  }
+  for (int64_t n = 0; n < got.size(); ++n) {
+    const double a = got.as_double(n);
+    const double b = expected.as_double(n);
+    const bool agrees = is_float(got.dtype())
+                            ? a == b || std::abs(a - b) <= tolerance * scale || (std::isnan(a) && std::isnan(b))
+                            : std::memcmp(got.data() + n * size_of(got.dtype()),
+                                          expected.data() + n * size_of(got.dtype()), size_of(got.dtype())) == 0;
+    if (!agrees) return fmt::format("wrong value: element {} of {} is {}, not {}", n, name, a, b);
+  }
+  return "";
+}
+
+std::string compare(const Trial& trial) {
+  const Context context;
+  std::vector<Def> defs;
+  std::vector<Array> arguments;
+  std::vector<Array> expected;
+  try {
+    const Program program = parse_program(trial.source);
+    defs = elaborate(program);
+    arguments = trial.arguments(program);
+    expected = defs.back().evaluate(arguments);
+  } catch (const Error&) {
+    return "";
+  }
+  const Def& def = defs.back();
+  const Options options{
+      .cpu = trial.cpu, .threads = trial.threads, .plain = trial.plain, .strict = trial.strict, .verify = true};
+  const Function function = build(lower({def}, options)).function(def.name());
+  for (const Edge edge : {Edge::End, Edge::Start}) {
+    const std::vector<Array> got = run_guarded(function, arguments, expected, edge);
+    for (size_t n = 0; n < got.size(); ++n) {
+      if (std::string text = difference(def.outputs()[n].name, got[n], expected[n]); !text.empty()) return text;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string check(const Trial& trial) {
+  return isolated([&] { return compare(trial); }).text;
+}
+
+}  // namespace tdsl::property
