@@ -25,6 +25,8 @@ add_subdirectory(tensor)
 add_subdirectory(frontend)
 add_subdirectory(driver)
 
+include(cmake/install.cmake)
+
 if(TDSL_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -144,6 +144,7 @@ void add_emit_options(CLI::App& app, Request& request) {
 
 void add_build_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output-dir", request.output, "The folder to write to")->required()->type_name("DIR");
+  app.add_option("--depfile", request.depfile, "List the files that were read, as a rule for make")->type_name("PATH");
 }
 
 void add_run_options(CLI::App& app, Request& request) {

@@ -28,6 +28,9 @@ struct Request {
   /// A file or a folder; empty for standard output.
   std::string output;
 
+  // build
+  std::string depfile;
+
   // emit
   std::string kind;
 

@@ -1,10 +1,8 @@
-find_package(Threads REQUIRED)
-
 # The loader and the registry, for programs that open built libraries.
 add_library(tdsl_runtime STATIC loader/loader.c loader/registry.c)
 target_include_directories(tdsl_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_options(tdsl_runtime PRIVATE -Wall -Wextra)
-target_link_libraries(tdsl_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tdsl_runtime PUBLIC pthread ${CMAKE_DL_LIBS})
 
 # What is built into each module: as bitcode for each architecture, which libtdsl holds as text.
 find_program(TDSL_CLANG clang-19 HINTS /usr/lib/llvm-19/bin REQUIRED)

@@ -62,6 +62,27 @@ std::string onnx_of(Unit& unit, const Request& request) {
   return unit.locating([&] { return export_onnx(def).source(); });
 }
 
+std::string make_word(const std::string& path) {
+  std::string word;
+  for (const char c : fs::absolute(path).lexically_normal().string()) {
+    if (c == ' ' || c == '#') word += '\\';
+    if (c == '$') word += '$';
+    word += c;
+  }
+  return word;
+}
+
+std::string make_rule(const std::string& target, const Program& program) {
+  std::vector<std::string> files = loaded_files(program);
+  files.insert(files.end(), program.imported_files.begin(), program.imported_files.end());
+  for (const Source& source : program.sources) files.push_back(source.path);
+  std::string rule = make_word(target) + ':';
+  for (const std::string& file : files) {
+    if (fs::exists(file)) rule += " \\\n  " + make_word(file);
+  }
+  return rule + '\n';
+}
+
 }  // namespace
 
 int check_command(const Request& request) {
@@ -87,7 +108,9 @@ int emit_command(const Request& request) {
 
 int build_command(const Request& request) {
   const Unit unit = unit_for(request);
-  for (const std::string& path : route_for(unit, request)->write_library(request.output)) print(path + '\n');
+  const std::vector<std::string> written = route_for(unit, request)->write_library(request.output);
+  for (const std::string& path : written) print(path + '\n');
+  if (!request.depfile.empty()) write_file(request.depfile, {make_rule(written.front(), unit.program)});
   return 0;
 }
 

@@ -194,7 +194,12 @@ Program import_onnx(const std::string& path, const OnnxOptions& options) {
   return onnx::importing("'" + path + "'", [&] {
     onnx::Model model = onnx::read_model(bytes, path);
     std::string().swap(bytes);
-    return onnx::convert(std::move(model), options, std::filesystem::path(path).stem().string());
+    const std::filesystem::path file = path;
+    const std::set<std::string> external_files = std::move(model.external_files);
+    Program program = onnx::convert(std::move(model), options, file.stem().string());
+    program.imported_files = {path};
+    for (const std::string& name : external_files) program.imported_files.push_back(file.parent_path() / name);
+    return program;
   });
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -98,6 +99,8 @@ struct Model {
   Graph graph;
   /// By type and overload.
   std::map<std::pair<std::string, std::string>, Function> functions;
+  /// As the model names them.
+  std::set<std::string> external_files;
 };
 
 /// `path` is where the bytes came from, for external data; empty if from no file.

@@ -73,11 +73,17 @@ struct Reader {
   /// What keeps the messages alive, for tensors that are decoded later.
   std::shared_ptr<const void> owner;
   std::string path;
+  std::set<std::string>* external_files;
   Versions versions;
   bool has_overloads = false;
 
   template <class Message>
   StoredTensor tensor(const Message& proto) const {
+    if constexpr (std::is_same_v<Message, ::onnx::TensorProto>) {
+      for (const auto& entry : proto.external_data()) {
+        if (entry.key() == "location") external_files->insert(entry.value());
+      }
+    }
     return stored_tensor(std::shared_ptr<const Message>(owner, &proto), path);
   }
 
@@ -125,7 +131,7 @@ struct Reader {
   }
 
   Function function(const ::onnx::FunctionProto& proto) const {
-    const Reader inner{owner, path, with_versions(versions, proto.opset_import()), has_overloads};
+    const Reader inner{owner, path, external_files, with_versions(versions, proto.opset_import()), has_overloads};
     Function result;
     for (const std::string& name : proto.input()) result.body.inputs.push_back({name});
     for (const auto& entry : proto.node()) result.body.nodes.push_back(inner.node(entry));
@@ -133,7 +139,7 @@ struct Reader {
     for (const std::string& bytes : newer_field(proto, kFunctionDefaults)) {
       const auto fallback = std::make_shared<::onnx::AttributeProto>();
       if (!fallback->ParseFromString(bytes)) refuse("the function '{}' has a damaged attribute", proto.name());
-      result.defaults[fallback->name()] = Reader{fallback, path, inner.versions}.attribute(*fallback);
+      result.defaults[fallback->name()] = Reader{fallback, path, external_files, inner.versions}.attribute(*fallback);
     }
     return result;
   }
@@ -174,13 +180,14 @@ Model read_model(std::string_view bytes, const std::string& path) {
   if (!proto->has_graph()) refuse("it has no graph, so it is truncated or not an ONNX model");
   if (proto->opset_import().empty()) refuse("it names no opset, so it is truncated or older than ONNX 1.0");
 
-  Reader reader{proto, path, with_versions({}, proto->opset_import())};
+  Model model;
+  Reader reader{proto, path, &model.external_files, with_versions({}, proto->opset_import())};
   Names overloads;
   for (const auto& function : proto->functions()) {
     overloads.push_back(newer_text(function, kFunctionOverload));
     reader.has_overloads |= !overloads.back().empty();
   }
-  Model model{reader.graph(proto->graph())};
+  model.graph = reader.graph(proto->graph());
   for (int i = 0; i < proto->functions_size(); ++i) {
     const auto& function = proto->functions(i);
     model.functions[{qualified(function.domain(), function.name()), overloads[i]}] = reader.function(function);

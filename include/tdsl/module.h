@@ -61,7 +61,9 @@ class Function {
   const std::vector<Argument>& outputs() const;
 
   /// Takes one array for each parameter, without copying. Throws `Error` naming an argument that does not fit.
-  Call prepare(const std::vector<Array>& arguments) const;
+  /// The outputs, and a vector of `u8` to be the workspace, are allocated unless they are given.
+  Call prepare(const std::vector<Array>& arguments, const std::vector<Array>& outputs = {},
+               const Array& workspace = {}) const;
   std::vector<Array> operator()(const std::vector<Array>& arguments) const;
 
  private:

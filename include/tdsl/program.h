@@ -33,6 +33,8 @@ struct Program {
   /// Arrays held in memory, as an importer's are. `load("", name)` reads one. To be used, a printed program needs
   /// them in a file: `write_safetensors(path, program.weights)`, and the same path given to the printer.
   std::vector<NamedArray> weights;
+  /// The files of the model that it was imported from, for build systems.
+  std::vector<std::string> imported_files;
 };
 
 /// Checks only the syntax. `path` names the text in messages, and gives the directory and the default module name.

@@ -36,7 +36,7 @@ enum tdsl_tag { TDSL_TAG_INTEGER, TDSL_TAG_REAL, TDSL_TAG_HANDLE, TDSL_TAG_TENSO
 
 /// A def takes its parameters and then its outputs: a caller-given dimension as an integer, the rest as dense tensors.
 /// An output that data sizes may have any shape of its rank that has room. The call overwrites that shape with the
-/// result's, also when it returns TDSL_OUTPUT_TOO_SMALL.
+/// result's, also when it returns TDSL_OUTPUT_TOO_SMALL. One more argument, a vector of `u8`, is the workspace to use.
 typedef int32_t (*tdsl_packed_fn)(const union tdsl_value* values, const int32_t* tags, int32_t count);
 
 struct tdsl_argument_info {

@@ -64,6 +64,19 @@ TEST_CASE("a module describes itself, and checks its arguments") {
   CHECK_THROWS_WITH(module.save("x.exe"), Contains("must end in"));
 }
 
+TEST_CASE("a call can be given its outputs and its workspace") {
+  const Function function = add_weights(1).function("main");
+  const Array x(f32, {2, 100});
+  const Array y(f32, {2, 100});
+  const Array workspace(u8, {800});
+  function.prepare({x}, {y}, workspace).run();
+  CHECK(y.as_double(199) == 100);
+  CHECK(workspace.data<float>()[199] == 100);
+  CHECK_THROWS_WITH(function.prepare({x}, {y}, Array(u8, {799})).run(), "the workspace is too small");
+  CHECK_THROWS_WITH(function.prepare({x}, {Array(f32, {1, 100})}).run(),
+                    Contains("(y: f32[N, 100]) of main has another"));
+}
+
 TEST_CASE("a library that is rebuilt is loaded afresh, and the old one goes on working") {
   const Folder folder;
   const std::string path = write_library(add_weights(1), folder.path).back();

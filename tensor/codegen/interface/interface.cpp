@@ -26,10 +26,11 @@ class StructEntryBuilder {
   void build() const {
     Exprs parameters{inputs_, outputs_};
     if (options_.devices) parameters.push_back(devices_);
-    add("run", parameters, run());
+    add("run", parameters, run(runner_.run_in_own_workspace()));
     const Expr given = ir::variable("workspace_size", size_type_);
     parameters.insert(parameters.end(), {entry_.workspace, given});
-    add("run_with", parameters, run_with(given));
+    add("run_with", parameters,
+        run(runner_.run(ir::cast(i64, min(ir::cast(u64, given), ir::integer(u64, INT64_MAX))))));
     if (entry_.dimensions.empty()) return;
     add_query("workspace_size", size_type_, {entry_.workspace_bytes});
     add_query("output_shapes", i64, output_extents(entry_));
@@ -86,22 +87,10 @@ class StructEntryBuilder {
     return body;
   }
 
-  Stmts run() const {
+  Stmts run(Expr call) const {
     Stmts body = read_structs();
     const Expr status = ir::variable("status", i32);
-    body.insert(body.end(), {let(status, runner_.run_in_own_workspace()), pass_on(status)});
-    return body;
-  }
-
-  Stmts run_with(Expr given) const {
-    Stmts body = read_structs();
-    const Expr room = ir::cast(i64, min(ir::cast(u64, given), ir::integer(u64, INT64_MAX)));
-    const Expr needed = entry_.workspace_bytes;
-    if (entry_.workspace_room) body.push_back(store(entry_.workspace_room, 0, max(room, needed)));
-    body.insert(body.end(),
-                {unless(le(needed, room), word(TDSL_WORKSPACE_TOO_SMALL)),
-                 unless(either(eq(room, 0), is_set(entry_.workspace)), word(TDSL_NULL_POINTER)),
-                 unless(eq(address(entry_.workspace) % 8, 0), word(TDSL_WORKSPACE_MISALIGNED)), runner_.run()});
+    body.insert(body.end(), {let(status, call), pass_on(status)});
     return body;
   }
 

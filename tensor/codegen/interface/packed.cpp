@@ -40,11 +40,8 @@ class PackedBuilder {
       const PackedArgument& argument = arguments_[i];
       const std::string subject =
           fmt::format("argument {} ({}: {}) of {}", i, argument.name(), argument.type(), entry_.name);
-      statuses_.push_back(runner.interface.status_for(
-          fmt::format("{} {}", subject, argument.port ? kFaults[kNotTensor] : "is not an integer")));
-      for (size_t fault = 1; argument.port && fault < std::size(kFaults); ++fault) {
-        runner.interface.status_for(fmt::format("{} {}", subject, kFaults[fault]));
-      }
+      statuses_.push_back(argument.port ? add_faults(subject)
+                                        : runner.interface.status_for(subject + " is not an integer"));
     }
   }
 
@@ -55,6 +52,14 @@ class PackedBuilder {
   }
 
  private:
+  /// Returns the first of the statuses.
+  Expr add_faults(const std::string& subject) const {
+    Exprs statuses;
+    for (const char* fault : kFaults)
+      statuses.push_back(runner_.interface.status_for(fmt::format("{} {}", subject, fault)));
+    return statuses.front();
+  }
+
   Expr tensor(int position) const { return unpack(values_, position, ir::Type::handle_to(u8)); }
   Expr shape(int position) const { return load_handle(tensor(position), layout_.shape, i64); }
 
@@ -106,8 +111,8 @@ class PackedBuilder {
   }
 
   /// Checks the count and the parameters, and binds the dimensions.
-  Stmts begin(int64_t count, const std::string& message) const {
-    Stmts body{unless(eq(count_, word(count)), runner_.interface.status_for(message)),
+  Stmts begin(Expr count_is_right, const std::string& message) const {
+    Stmts body{unless(count_is_right, runner_.interface.status_for(message)),
                unless(both(is_set(values_), is_set(tags_)), word(TDSL_NULL_POINTER)),
                on_stack(dimensions_, std::ssize(entry_.dimensions)), call(bind_, {values_, tags_, dimensions_})};
     for (int i = 0; i < std::ssize(entry_.dimensions); ++i)
@@ -129,10 +134,19 @@ class PackedBuilder {
     before.push_back(store(port.extents, 0, capacity));
   }
 
+  Stmt run_in_given_workspace(Expr status) const {
+    const int position = static_cast<int>(arguments_.size());
+    const Expr faults = add_faults(fmt::format("argument {} (the workspace: u8[n]) of {}", position, entry_.name));
+    return ir::block({call(tensor_check_, {values_, tags_, position, word(dlpack_type(u8)), 1, faults}),
+                      let(entry_.workspace, buffer_data(tensor(position), entry_.workspace.dtype())),
+                      entry_.workspace_room ? on_stack(entry_.workspace_room, 1) : nullptr,
+                      store(status, 0, runner_.run(load(shape(position), 0)))});
+  }
+
   Stmts run() const {
     const int64_t count = std::ssize(arguments_);
-    Stmts body =
-        begin(count, fmt::format("{} takes {} arguments: its parameters, and then its outputs", entry_.name, count));
+    Stmts body = begin(either(eq(count_, word(count)), eq(count_, word(count + 1))),
+                       fmt::format("{} takes {} arguments: its parameters, and then its outputs", entry_.name, count));
     Stmts after;
     for (int position = 0; position < count; ++position) {
       const ir::Port* port = arguments_[position].port;
@@ -148,17 +162,19 @@ class PackedBuilder {
         body.push_back(check_shape(position));
       }
     }
-    const Expr status = ir::variable("status", i32);
+    const Expr status = handle("status", i32);
     if (entry_.pool) body.push_back(let(entry_.pool, null_handle(entry_.pool.dtype())));
-    body.push_back(let(status, runner_.run_in_own_workspace()));
+    append(body, {on_stack(status, 1),
+                  ir::stmt(ir::If{eq(count_, word(count)), store(status, 0, runner_.run_in_own_workspace()),
+                                  run_in_given_workspace(status)})});
     append(body, after);
-    body.push_back(pass_on(status));
+    body.push_back(pass_on(load(status, 0)));
     return body;
   }
 
   Stmts measure() const {
     const std::string usage = fmt::format("measuring {} takes its parameters, and then a handle", entry_.name);
-    Stmts body = begin(parameter_count_ + 1, usage);
+    Stmts body = begin(eq(count_, word(parameter_count_ + 1)), usage);
     const Expr results = handle("results", i64);
     append(body, {unless(eq(load(tags_, parameter_count_), word(TDSL_TAG_HANDLE)), runner_.interface.status_for(usage)),
                   let(results, unpack(values_, parameter_count_, results.type())),

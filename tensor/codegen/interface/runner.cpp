@@ -46,22 +46,25 @@ bool borrows_workspace(const ir::Entry& entry, const Machine& machine) {
 
 Runner::Runner(const ir::Module& module, size_t position, const Machine& machine, Interface& interface)
     : entry(module.entries[position]), machine(machine), interface(interface), position_(position) {
-  const Exprs& parameters = function_of(module, entry).parameters;
-  all_parameters_ = parameters;
-  std::erase(all_parameters_, entry.timings);
-  callers_parameters_ = all_parameters_;
-  std::erase(callers_parameters_, entry.workspace);
-  std::erase(callers_parameters_, entry.workspace_room);
-  for (const Expr dimension : entry.dimensions) {
-    if (std::count(parameters.begin(), parameters.end(), dimension) == 0) callers_parameters_.push_back(dimension);
-  }
+  const Exprs& lowered = function_of(module, entry).parameters;
+  parameters_ = entry.dimensions;
+  std::unordered_set<Expr> elsewhere(entry.dimensions.begin(), entry.dimensions.end());
+  elsewhere.insert({entry.workspace, entry.workspace_room, entry.timings});
+  std::ranges::copy_if(lowered, std::back_inserter(parameters_), [&](Expr e) { return !elsewhere.contains(e); });
   if (entry.timings) interface.storage.push_back({entry.timings, 8 * std::ssize(entry.notes)});
 
   if (!entry.dimensions.empty()) check_ = add("check", entry.dimensions, check_sizes());
-  Stmts body = check_cpu();
-  body.push_back(call(entry.function, parameters));
-  run_ = add("execute", all_parameters_, body);
-  run_in_own_workspace_ = add("execute_alone", callers_parameters_, with_own_workspace());
+  const Expr bytes = ir::variable("bytes", i64);
+  run_ = add("execute", parameters_with(bytes),
+             {ir::block(check_cpu()), ir::block(check_workspace(bytes)), call(entry.function, lowered)});
+  run_in_own_workspace_ = add("execute_alone", parameters_, with_own_workspace());
+}
+
+Exprs Runner::parameters_with(Expr bytes) const {
+  Exprs parameters = parameters_;
+  parameters.insert(parameters.end(), {entry.workspace, bytes});
+  if (entry.workspace_room) parameters.push_back(entry.workspace_room);
+  return parameters;
 }
 
 std::string Runner::add(std::string_view name, Exprs parameters, const Stmts& body) const {
@@ -79,9 +82,8 @@ Stmts Runner::bind_dimensions(const Exprs& values) const {
   return body;
 }
 
-Stmt Runner::run() const { return call(run_, all_parameters_); }
-Expr Runner::attempt() const { return invoke(run_, i32, all_parameters_); }
-Expr Runner::run_in_own_workspace() const { return invoke(run_in_own_workspace_, i32, callers_parameters_); }
+Expr Runner::run(Expr bytes) const { return invoke(run_, i32, parameters_with(bytes)); }
+Expr Runner::run_in_own_workspace() const { return invoke(run_in_own_workspace_, i32, parameters_); }
 
 // Each product is tried in floating point before anything relies on it.
 Stmts Runner::check_sizes() const {
@@ -129,26 +131,30 @@ Stmts Runner::check_cpu() const {
   return {unless(ne(invoke("tdsl_cpu_has", i32, {required.buffer}), word(0)), word(TDSL_UNSUPPORTED_CPU))};
 }
 
+Stmts Runner::check_workspace(Expr bytes) const {
+  return {entry.workspace_room ? store(entry.workspace_room, 0, max(bytes, entry.workspace_bytes)) : nullptr,
+          unless(le(entry.workspace_bytes, bytes), word(TDSL_WORKSPACE_TOO_SMALL)),
+          unless(either(eq(bytes, 0), is_set(entry.workspace)), word(TDSL_NULL_POINTER)),
+          unless(eq(address(entry.workspace) % 8, 0), word(TDSL_WORKSPACE_MISALIGNED))};
+}
+
 Stmts Runner::with_own_workspace() const {
   const std::optional<int64_t> fixed = fixed_workspace(entry);
-  if (fixed && (machine.hosted ? *fixed <= kMaxStackWorkspace : *fixed == 0)) {
-    return {on_stack(entry.workspace, *fixed), run()};
+  const Expr status = ir::variable("status", i32);
+  if (fixed && *fixed <= (machine.hosted ? kMaxStackWorkspace : 0)) {
+    return {on_stack(entry.workspace, *fixed), let(status, run(*fixed)), pass_on(status)};
   }
   if (!machine.hosted) {
-    if (fixed) return with_static_workspace(*fixed);
-    const Expr needs_none = entry.workspace_room ? ir::truth(false) : eq(entry.workspace_bytes, 0);
-    const Stmt refuse = unless(needs_none, word(TDSL_WORKSPACE_UNAVAILABLE));
-    return entry.workspace_room ? Stmts{refuse} : Stmts{refuse, on_stack(entry.workspace, 0), run()};
+    return fixed ? with_static_workspace(*fixed) : Stmts{unless(ir::truth(false), word(TDSL_WORKSPACE_UNAVAILABLE))};
   }
   if (entry.workspace_room) return with_growing_workspace();
 
   const Expr bytes = handle("bytes", i64);
-  const Expr status = ir::variable("status", i32);
   return {on_stack(bytes, 1),
           store(bytes, 0, entry.workspace_bytes),
           let(entry.workspace, acquire(bytes)),
           unless(is_set(entry.workspace), word(TDSL_WORKSPACE_UNAVAILABLE)),
-          let(status, attempt()),
+          let(status, run(entry.workspace_bytes)),
           release(entry.workspace),
           pass_on(status)};
 }
@@ -161,7 +167,7 @@ Stmts Runner::with_static_workspace(int64_t bytes) const {
   interface.storage.push_back({memory, bytes});
   interface.storage.push_back({taken, 4});
   return {unless(eq(exchange(taken, word(1)), word(0)), word(TDSL_WORKSPACE_UNAVAILABLE)), let(entry.workspace, memory),
-          let(status, attempt()), evaluate(exchange(taken, word(0))), pass_on(status)};
+          let(status, run(bytes)), evaluate(exchange(taken, word(0))), pass_on(status)};
 }
 
 // The def starts again, with at least twice the room, until it has enough.
@@ -174,7 +180,7 @@ Stmts Runner::with_growing_workspace() const {
       let(entry.workspace, acquire(room)),
       unless(is_set(entry.workspace), word(TDSL_WORKSPACE_UNAVAILABLE)),
       let(given, ir::load(room, 0)),
-      store(status, 0, attempt()),
+      store(status, 0, run(given)),
       release(entry.workspace),
       store(room, 0, max(ir::load(room, 0), given * 2)),
   });

@@ -19,8 +19,8 @@ class Runner {
 
   /// Binds the dimensions to `values`, if those are in range and no size that follows from them overflows.
   ir::Stmts bind_dimensions(const ir::Exprs& values) const;
-  /// Runs the def in the workspace that is bound.
-  ir::Stmt run() const;
+  /// Runs the def in the workspace that is bound, if `bytes` of it are enough, and gives the status.
+  ir::Expr run(ir::Expr bytes) const;
   /// Runs the def in a workspace of the module's, and gives the status.
   ir::Expr run_in_own_workspace() const;
 
@@ -31,15 +31,15 @@ class Runner {
  private:
   ir::Stmts check_sizes() const;
   ir::Stmts check_cpu() const;
+  ir::Stmts check_workspace(ir::Expr bytes) const;
   ir::Stmts with_own_workspace() const;
   ir::Stmts with_static_workspace(int64_t bytes) const;
   ir::Stmts with_growing_workspace() const;
-  ir::Expr attempt() const;
+  ir::Exprs parameters_with(ir::Expr bytes) const;
 
   size_t position_;
-  /// The parameters of the lowered function that come from the entry point: with the workspace, and without it.
-  ir::Exprs all_parameters_;
-  ir::Exprs callers_parameters_;
+  /// What an entry point binds, other than the workspace.
+  ir::Exprs parameters_;
   std::string check_;
   std::string run_;
   std::string run_in_own_workspace_;

@@ -17,7 +17,10 @@ bool within(Expr e, int64_t limit) {
   return range.lo >= -limit && range.hi <= limit;
 }
 
-bool is_wide_vector(Expr e) { return e.lanes() > 1 && e.dtype() == i64; }
+/// A 32-bit machine has no more liking for a scalar `i64`: it divides and converts one by calling a library.
+bool is_too_wide(Expr e, const Machine& machine) {
+  return e.dtype() == i64 && !e.type().handle && (e.lanes() > 1 || machine.pointer_bytes == 4);
+}
 
 Expr narrowed(Expr e, DType type = i32) {
   if (const auto value = ir::constant_value(e)) return ir::integer(e.type().with(type), *value);
@@ -84,7 +87,7 @@ Expr compare_with_bound(Expr e, const Machine& machine) {
 bool fits_i32(Expr e) { return within(e, INT32_MAX); }
 
 Expr narrow_indices(Expr e, const Machine& machine) {
-  if (e.operands().empty() || !is_wide_vector(e[0])) return {};
+  if (e.operands().empty() || !is_too_wide(e[0], machine)) return {};
   if (is_comparison(e.op())) {
     if (operands_fit(e)) return ir::binary(e.op(), narrowed(e[0]), narrowed(e[1]));
     return compare_with_bound(e, machine);

@@ -55,10 +55,11 @@ struct Call::State {
     bool sized_by_data = false;
   };
 
-  State(std::shared_ptr<const Function::State> called, const std::vector<Array>& arguments)
+  State(std::shared_ptr<const Function::State> called, const std::vector<Array>& arguments,
+        const std::vector<Array>& outputs, const Array& workspace)
       : function(std::move(called)),
         info(function->info),
-        slots(arguments.size() + function->outputs.size()),
+        slots(arguments.size() + function->outputs.size() + (workspace.size() != 0)),
         values(slots.size() + 1),
         tags(slots.size() + 1, TDSL_TAG_TENSOR) {
     for (size_t i = 0; i < arguments.size(); ++i) {
@@ -80,8 +81,10 @@ struct Call::State {
         std::ranges::fill(shape, 1);
         shape[0] = kFirstCapacity;
       }
-      place(position++, Array(output.dtype, shape));
+      place(position, outputs.empty() ? Array(output.dtype, shape) : outputs[position - arguments.size()]);
+      ++position;
     }
+    if (position < slots.size()) place(position, workspace);
     for (int i = 0; i < info.kernel_count; ++i, next += 2) {
       profile.push_back({info.kernel_names[i], std::numeric_limits<double>::infinity(), next[0], next[1]});
     }
@@ -161,8 +164,8 @@ void Call::run() const {
 
 std::vector<Array> Call::outputs() const {
   std::vector<Array> outputs;
-  for (size_t i = state_->info.parameter_count; i < state_->slots.size(); ++i) {
-    const State::Slot& slot = state_->slots[i];
+  for (int i = 0; i < state_->info.output_count; ++i) {
+    const State::Slot& slot = state_->slots[state_->info.parameter_count + i];
     const auto owner = std::make_shared<Array>(slot.array);
     outputs.emplace_back(owner->dtype(), slot.shape, std::shared_ptr<std::byte>(owner, owner->data()));
   }
@@ -176,7 +179,11 @@ const std::string& Function::name() const { return state_->name; }
 const std::vector<Argument>& Function::parameters() const { return state_->parameters; }
 const std::vector<Argument>& Function::outputs() const { return state_->outputs; }
 
-Call Function::prepare(const std::vector<Array>& arguments) const {
+Call Function::prepare(const std::vector<Array>& arguments, const std::vector<Array>& outputs,
+                       const Array& workspace) const {
+  if (!outputs.empty() && outputs.size() != state_->outputs.size()) {
+    fail("{} has {} outputs, but was given {}", state_->info.signature, state_->outputs.size(), outputs.size());
+  }
   if (arguments.size() != parameters().size()) {
     fail("{} takes {} arguments, but was given {}", state_->info.signature, parameters().size(), arguments.size());
   }
@@ -186,7 +193,7 @@ Call Function::prepare(const std::vector<Array>& arguments) const {
     fail("the argument '{}' must be {}, but is {}", parameter.name, parameter.is_dimension ? "i64[]" : parameter.type,
          type_text(arguments[i].dtype(), arguments[i].shape()));
   }
-  return Call(std::make_shared<Call::State>(state_, arguments));
+  return Call(std::make_shared<Call::State>(state_, arguments, outputs, workspace));
 }
 
 std::vector<Array> Function::operator()(const std::vector<Array>& arguments) const {

@@ -1,0 +1,85 @@
+"""A small convolutional network on each emulated target, against NumPy."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+HERE = Path(__file__).parent
+UNSUPPORTED_CPU = 7
+LINUX = ["-static"]
+BOARD = ["qemu-system-arm", "-M", "mps2-an386", "-nographic", "-monitor", "none", "-semihosting", "-kernel"]
+NODE = [
+    "node",
+    "-e",
+    "const code = new WebAssembly.Module(require('fs').readFileSync(process.argv[1]));"
+    "process.exit(new WebAssembly.Instance(code).exports.check())",
+]
+BARE_ARM = ["-nostdlib", "-mcpu=cortex-m4", "-T", HERE / "cortex_m4.ld", "-Wl,--gc-sections"]
+BARE_WASM = ["-nostdlib", "-Wl,--no-entry,--export=check"]
+
+# The triple, more options for tdsl, those for the C compiler, the emulator, and the status to expect.
+CASES = {
+    "sse2": ("x86_64-linux-gnu", [], LINUX, ["qemu-x86_64", "-cpu", "qemu64"], 0),
+    "avx2": ("x86_64-linux-gnu", ["--cpu", "haswell"], LINUX, ["qemu-x86_64", "-cpu", "max"], 0),
+    "aarch64": ("aarch64-linux-gnu", [], LINUX, ["qemu-aarch64", "-cpu", "cortex-a53"], 0),
+    "sve": ("aarch64-linux-gnu", ["--cpu", "neoverse-v1"], LINUX, ["qemu-aarch64", "-cpu", "max"], 0),
+    "no sve": (
+        "aarch64-linux-gnu",
+        ["--cpu", "neoverse-v1"],
+        LINUX,
+        ["qemu-aarch64", "-cpu", "cortex-a53"],
+        UNSUPPORTED_CPU,
+    ),
+    "riscv64": ("riscv64-linux-gnu", [], LINUX, ["qemu-riscv64"], 0),
+    "rvv": ("riscv64-linux-gnu", ["--cpu", "sifive-p670"], LINUX, ["qemu-riscv64", "-cpu", "rv64,v=true"], 0),
+    "cortex-m4": ("thumbv7em-none-eabihf", ["--cpu", "cortex-m4"], BARE_ARM, BOARD, 0),
+    "wasm": ("wasm32", [], BARE_WASM, NODE, 0),
+}
+
+
+def convolve(image, weights, stride):
+    windows = sliding_window_view(image, (3, 3), axis=(1, 2))[:, ::stride, ::stride]
+    return np.einsum("cyxrs,ocrs->oyx", windows, weights)
+
+
+def write_example(folder):
+    random = np.random.default_rng(0)
+    shapes = [(3, 18, 18), (7, 3, 3, 3), (11, 7, 3, 3), (176, 10)]
+    image, w1, w2, w3 = (random.standard_normal(shape, np.float32) / 4 for shape in shapes)
+    for name, weights in (("w1", w1), ("w2", w2), ("w3", w3)):
+        np.save(folder / f"{name}.npy", weights)
+    edges = np.maximum(convolve(np.pad(image, [(0, 0), (1, 1), (1, 1)]), w1, 1), 0)
+    pooled = edges.reshape(7, 9, 2, 9, 2).max(axis=(2, 4))
+    odds = np.exp(np.tanh(convolve(pooled, w2, 2)).ravel() @ w3)
+    with (folder / "example.h").open("w") as header:
+        for name, values in (("kImage", image), ("kExpected", odds / odds.sum())):
+            print(f"static const float {name}[] = {{{', '.join(map(str, values.ravel()))}}};", file=header)
+
+
+def compile_and_run(tdsl, triple, c_options, emulator, *files):
+    compiler = ["clang-19", f"--target={triple}", "-O1", "-fuse-ld=lld", "-B/usr/lib/llvm-19/bin", "-I.", *c_options]
+    subprocess.run([*compiler, *files, "-o", "image"], cwd=tdsl.folder, check=True)
+    done = subprocess.run([*emulator, "image"], cwd=tdsl.folder, stdin=subprocess.DEVNULL, timeout=120, check=False)
+    return done.returncode
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_network_gives_the_right_scores(tdsl, name):
+    triple, options, c_options, emulator, status = CASES[name]
+    write_example(tdsl.folder)
+    tdsl("build", shutil.copy(HERE / "network.tdsl", tdsl.folder), "-o", ".", "--direct", "--target", triple, *options)
+    assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "check.c", "libnetwork.a") == status
+
+
+@pytest.mark.parametrize("name", ["aarch64", "riscv64"])
+def test_the_pool_runs_there_too(tdsl, name):
+    triple, _, c_options, emulator, _ = CASES[name]
+    programs = HERE.parent / "c_interface"
+    tdsl("build", programs / "layers.tdsl", "-o", ".", "--direct", "--target", triple, "--threads", 3)
+    assert (
+        compile_and_run(tdsl, triple, [*c_options, "-DCALLS=16"], emulator, programs / "threads.c", "liblayers.a") == 0
+    )
