@@ -85,6 +85,7 @@ class GeneratorPrinter {
   void name_members() {
     for (const auto& [expr, callee] : resolution_.calls) {
       if (callee.kind == syntax::Callee::Kind::Operator) context_.identifiers.reserve(expr->word.text);
+      if (expr->word.text == "load") context_.identifiers.reserve("weight");
     }
     const auto hold = [&](const Name& name) { context_.names[&name] = context_.identifiers.acquire(name.text); };
     for (const syntax::Statement& constant : program_.constants) std::ranges::for_each(constant.names, hold);

@@ -97,7 +97,22 @@ void CppFunction::name_members(const Statement& statement, const Code& value, st
   }
 }
 
+bool CppFunction::is_weight(const Statement& statement) const {
+  const Expr& value = statement.value;
+  if (!statement.type || statement.binders || statement.names.size() != 1 || value.kind != Kind::Call) return false;
+  const Callee& callee = context_.resolution.calls.at(&value);
+  return callee.kind == Callee::Kind::Builtin && value.word.text == "load" && callee.arguments[1] != nullptr &&
+         callee.arguments[1]->word.text == statement.names[0].text &&
+         std::ranges::all_of(statement.type->shape, [](const Expr& extent) { return extent.kind == Kind::Integer; });
+}
+
 void CppFunction::constant(const Statement& statement) {
+  if (is_weight(statement)) {
+    const Name& name = statement.names[0];
+    const Code path = {context_.files.at(context_.resolution.calls.at(&statement.value).arguments[0]->word.text)};
+    const Codes arguments = {path, string_code(name.text), type_code(statement.type->element), shape(*statement.type)};
+    return assign(name, call_code("weight", arguments).text);
+  }
   Code value;
   {
     CppFunction initializer(context_, 1);

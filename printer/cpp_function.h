@@ -62,6 +62,8 @@ class CppFunction {
 
  private:
   void bind(const syntax::Statement& statement, std::string_view naming, int line);
+  /// It has the form that `tdsl::weight` stands for.
+  bool is_weight(const syntax::Statement& statement) const;
   Code value_of(const syntax::Statement& statement);
   void name_members(const syntax::Statement& statement, const Code& value, std::string_view naming, int line);
   Code temporary(std::string_view name, const Code& value);

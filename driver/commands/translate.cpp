@@ -122,7 +122,7 @@ int import_command(const Request& request) {
   refuse_to_overwrite_input(request);
   Unit unit = unit_for(request);
   unit.program.module = unit.options.module;
-  deliver(request, print_source(unit.program, deliver_weights(request, unit.program).filename()));
+  deliver(request, format_source(print_source(unit.program, deliver_weights(request, unit.program).filename())));
   return 0;
 }
 

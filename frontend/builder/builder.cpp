@@ -223,13 +223,13 @@ Term Builder::bind(const std::string& name, const Term& term) {
   TermNode& node = *term.node();
   if (node.name.empty() && (node.repeatable_size == 0 || node.role == Role::Member)) {
     node.name = name;
-    return term;
+    return state_->bound.emplace_back(term);
   }
   TermNode alias = node_in(state_->current, Role::Alias);
   alias.name = name;
   alias.operands = {{term}};
   alias.value = value;
-  return make_term(std::move(alias));
+  return state_->bound.emplace_back(make_term(std::move(alias)));
 }
 
 Term Builder::constant(const std::string& name, const Array& array) {

@@ -71,6 +71,8 @@ struct Builder::State {
   /// Each has its extents as operands.
   Terms inputs;
   std::vector<NamedTerm> outputs;
+  /// In the order in which they were named, which their statements keep.
+  Terms bound;
   /// By the address of their bytes, so that an array given twice is stored once.
   std::multimap<const void*, Term> weights;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
+#include <utility>
 
 #include "frontend/builder/node.h"
 #include "frontend/program/vocabulary.h"
@@ -61,23 +62,32 @@ class Writer {
   }
 
  private:
-  /// Lists what the outputs need, each node after its operands.
+  /// Lists what the outputs need, each node after its operands and otherwise in the order of naming.
   void sort() {
+    for (const NamedTerm& output : state_.outputs) list(output.term);
+    const auto needed = std::exchange(layouts_, {});
+    order_.clear();
+    for (const Term& term : state_.bound) {
+      if (needed.contains(term.node().get())) list(term);
+    }
+    for (const NamedTerm& output : state_.outputs) {
+      list(output.term);
+      layouts_[output.term.node().get()].home = root_;
+    }
+  }
+
+  void list(const Term& root) {
     std::vector<std::pair<const TermNode*, size_t>> path;
     const auto enter = [&](const Term& term) {
       if (!term.is_none() && layouts_.try_emplace(term.node().get()).second) path.emplace_back(term.node().get(), 0);
     };
-    for (const NamedTerm& output : state_.outputs) {
-      enter(output.term);
-      layouts_[output.term.node().get()].home = root_;
-      while (!path.empty()) {
-        auto& [node, next] = path.back();
-        if (next < node->operands.size() && node->role != Role::Parameter) {
-          enter(node->operands[next++].term);
-        } else {
-          order_.push_back(node);
-          path.pop_back();
-        }
+    for (enter(root); !path.empty();) {
+      auto& [node, next] = path.back();
+      if (next < node->operands.size() && node->role != Role::Parameter) {
+        enter(node->operands[next++].term);
+      } else {
+        order_.push_back(node);
+        path.pop_back();
       }
     }
   }

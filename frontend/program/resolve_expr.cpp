@@ -82,6 +82,8 @@ void Resolver::report_undefined(const Name& name) {
   if (function_names_.contains(name.text) || find_builtin(name.text) != nullptr ||
       find_operator(name.text) != nullptr) {
     diagnostic.help = {"there is a function of that name, which can only be called"};
+  } else if (name.text == "None" || name.text == "newaxis") {
+    diagnostic.help = {"to add an axis, write `unsqueeze(x, axis)`; to leave an argument out, name the later ones"};
   } else if (!reporter_.suggest(name.text, visible_names()) && name.text[0] >= 'A' && name.text[0] <= 'Z') {
     diagnostic.help = {
         fmt::format("a dimension must stand alone in a parameter's shape, or be a parameter `{}: dim`", name.text)};

@@ -96,6 +96,8 @@ SyntaxError unexpected(const Token* found, const std::string& expected) {
   const bool is_word = found->kind == Token::Kind::Symbol && found->spelling[0] >= 'a' && found->spelling[0] <= 'z';
   if (expected == "`else`") {
     error.help = "an `if` is an expression, so it needs both arms";
+  } else if (expected == kBinder) {
+    error.help = "a tensor is defined whole; to change some of its elements, write a `scatter`";
   } else if (is_word && (expected == "a name" || found[1].is("="))) {
     error.help = fmt::format("`{}` is reserved; to use it as a name, put it in backquotes", found->spelling);
   } else if (found->is("const") || found->is("fn") || found->is("def") || found->is("schedule")) {

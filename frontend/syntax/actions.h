@@ -20,6 +20,8 @@ struct SyntaxError {
   std::string help;
 };
 
+inline constexpr const char* kBinder = "a binder, such as `i: N`";
+
 /// `found` stands where the grammar needs `expected`.
 SyntaxError unexpected(const Token* found, const std::string& expected);
 SyntaxError too_long(Span span);

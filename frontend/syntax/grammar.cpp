@@ -34,6 +34,8 @@ constexpr auto at_end = ahead([](Cursor t) { return end_of_statement(t) == t; },
 constexpr auto at_call = ahead([](Cursor t) { return name.test(t[0]) && t[1].is("("); });
 constexpr auto at_label = ahead([](Cursor t) { return name.test(t[0]) && t[1].is("="); });
 constexpr auto at_negative_number = ahead([](Cursor t) { return t[0].is("-") && number.test(t[1]); });
+constexpr auto no_stray_index =
+    ahead([](Cursor t) { return t->is("]") || !(t[-1].is("[") || t[-1].is(",")); }, kBinder);
 
 // Actions.
 
@@ -81,7 +83,7 @@ constexpr x3::rule<struct PrimaryRule, Expr> primary = "an expression";
 constexpr x3::rule<struct SubscriptRule, Expr> subscript = "an index";
 constexpr x3::rule<struct SlicePartRule, Expr> slice_part = "an index";
 constexpr x3::rule<struct ArgumentsRule, Arguments> arguments = "`(`";
-constexpr x3::rule<struct BinderRule, Binder> binder = "a binder, such as `i: N`";
+constexpr x3::rule<struct BinderRule, Binder> binder = kBinder;
 constexpr x3::rule<struct BindersRule, Binders> binders = "`[`";
 constexpr x3::rule<struct BlockRule, Expr> block = "`{`";
 constexpr x3::rule<struct BranchRule, Expr> branch = "`if`";
@@ -156,7 +158,7 @@ constexpr auto argument =
 constexpr auto arguments_def = "("_t > listing(argument) > closing(")");
 
 constexpr auto binder_def = name[set_name] >> -(":"_t > expression[add_bound] > -(".."_t > expression[add_bound]));
-constexpr auto binders_def = "["_t > listing(binder[append]) > closing("]");
+constexpr auto binders_def = "["_t > listing(binder[append]) > no_stray_index > closing("]");
 
 constexpr auto block_def = spanned[braces[with([](Expr& e, Braces b) { e = make_block(std::move(b)); })]];
 constexpr auto branch_def = spanned["if"_t[become(Kind::If)] > expression[add_operand] > -line_end >

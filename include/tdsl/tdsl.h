@@ -14,6 +14,11 @@ namespace tdsl {
 /// The language's `shape(x)`.
 inline Value shape_of(Value value) { return value.shape(); }
 
+/// The language's `const name: type[shape] = load(path, name)`.
+inline Value weight(std::string_view path, std::string_view name, DType type, Value shape) {
+  return let(name, annotate(name, load(path, name), type, shape));
+}
+
 /// Prints the error to standard error, and gives the exit status for bad input.
 inline int report(const Error& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

@@ -46,7 +46,7 @@ void add_parameter(DefNode& def, Value parameter) {
   def.inputs.push_back(tensor);
 }
 
-void add_output(DefNode& def, const Output& output) {
+void add_output(DefNode& def, const Output& output) try {
   if (std::ranges::count(def.outputs, output.name, &Output::name) > 0)
     fail("two outputs are called {}", source_name(output.name));
   if (output.value.kind() == Value::Kind::Tuple) {
@@ -60,6 +60,9 @@ void add_output(DefNode& def, const Output& output) {
   def.outputs.push_back({output.name, let(output.name, wrap(tensor))});
   def.results.push_back(tensor);
   if (tensor->name.empty()) tensor->name = output.name;
+} catch (Error& error) {
+  error.statement = output.name;
+  throw;
 }
 
 void check_closed(const DefNode& def) {

@@ -235,7 +235,11 @@ ir::Exprs to_shape(Value value) {
   if (value.kind() == Kind::Scalar) return {to_extent(value)};
   if (value.kind() != Kind::List && value.kind() != Kind::Tensor) fail("expected a shape, found {}", value.describe());
   ir::Exprs shape;
-  for (const Value extent : value.items()) shape.push_back(to_extent(extent));
+  for (const Value item : value.items()) {
+    // A shape among the extents is spliced in, so that `f32[S, 3]` is a type.
+    for (const Value extent : item.kind() == Kind::List ? item.items() : std::vector<Value>(1, item))
+      shape.push_back(to_extent(extent));
+  }
   return shape;
 }
 

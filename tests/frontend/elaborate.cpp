@@ -83,6 +83,11 @@ TEST_CASE("specialising fixes dimensions") {
                     "`x` has the shape [6, 5], not [7, 5]");
 }
 
+TEST_CASE("a shape may stand among the extents of a type") {
+  CHECK(signatures("const S = [2, 3]; def f(x: f32[S, 4]) -> y: f32[shape(x)] { y = x }") ==
+        "f(x: f32[2, 3, 4]) -> y: f32[2, 3, 4];");
+}
+
 TEST_CASE("a def that is called keeps its dimensions open") {
   const std::string text = "def inner(v: f32[N]) -> w { w = v + 1 }\ndef main(x: f32[N]) -> y { y = inner(x[1:]) }";
   CHECK(signatures(text, {.def = "main", .dimensions = {{"N", 4}}}) == "main(x: f32[4]) -> y: f32[3];");

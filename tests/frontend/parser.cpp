@@ -104,6 +104,7 @@ TEST_CASE("a syntax error names what is wrong, where it is") {
       {"def f(x: float32[3]) -> y { y = x }", "1:10 `float32` is not an element type"},
       {"def f() { y = 1 }", "1:9 expected `->`, found `{`"},
       {"def f() -> y { 1 + 2 }", "1:16 this value is given no name"},
+      {"def f() -> y { y[0] = 1 }", "1:18 expected a binder, such as `i: N`, found `0`"},
       {"schedule f { y = 1 }", "1:18 expected a directive"},
       {"module a; module b", "1:18 the module is already named `a`"},
       {"y = 1", "1:1 expected a declaration, found `y`"},
