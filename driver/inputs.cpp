@@ -132,12 +132,7 @@ Array read_named(const NamedPath& given) {
   if (!std::filesystem::exists(given.path, ignored)) {
     if (std::optional<Array> number = literal(given.path)) return *std::move(number);
   }
-  try {
-    return read_array(given.path);
-  } catch (const Error&) {
-    if (file_stamp(given.path).empty() || formats::is_npy(FileBytes(given.path).view())) throw;
-    return read_array(given.path, given.name);
-  }
+  return read_array(given.path, formats::needs_key(given.path) ? given.name : "");
 }
 
 Array converted(const Array& array, DType type, const std::string& what) {

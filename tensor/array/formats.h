@@ -28,6 +28,9 @@ Archive index_npz(const FileBytes& file);
 bool is_safetensors(std::string_view bytes);
 Archive index_safetensors(const FileBytes& file);
 
+/// Whether the file is an archive whose entry `read_array` must be told. A pipe is not looked into.
+bool needs_key(const std::string& path);
+
 /// A new array with a copy of `bytes`. Any byte but zero is true.
 Array copy_of(DType type, std::vector<int64_t> shape, std::string_view bytes);
 

@@ -92,6 +92,12 @@ auto naming(const std::string& path, const std::string& key, const Read& read) {
 
 }  // namespace
 
+bool formats::needs_key(const std::string& path) {
+  if (file_stamp(path).empty()) return false;
+  const FileBytes file(path);
+  return !is_npy(file.view()) && naming(path, "", [&] { return index_of(file).size() > 1; });
+}
+
 Array read_array(const std::string& path, const std::string& key) {
   static RecentArchives recent;
   const std::string stamp = file_stamp(path);

@@ -99,7 +99,10 @@ def test_integers_keep_their_meaning(tdsl, name):
 @pytest.mark.parametrize("name", ["f16", "f32", "f64"])
 def test_floats_keep_their_meaning(tdsl, name):
     values = [f"a {op} b" for op in ["+", "-", "*", "/", "%", "<", "<=", "==", "!="]]
-    values += [f"{function}(a)" for function in ["round", "trunc", "floor", "ceil", "relu", "sqrt", "expm1", "log1p", "tanh", "bool"]]
+    values += [
+        f"{function}(a)"
+        for function in ["round", "trunc", "floor", "ceil", "relu", "sqrt", "expm1", "log1p", "tanh", "bool"]
+    ]
     values += ["min(a, b)", "max(a, b)", "a + b - b", "max(a)", "min(a)", "argmax(a)", "argmin(a)"]
     agrees(tdsl, program(f"a: {name}[N], b: {name}[N]", *values, *(f"{to}(a)" for to in DTYPES)), all_pairs(name))
 
@@ -164,7 +167,7 @@ def test_scatters(tdsl):
         ("softmax(layer_norm(x, g, g), axis=1)", ["LayerNormalization", "Softmax"]),
         ("matmul(x, x, transpose_b=true)", ["Transpose", "MatMul"]),
         ("x * x + g", ["Mul", "Add"]),
-        ("[i: 4, j: 4] = sum[k: 4](g[k] * w[j, k, i % 3, 0])", ["Gather", "Range", "Mod", "Gather", "Einsum"]),
+        ("[i: 4, j: 4] = sum[k: 4](g[k] * w[j, k, i % 3, 0])", ["Range", "Mod", "Gather", "Gather", "Einsum"]),
     ],
 )
 def test_operators_become_onnxs_own(tdsl, call, operators):
