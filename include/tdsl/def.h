@@ -59,6 +59,7 @@ class Stage {
   friend class Def;
   Stage(DefNode* def, const char* name) : def_(def), name_(name) {}
   std::string name_of(Loop loop) const;
+  std::vector<std::string> names_of(const std::vector<Loop>& loops) const;
   Loop loop_named(const std::string& name) const;
 
   DefNode* def_;

@@ -32,9 +32,14 @@ class Bounder {
   }
 
  private:
-  bool is_still(Expr e) const {
-    if (holds(e, kLoops | kChecks) || (holds(e, kReads) && !e.is(Op::Extent))) return false;
-    return std::ranges::none_of(free_variables(e), [&](Expr variable) { return varying_.contains(variable); });
+  bool is_still(Expr e) {
+    const auto varies = [&](Expr variable) { return varying_.contains(variable); };
+    if (e.is(Op::Extent)) return std::ranges::none_of(free_variables(e), varies);
+    if (e.is(Op::Read) || e.is(Op::Load) || e.is(Op::Reduce) || e.is(Op::Fold) || varies(e)) return false;
+    if (e.is(Op::Variable)) return true;
+    if (const auto known = still_.find(e); known != still_.end()) return known->second;
+    const bool still = std::ranges::all_of(e.operands(), [&](Expr operand) { return is_still(operand); });
+    return still_[e] = still;
   }
 
   Interval derive(Expr e) {
@@ -90,6 +95,7 @@ class Bounder {
 
   const Intervals& varying_;
   Intervals memo_;
+  std::unordered_map<Expr, bool> still_;
 };
 
 }  // namespace

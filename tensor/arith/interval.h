@@ -15,8 +15,8 @@ struct Interval {
 
 using Intervals = std::unordered_map<Expr, Interval>;
 
-/// Bounds on an `i64` expression, which use none of the variables in `varying` and no data. An index variable that
-/// maps to no bounds varies over its own range.
+/// Bounds on an `i64` expression, which use none of the variables in `varying`, and data only through `Extent`. An
+/// index variable that maps to no bounds varies over its own range.
 Interval interval_of(Expr e, const Intervals& varying);
 
 /// An interval that holds both.

@@ -83,7 +83,7 @@ constexpr Rule kRules[] = {
     {Op::Variable, [](Expr e) { return !e.operands().empty() && is_number(e.extent(), 1) ? e.first() : Expr(); }},
     {Op::Read,     element_of_constant},
     {Op::Require,  [](Expr e) { return when(is_true(e[0]), e[0]); }},
-    {Op::Extent,   [](Expr e) { return when(range_of(e[0]).exact && range_of(e[0]).lo >= 0, e[0]); }},
+    {Op::Extent,   [](Expr e) { return when(!holds(e, kReads | kLoops) && range_of(e[0]).exact && range_of(e[0]).lo >= 0, e[0]); }},
 
     {Op::Cast,     [](Expr e) { return e[0].is(Op::Cast) && survives_cast(e[0][0], e[0].dtype()) &&
                                        (is_int(e[0]) || is_float(e.dtype())) ? cast(e.dtype(), e[0][0]) : Expr(); }},

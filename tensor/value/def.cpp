@@ -166,16 +166,14 @@ Value Def::call(const std::vector<Value>& arguments) const {
   ir::GraphMap map;
   bind_arguments(*node_, arguments, map);
 
-  ir::Instance* instance = node_->schedule != nullptr ? ir::make<ir::Instance>(node_) : nullptr;
+  const uint32_t call = ir::Arena::current().next_serial();
   for (const ir::Operation* operation : ir::operations_of(node_->results)) {
     const ir::Operation* copy = map.has_replaced(operation->results[0]) ? operation : map.copy(operation);
-    for (const Tensor result : operation->results) {
-      if (instance != nullptr) instance->tensors.emplace(result->name, map(result));
-      if (copy == operation) continue;
-      map(result)->label = result->name;
-      map(result)->name.clear();
-      map(result)->aliases.clear();
-      if (instance != nullptr) copy->instance = instance;
+    if (copy == operation) continue;
+    if (node_->schedule != nullptr) copy->instance = ir::make<ir::Instance>(node_, operation, call);
+    for (const Tensor result : copy->results) {
+      result->label = std::exchange(result->name, "");
+      result->aliases.clear();
     }
   }
   std::vector<Value> results;

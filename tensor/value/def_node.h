@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "tdsl/def.h"
@@ -10,7 +9,9 @@
 
 namespace tdsl {
 
+namespace schedule {
 class Schedule;
+}
 
 struct DefNode {
   std::string name;
@@ -24,13 +25,15 @@ struct DefNode {
   ir::Exprs dimensions;
 
   /// Null until a directive is given.
-  Schedule* schedule = nullptr;
+  schedule::Schedule* schedule = nullptr;
 };
 
+/// Marks an operation as a copy, made by a call, of one in a def that has a schedule.
 struct ir::Instance {
   const DefNode* callee;
-  /// The callee's tensors by name, as they stand in the caller.
-  std::unordered_map<std::string, ir::Tensor> tensors;
+  const Operation* original;
+  /// The same for all the copies that one call made.
+  uint32_t call;
 };
 
 }  // namespace tdsl

@@ -1,0 +1,117 @@
+#include "tensor/lower/def_context.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/fail.h"
+#include "tensor/lower/expression.h"
+#include "tensor/rewrite/guard_reads.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+
+constexpr int64_t kMaxStackBytes = 2048;
+/// A bound on an extent past this comes from its type, not from the program, and is no size to plan for.
+constexpr int64_t kLargestUsefulBound = int64_t{1} << 24;
+
+bool reports(ir::Stmt root) {
+  bool found = false;
+  ir::visit(root, [&](ir::Stmt s) {
+    found = found || std::ranges::any_of(expressions_of(s), [](Expr e) { return holds(e, ir::kChecks); });
+  });
+  return found;
+}
+
+/// The outermost `Extent` nodes that `accept` takes, in the ranges of variables too.
+void find_extents(Expr e, FunctionRef<bool(Expr)> accept, std::unordered_set<Expr>& seen, ir::Exprs& found) {
+  if (!seen.insert(e).second) return;
+  if (e.is(Op::Extent) && accept(e)) return found.push_back(e);
+  for (const Expr operand : e.operands()) find_extents(operand, accept, seen, found);
+}
+
+}  // namespace
+
+ir::Stmt allocate(Expr buffer, Expr count) {
+  const std::optional<int64_t> known = ir::constant_value(count);
+  if (!known || *known > kMaxStackBytes / size_of(buffer.dtype())) return ir::stmt(ir::Allocate{buffer, count, ir::Memory::Workspace});
+  return ir::stmt(ir::Allocate{buffer, std::max<int64_t>(*known, 1), ir::Memory::Stack});
+}
+
+DefContext::DefContext(const schedule::Schedule& schedule, ModuleBuilder& module)
+    : schedule(schedule),
+      module(module),
+      status(ir::variable("status", ir::Type::handle_to(i32))),
+      pool(ir::variable("pool", ir::Type::handle_to(u8))) {}
+
+bool DefContext::is_stored(ir::Tensor tensor) const { return storage_.contains(tensor) || schedule.stage_of(tensor).is_folded; }
+
+const Storage& DefContext::storage_of(ir::Tensor tensor) {
+  ensure(is_stored(tensor), "a tensor is computed before it is read");
+  if (!storage_.contains(tensor)) place(tensor, {module.data_of(tensor, schedule.name_of(tensor)), tensor->shape});
+  return storage_.at(tensor);
+}
+
+void DefContext::emit_kernel(ir::Stmt nest) {
+  for (const ir::Stmt statement : module.call_kernel(nest)) emit(statement);
+  if (!reports(nest)) return;
+  const Expr code = ir::load(status, 0);
+  emit(ir::stmt(ir::Assert{eq(code, ir::integer(i32, ir::kOk)), code}));
+}
+
+ir::Stmt DefContext::nested_block(FunctionRef<void()> fill, Expr step) {
+  blocks_.push_back({.step = step});
+  fill();
+  const ir::Stmt result = ir::block(blocks_.back().body);
+  blocks_.pop_back();
+  return result;
+}
+
+Expr DefContext::on_host(Expr e) {
+  const Expr lowered = ExpressionLowering(*this)(e.is(Op::Extent) ? ir::extent_from(hoist_extents(e[0])) : hoist_extents(e));
+  if (!holds(lowered, ir::kChecks | ir::kLoops)) return lowered;
+  const Expr cell = ir::variable("value", ir::Type::handle_to(lowered.dtype()));
+  emit(allocate(cell, 1));
+  emit_kernel(ir::stmt(ir::Store{cell, 0, lowered}));
+  return ir::load(cell, 0);
+}
+
+bool DefContext::is_host_value(Expr e) const {
+  return std::ranges::all_of(ir::free_variables(e), [&](Expr variable) {
+    return std::ranges::any_of(blocks_, [&](const HostBlock& block) { return block.step && block.step.symbol() == variable.symbol(); });
+  });
+}
+
+Expr DefContext::variable_for(Expr extent) {
+  for (const HostBlock& block : blocks_) {
+    if (const auto known = block.extents.find(extent); known != block.extents.end()) return known->second;
+  }
+  const Expr variable = ir::dimension("extent");
+  const Expr value = on_host(holds(extent, ir::kChecks) ? extent : rewrite::guard_reads(extent, {}, 0));
+  emit(ir::stmt(ir::Let{variable, value}));
+  const int64_t most = ir::range_of(extent).hi;
+  run_time_sizes[variable] = {0, most <= kLargestUsefulBound ? Expr(most) : Expr()};
+  blocks_.back().extents.emplace(extent, variable);
+  return variable;
+}
+
+Expr DefContext::hoist_extents(Expr e) {
+  std::unordered_set<Expr> seen;
+  ir::Exprs extents;
+  find_extents(e, [&](Expr extent) { return is_host_value(extent); }, seen, extents);
+  if (extents.empty()) return e;
+  ir::ExprMap variables;
+  for (const Expr extent : extents) variables.emplace(extent, variable_for(extent));
+  return ir::simplify(ir::substitute(e, std::move(variables)));
+}
+
+ir::Exprs DefContext::shape_of(ir::Tensor tensor) {
+  ir::Exprs shape;
+  for (const Expr extent : tensor->shape) shape.push_back(hoist_extents(extent));
+  return shape;
+}
+
+}  // namespace tdsl::lowering

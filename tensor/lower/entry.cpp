@@ -1,0 +1,211 @@
+#include "tensor/lower/entry.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "tensor/arith/graph_map.h"
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/fail.h"
+#include "tensor/ir/intrinsic.h"
+#include "tensor/lower/kernel_note.h"
+#include "tensor/lower/nest.h"
+#include "tensor/lower/passes.h"
+#include "tensor/lower/plan_workspace.h"
+#include "tensor/schedule/scopes.h"
+#include "tensor/value/internal.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Tensor;
+using schedule::Scope;
+using schedule::StageNode;
+
+constexpr double kMaxElements = 1ULL << 52;
+
+class EntryBuilder {
+ public:
+  EntryBuilder(ModuleBuilder& module, const schedule::Schedule& schedule) : context_(schedule, module), scopes_(schedule) {
+    for (const StageNode* stage : schedule.stages()) {
+      if (stage->is_live()) used_.insert(stage->operation->operands.begin(), stage->operation->operands.end());
+    }
+    used_.insert(schedule.outputs().begin(), schedule.outputs().end());
+  }
+
+  void build() {
+    ModuleBuilder& module = context_.module;
+    declare_ports();
+    ir::Stmt body = context_.nested_block([&] { emit_scope(scopes_.top()); });
+    if (std::ranges::count(ir::unbound_variables(body), context_.status) > 0) {
+      body = ir::block({allocate(context_.status, 1), ir::stmt(ir::Store{context_.status, 0, ir::integer(i32, ir::kOk)}), body});
+    }
+    body = plan_workspace(simplify_statements(body), context_.run_time_sizes, entry_);
+
+    entry_.function = fmt::format("def_{}", module.module().entries.size());
+    Exprs parameters;
+    for (const std::vector<ir::Port>* ports : {&entry_.inputs, &entry_.outputs}) {
+      for (const ir::Port& port : *ports) parameters.insert(parameters.end(), {port.buffer, port.extents});
+    }
+    parameters.insert(parameters.end(), entry_.dimensions.begin(), entry_.dimensions.end());
+    parameters.insert(parameters.end(), {entry_.workspace, entry_.workspace_room, entry_.pool, entry_.timings});
+    std::erase(parameters, Expr());
+    module.module().functions.push_back({entry_.function, parameters, body});
+    module.module().entries.push_back(std::move(entry_));
+  }
+
+ private:
+  void declare_ports() {
+    const DefNode& def = context_.schedule.def();
+    entry_.name = def.name;
+    entry_.dimensions = def.dimensions;
+    entry_.pool = context_.pool;
+    if (context_.module.options().profile) entry_.timings = ir::variable("timings", ir::Type::handle_to(i64));
+    for (const Tensor input : def.inputs) {
+      entry_.inputs.push_back({input->name, input->dtype, input->shape, ir::variable(input->name, ir::Type::handle_to(input->dtype))});
+      context_.place(input, {entry_.inputs.back().buffer, input->shape});
+    }
+    for (size_t inputs = 0; const Value parameter : def.parameters) {
+      entry_.parameters.push_back(parameter.is_untyped() ? to_expr(parameter) : entry_.inputs[inputs++].buffer);
+    }
+    for (size_t i = 0; i < def.outputs.size(); ++i) {
+      const Tensor output = context_.schedule.outputs()[i];
+      ir::Port port{def.outputs[i].name, output->dtype, output->shape, ir::variable(def.outputs[i].name, ir::Type::handle_to(output->dtype))};
+      for (Expr& extent : port.shape) {
+        if (!holds(extent, ir::kReads | ir::kLoops) && ir::collect(extent, ir::Op::Extent).empty()) continue;
+        extent = {};
+        if (!port.extents) port.extents = ir::variable("extents", ir::Type::handle_to(i64));
+      }
+      entry_.outputs.push_back(port);
+    }
+  }
+
+  void emit_scope(const Scope& scope) {
+    const size_t outer_checks = checked_.size();
+    for (const StageNode* stage : scope.stages) emit_stage(*stage);
+    checked_.resize(outer_checks);
+  }
+
+  void require(Expr condition, const std::string& message) {
+    if (is_true(condition) || std::ranges::count(checked_, condition) > 0) return;
+    checked_.push_back(condition);
+    context_.emit(ir::stmt(ir::Assert{context_.on_host(condition), context_.module.code_of(message)}));
+  }
+
+  void emit_stage(const StageNode& stage) {
+    for (const ir::Requirement& requirement : stage.requirements) require(requirement.condition, requirement.message);
+    const bool runs_here = stage.as<ir::Input>() == nullptr && stage.as<ir::State>() == nullptr && stage.placement == schedule::Placement::Root;
+    if (!runs_here) return;
+    for (const Tensor result : stage.results()) {
+      if (stage.as<ir::Loop>() == nullptr || !stage.as<ir::Loop>()->stacked || used_.contains(result)) reserve(result, stage.layout);
+    }
+    if (stage.as<ir::Branch>() != nullptr) return emit_branch(stage);
+    if (stage.as<ir::Loop>() != nullptr) return emit_loop(stage);
+    if (stage.as<ir::Scatter>() != nullptr) emit_copy(*stage.copies[0], context_.storage_of(stage.results()[0]));
+    emit_nest(stage);
+  }
+
+  /// Gives a tensor its storage: the caller's if it is an output.
+  void reserve(Tensor tensor, const schedule::Layout& layout) {
+    Storage storage{{}, context_.shape_of(tensor), layout};
+    if (std::ranges::count_if(storage.extents, [](Expr extent) { return !extent.is(ir::Op::Constant); }) > 1) {
+      Expr elements = ir::real(f64, 1);
+      for (const Expr extent : storage.extents) elements = elements * ir::cast(f64, extent);
+      require(ir::simplify(lt(elements, ir::real(f64, kMaxElements))), "a tensor has more elements than any memory holds");
+    }
+    const ir::Tensors& outputs = context_.schedule.outputs();
+    if (const auto output = std::ranges::find(outputs, tensor); output != outputs.end()) {
+      const ir::Port& port = entry_.outputs[output - outputs.begin()];
+      storage.buffer = port.buffer;
+      if (port.extents) report_shape(port.extents, storage);
+    } else {
+      storage.buffer = ir::variable(context_.schedule.name_of(tensor), ir::Type::handle_to(tensor->dtype));
+      context_.emit(ir::stmt(ir::Allocate{storage.buffer, storage.size(), ir::Memory::Workspace}));
+    }
+    context_.place(tensor, std::move(storage));
+  }
+
+  void report_shape(Expr extents, const Storage& storage) {
+    for (int64_t axis = 0; axis < std::ssize(storage.extents); ++axis) context_.emit(ir::stmt(ir::Store{extents, axis + 1, storage.extents[axis]}));
+    context_.emit(ir::stmt(ir::Assert{le(storage.size(), ir::load(extents, 0)), ir::integer(i32, ir::kOutputTooSmall)}));
+  }
+
+  void emit_copy(const StageNode& copy, const Storage& destination) {
+    context_.place(copy.results()[0], destination);
+    emit_nest(copy);
+  }
+
+  void emit_nest(const StageNode& stage) {
+    const ir::Stmt nest = build_nest(context_, stage);
+    if (!entry_.timings) return context_.emit_kernel(nest);
+    const Expr slot = std::ssize(entry_.notes);
+    entry_.notes.push_back(note_on(context_.schedule, stage));
+    const Expr start = ir::variable("start", i64);
+    context_.emit(ir::stmt(ir::Let{start, ir::clock_nanoseconds()}));
+    context_.emit_kernel(nest);
+    context_.emit(ir::stmt(ir::Store{entry_.timings, slot, ir::load(entry_.timings, slot) + ir::clock_nanoseconds() - start}));
+  }
+
+  void emit_branch(const StageNode& stage) {
+    const size_t count = stage.results().size();
+    const auto arm = [&](const Scope* scope, size_t first_copy) {
+      return context_.nested_block([&] {
+        emit_scope(*scope);
+        for (size_t i = 0; i < count; ++i) emit_copy(*stage.copies[first_copy + i], context_.storage_of(stage.results()[i]));
+      });
+    };
+    const Expr condition = context_.on_host(stage.elements[0]);
+    const ir::Stmt if_true = arm(scopes_.inside(stage).first, 0);
+    context_.emit(ir::stmt(ir::If{condition, if_true, arm(scopes_.inside(stage).second, count)}));
+  }
+
+  void emit_loop(const StageNode& stage) {
+    const ir::Loop& loop = *stage.as<ir::Loop>();
+    const size_t count = loop.states.size();
+    for (size_t i = 0; i < count; ++i) {
+      loop.stacked ? reserve(loop.states[i], {}) : context_.place(loop.states[i], context_.storage_of(stage.results()[i]));
+      emit_copy(*stage.copies[i], context_.storage_of(loop.states[i]));
+    }
+    const Expr step = map_operands(loop.step, [&](Expr bound) { return context_.hoist_extents(bound); });
+    context_.run_time_sizes.try_emplace(step);
+    const auto emit_body = [&] {
+      emit_scope(*scopes_.inside(stage).second);
+      for (size_t i = 0; i < count; ++i) emit_copy(*stage.copies[count + i], context_.storage_of(loop.states[i]));
+      for (size_t i = 0; loop.stacked && i < count; ++i) {
+        if (!used_.contains(stage.results()[i])) continue;
+        Storage slice = context_.storage_of(loop.states[i]);
+        slice.buffer = context_.storage_of(stage.results()[i]).buffer;
+        slice.start = ir::simplify(step * slice.size());
+        emit_copy(*stage.copies[2 * count + i], slice);
+      }
+    };
+
+    const Expr going = is_true(stage.elements[0]) ? Expr() : ir::variable("going", ir::Type::handle_to(boolean));
+    if (going) {
+      context_.emit(allocate(going, 1));
+      context_.emit(ir::stmt(ir::Store{going, 0, ir::truth(true)}));
+    }
+    const auto emit_step = [&] {
+      emit_scope(*scopes_.inside(stage).first);
+      if (!going) return emit_body();
+      context_.emit(ir::stmt(ir::Store{going, 0, context_.on_host(stage.elements[0])}));
+      context_.emit(ir::stmt(ir::If{ir::load(going, 0), context_.nested_block(emit_body)}));
+    };
+    const ir::Stmt body = context_.nested_block(emit_step, step);
+    context_.emit(ir::stmt(ir::For{step, step.extent(), ir::LoopKind::Serial, body, {}, going ? ir::load(going, 0) : Expr()}));
+  }
+
+  DefContext context_;
+  schedule::Scopes scopes_;
+  ir::Entry entry_;
+  std::unordered_set<Tensor> used_;
+  /// The requirements that hold here already.
+  Exprs checked_;
+};
+
+}  // namespace
+
+void add_entry(ModuleBuilder& module, const schedule::Schedule& schedule) { EntryBuilder(module, schedule).build(); }
+
+}  // namespace tdsl::lowering

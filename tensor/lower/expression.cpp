@@ -1,0 +1,123 @@
+#include "tensor/lower/expression.h"
+
+#include <algorithm>
+
+#include "tensor/arith/simplify.h"
+#include "tensor/lower/reducers.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Op;
+
+/// A reduction of no more terms than this becomes straight-line code.
+constexpr int64_t kMaxUnrolledTerms = 25;
+/// Deeper than any loop of a nest, so that sums put a fold's step last.
+constexpr int kFoldDepth = 1 << 20;
+
+}  // namespace
+
+Need Need::narrowed(Expr condition) const {
+  return is_true(condition) ? *this : Need{ir::simplify(both(where, condition)), true};
+}
+
+Expr ExpressionLowering::operator()(Expr e, const Need& need) {
+  if (e.is(Op::Variable) || !holds(e, ir::kReads | ir::kLoops | ir::kChecks)) return ir::simplify(e);
+  // An inlined tensor that was kept as a read may hold checks.
+  const bool minds_where = holds(e, ir::kLoops | ir::kChecks) || e.is(Op::Read);
+  const std::tuple key(e->serial, minds_where ? need.where->serial : 0, need.is_speculative);
+  if (const auto known = memo_.find(key); known != memo_.end()) return known->second;
+  const Expr result = ir::simplify(lower(e, need));
+  return memo_[key] = result;
+}
+
+Expr ExpressionLowering::lower(Expr e, const Need& need) {
+  switch (e.op()) {
+    case Op::Read: return lower_read(e, need);
+    case Op::Reduce: return lower_reduction(e, need);
+    case Op::Fold: return lower_fold(e, need);
+    case Op::Load: return e;
+    case Op::Require: {
+      const Expr ok = (*this)(e[0], need);
+      return ir::report(ok, both(need.where, negate(ok)), context_.module.code_of(e.message()), context_.status);
+    }
+    case Op::Select: {
+      const Expr condition = (*this)(e[0], need);
+      const Expr if_true = (*this)(e[1], need.narrowed(condition));
+      return select(condition, if_true, (*this)(e[2], need.narrowed(negate(condition))));
+    }
+    case Op::And:
+    case Op::Or: {
+      const Expr first = (*this)(e[0], need);
+      return binary(e.op(), first, (*this)(e[1], need.narrowed(e.is(Op::And) ? first : negate(first))));
+    }
+    default: return map_operands(e, [&](Expr operand) { return (*this)(operand, need); });
+  }
+}
+
+Expr ExpressionLowering::lower_read(Expr e, const Need& need) {
+  if (const auto packed = packed_.find(e); packed != packed_.end()) return packed->second;
+  if (!context_.is_stored(e.tensor())) {
+    if (const Expr inlined = context_.schedule.expand(e); inlined != e) return (*this)(context_.hoist_extents(inlined), need);
+  }
+  const Storage& storage = context_.storage_of(e.tensor());
+  Exprs indices;
+  for (const Expr index : e.operands()) indices.push_back((*this)(index, need));
+  Exprs open = need.is_speculative ? storage.bounds(indices) : Exprs();
+  std::erase_if(open, [&](Expr condition) { return facts_.proves(condition); });
+  return ir::load(storage.buffer, storage.offset(indices), ir::all_of(open));
+}
+
+Expr ExpressionLowering::lower_reduction(Expr e, const Need& need) {
+  const Expr axis = e[0];
+  const Exprs inner_axes(e.operands().begin() + 1, e.operands().end() - 1);
+  const Expr term = inner_axes.empty() ? e.operands().back() : ir::reduce(e.reducer(), inner_axes, e.operands().back());
+  const Exprs empty = empty_state(e.reducer(), term.dtype());
+
+  const Exprs axes(e.operands().begin(), e.operands().end() - 1);
+  const std::optional<int64_t> terms = ir::constant_value(ir::product(ir::extents_of(axes)));
+  const std::optional<int64_t> count = ir::constant_value(axis.extent());
+  if (count && *count <= kMaxUnrolledTerms && terms && *terms <= kMaxUnrolledTerms && !holds(e.operands().back(), ir::kLoops)) {
+    Exprs state = empty;
+    for (int64_t n = 0; n < *count; ++n) {
+      const Expr position = ir::simplify(axis.first() + n);
+      const Exprs next = state_of(e.reducer(), ir::simplify(ir::substitute(term, {axis}, {position})), position);
+      state = n == 0 ? next : merge(e.reducer(), state, next);
+    }
+    return (*this)(result_of(state), need);
+  }
+
+  Exprs states;
+  for (const Expr initial : empty) states.push_back(ir::variable("total", initial.type()));
+  const Expr loop = ir::fold(axis, ir::truth(true), states, empty, merge(e.reducer(), states, state_of(e.reducer(), term, axis)));
+  return (*this)(ir::member(loop, static_cast<int>(states.size() - 1)), need);
+}
+
+Expr ExpressionLowering::lower_fold(Expr e, const Need& need) {
+  const ir::FoldView fold(e);
+  const Expr count = (*this)(fold.step.extent(), need);
+  // Lanes that take different numbers of steps run together until the last is done, and a done one stands still.
+  // So does a loop that is not needed, since what data says of its length is then no guide.
+  const bool lanes_differ = lane_ && depends_on(count, lane_);
+  const bool may_run_wild = need.is_speculative && (holds(count, ir::kReads) || !is_true(fold.proceed));
+  const bool has_plain_count = !lanes_differ && !holds(count, ir::kReads | ir::kLoops) && !holds(count, ir::kIndices);
+  const Expr step = ir::index_variable(fold.step.symbol()->name, 0, has_plain_count ? count : Expr(ir::kMaxExtent), kFoldDepth);
+  const auto at_step = [&](Expr part) { return ir::simplify(ir::substitute(part, {fold.step}, {fold.step.first() + step})); };
+
+  Expr live = has_plain_count ? ir::truth(true) : ir::simplify(lt(step, count));
+  if (may_run_wild) live = ir::simplify(both(need.where, live));
+  live = ir::simplify(both(live, (*this)(at_step(fold.proceed), need.narrowed(live))));
+  const bool is_masked = lane_ && (lanes_differ || may_run_wild || !is_true(fold.proceed));
+  Exprs initial;
+  Exprs next;
+  for (size_t i = 0; i < fold.states.size(); ++i) {
+    initial.push_back((*this)(fold.initial[i], need));
+    const Expr value = (*this)(at_step(fold.next[i]), is_masked ? need.narrowed(live) : need);
+    next.push_back(is_masked ? select(live, value, fold.states[i]) : value);
+  }
+  return ir::fold(step, live, {fold.states.begin(), fold.states.end()}, initial, next);
+}
+
+}  // namespace tdsl::lowering

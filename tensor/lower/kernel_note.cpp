@@ -1,0 +1,55 @@
+#include "tensor/lower/kernel_note.h"
+
+#include <unordered_set>
+
+#include "tensor/arith/graph_map.h"
+#include "tensor/arith/simplify.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+
+Expr points_of(const ir::Exprs& extents) {
+  const Expr points = ir::product(extents);
+  return holds(points, ir::kReads | ir::kLoops | ir::kIndices) ? Expr(0) : points;
+}
+
+int64_t arithmetic_in(Expr root) {
+  int64_t count = 0;
+  ir::visit(root, [&](Expr e) {
+    count += (is_unary(e.op()) || is_binary(e.op())) && !e.is(ir::Op::Cast) && e.dtype() != boolean ? 1 : 0;
+    return !e.is(ir::Op::Read) && e.dtype() != boolean;
+  });
+  return count;
+}
+
+}  // namespace
+
+ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::StageNode& root) {
+  Expr operations = 0;
+  Expr bytes = 0;
+  std::unordered_set<ir::Tensor> moved;
+  const auto move = [&](ir::Tensor tensor) {
+    if (schedule.stage_of(tensor).placement == schedule::Placement::Attached || !moved.insert(tensor).second) return;
+    bytes = ir::simplify(bytes + points_of(tensor->shape) * size_of(tensor->dtype));
+  };
+  std::vector<const schedule::StageNode*> stages = {&root};
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const schedule::StageNode& stage = *stages[i];
+    stages.insert(stages.end(), stage.guests.begin(), stage.guests.end());
+    if (!stage.is_live()) continue;
+    const schedule::Body& body = *stage.body;
+    const ir::Exprs expressions = body.expressions();
+    for (size_t n = 0; n < expressions.size(); ++n) {
+      const bool is_term = n < body.accumulators.size();
+      const Expr e = schedule.expand(expressions[n]);
+      operations = ir::simplify(operations + points_of(ir::extents_of(is_term ? body.all_axes() : body.axes)) * (arithmetic_in(e) + (is_term ? 1 : 0)));
+      for (const ir::Tensor tensor : ir::tensors_read(e)) move(tensor);
+    }
+    for (const ir::Tensor result : stage.results()) move(result);
+  }
+  return {root.name, operations, bytes};
+}
+
+}  // namespace tdsl::lowering

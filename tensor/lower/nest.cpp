@@ -1,0 +1,78 @@
+#include "tensor/lower/nest.h"
+
+#include <algorithm>
+
+#include "tensor/arith/simplify.h"
+#include "tensor/lower/tile.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+using ir::Stmt;
+using ir::Stmts;
+
+std::vector<schedule::LoopId> occupied_loops(const schedule::Schedule& schedule, const schedule::StageNode& stage) {
+  std::vector<schedule::LoopId> loops;
+  for (const schedule::StageNode* guest : stage.guests) loops.push_back(guest->host_loop);
+  for (const schedule::Staging& pack : stage.packs) {
+    if (!schedule.stage_of(pack.tensor).is_folded) loops.push_back(pack.at);
+  }
+  return loops;
+}
+
+/// Everything inside a level; inside -1 is the whole nest.
+Stmt build_inside(NestState& nest, Tile& tile, int level) {
+  Stmts body = attach_guests(nest, level);
+  std::ranges::copy(fill_packs(nest, level), std::back_inserter(body));
+  const bool holds_tile = level + 1 == nest.space.tile();
+  const Stmt inner = holds_tile ? tile.build() : nest.loop(level + 1, build_inside(nest, tile, level + 1));
+  std::ranges::copy(prefetches_at(nest, level, tile.values()), std::back_inserter(body));
+  body.push_back(inner);
+
+  const Expr guard = nest.lowering_inside(level - 1)(nest.space.guard_at(level));
+  return is_true(guard) ? ir::block(body) : ir::stmt(ir::If{guard, ir::block(body)});
+}
+
+}  // namespace
+
+Expr linear_index(const ir::Exprs& indices) {
+  Expr linear = 0;
+  for (const Expr index : indices) linear = linear * index.extent() + index;
+  return ir::simplify(linear);
+}
+
+ExpressionLowering NestState::lowering_inside(int level) const {
+  return ExpressionLowering(context, space.facts_inside(level, facts), space.lane(), packed);
+}
+
+Stmt NestState::loop(int level, Expr extent, Stmt inner) const {
+  const Level& own = space.levels()[level];
+  const Expr count = ExpressionLowering(context)(extent, {.is_speculative = true});
+  return ir::stmt(ir::For{own.index, count, own.kind, inner, own.kind == ir::LoopKind::Parallel ? context.pool : Expr()});
+}
+
+Stmt NestState::loop(int level, Stmt inner) const { return loop(level, space.extent(level), inner); }
+
+Stmt build_nest(DefContext& context, const schedule::StageNode& stage, std::vector<Span> spans, const ir::Facts& facts, int depth) {
+  const auto is_packed = [&](ir::Tensor tensor) {
+    return std::ranges::count(stage.packs, tensor, &schedule::Staging::tensor) > 0 &&
+           !holds(context.schedule.expand(ir::read(tensor, ir::axes_over(tensor->shape))), ir::kChecks);
+  };
+  const schedule::Body body = stage.body->mapped([&](Expr e) { return context.hoist_extents(context.schedule.expand(e, is_packed)); });
+  spans.resize(body.axes.size());
+  LoopSpace space(stage.nest, body, spans, occupied_loops(context.schedule, stage), context.module.target().lanes(4), depth);
+  NestState nest{context, stage, body, std::move(spans), std::move(space), facts};
+  pack_constants(nest);
+
+  Tile tile(nest);
+  Stmts statements = tile.prologue();
+  statements.push_back(build_inside(nest, tile, -1));
+  statements.push_back(tile.epilogue());
+  for (const schedule::StageNode* guest : stage.guests) {
+    for (const ir::Tensor result : guest->results()) context.forget(result);
+  }
+  return ir::block(statements);
+}
+
+}  // namespace tdsl::lowering

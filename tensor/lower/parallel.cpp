@@ -1,0 +1,67 @@
+// From parallel loops to tasks, and the scratch that each task has.
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/intrinsic.h"
+#include "tensor/lower/passes.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+using ir::LoopKind;
+using ir::Stmt;
+
+constexpr int64_t kLineBytes = 64;
+
+Expr same(Expr e) { return e; }
+
+Stmt serialized(Stmt s, bool is_taken) {
+  const auto* loop = ir::as<ir::For>(s);
+  const bool is_parallel = loop != nullptr && loop->kind == LoopKind::Parallel;
+  if (is_parallel && is_taken) s = ir::stmt(ir::For{loop->index, loop->extent, LoopKind::Serial, loop->body});
+  return map_parts(s, same, [&](Stmt child) { return serialized(child, is_taken || is_parallel); });
+}
+
+Stmt without_scratch(Stmt s, Expr task, std::vector<ir::Allocate>& scratch) {
+  const auto* allocate = ir::as<ir::Allocate>(s);
+  if (allocate == nullptr || allocate->memory != ir::Memory::Workspace) {
+    const auto* loop = ir::as<ir::For>(s);
+    if (loop != nullptr && loop->kind == LoopKind::Parallel) task = loop->index;
+    return map_parts(s, same, [&](Stmt child) { return without_scratch(child, task, scratch); });
+  }
+  const DType type = allocate->buffer.dtype();
+  const Expr whole = ir::variable(allocate->buffer.symbol()->name, allocate->buffer.type());
+  if (!task) {
+    scratch.push_back({whole, allocate->count, ir::Memory::Workspace});
+    return ir::stmt(ir::Let{allocate->buffer, whole});
+  }
+  const int64_t line = kLineBytes / size_of(type);
+  const Expr slice = ir::simplify(ir::ceil_div(allocate->count, line) * line);
+  scratch.push_back({whole, ir::simplify(slice * task.extent()), ir::Memory::Workspace});
+  return ir::stmt(ir::Let{allocate->buffer, ir::address_of(whole, ir::simplify(task * slice), type)});
+}
+
+}  // namespace
+
+Stmt limit_parallelism(Stmt root, const Target& target) { return serialized(root, target.threads == 1); }
+
+/// Gives each thread one task: a run of consecutive iterations. Which iterations go together changes no result.
+///
+///   parallel for i in 0..100 { ... }   becomes   parallel for task in 0..2 { for n in 0..50 { i = 50 task + n; ... } }
+Stmt share_out_loops(Stmt root, const Target& target) {
+  return ir::rewrite<ir::For>(root, [&](const ir::For& loop) -> Stmt {
+    if (loop.kind != LoopKind::Parallel) return nullptr;
+    const int64_t most = std::min<int64_t>(target.threads, std::max<int64_t>(ir::range_of(loop.extent).hi, 1));
+    const Expr tasks = ir::simplify(min(loop.extent, most));
+    const int depth = loop.index.symbol()->depth;
+    const Expr task = ir::index_variable("task", 0, most, depth);
+    const Expr first = ir::simplify(task * loop.extent / tasks);
+    const Expr step = ir::index_variable("step", 0, ir::simplify(max(loop.index.extent(), 1)), depth);
+    const Stmt body = ir::block({ir::stmt(ir::Let{loop.index, ir::simplify(first + step)}), loop.body});
+    const Stmt run = ir::stmt(ir::For{step, ir::simplify((task + 1) * loop.extent / tasks - first), LoopKind::Serial, body});
+    return ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop.pool});
+  });
+}
+
+Stmt extract_scratch(Stmt root, std::vector<ir::Allocate>& scratch) { return without_scratch(root, {}, scratch); }
+
+}  // namespace tdsl::lowering

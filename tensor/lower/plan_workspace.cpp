@@ -1,0 +1,211 @@
+#include "tensor/lower/plan_workspace.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/fail.h"
+#include "tensor/ir/intrinsic.h"
+#include "tensor/ir/visit.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+using ir::Stmt;
+
+constexpr int64_t kAlignment = 64;
+/// Buffers are ordered as if each dimension had this value. The layout is valid for every value.
+constexpr int64_t kTypicalDimension = 128;
+/// A buffer that data sizes is planned at its largest only up to this.
+constexpr int64_t kMaxReservedBytes = int64_t{1} << 28;
+constexpr int64_t kMaxWorkspaceBytes = int64_t{1} << 56;
+
+struct Buffer {
+  Expr variable;
+  /// Aligned. If the buffer is planned, of the dimensions alone.
+  Expr bytes;
+  bool is_planned;
+  int64_t typical_bytes = 0;
+  /// Statements, counted in order.
+  int first;
+  int last;
+  /// The buffers live at the same time.
+  std::vector<size_t> rivals = {};
+  Expr offset = {};
+};
+
+Expr aligned(Expr bytes) { return ir::simplify(ir::ceil_div(bytes, kAlignment) * kAlignment); }
+
+int64_t typical_value(Expr e) {
+  const auto fix = [](Expr node) { return node.is(ir::Op::Variable) ? Expr(kTypicalDimension) : node; };
+  return std::clamp<int64_t>(ir::constant_value(ir::simplify(ir::transform(e, fix))).value_or(0), 0, kMaxWorkspaceBytes);
+}
+
+class Lifetimes {
+ public:
+  explicit Lifetimes(const ir::Intervals& run_time_sizes) : run_time_sizes_(run_time_sizes) {}
+
+  std::vector<Buffer> find(Stmt body) {
+    walk(body);
+    std::vector<size_t> live;
+    for (size_t i = 0; i < buffers_.size(); ++i) {
+      std::erase_if(live, [&](size_t other) { return buffers_[other].last < buffers_[i].first; });
+      for (const size_t other : live) buffers_[other].rivals.push_back(i);
+      buffers_[i].rivals = live;
+      live.push_back(i);
+    }
+    return std::move(buffers_);
+  }
+
+ private:
+  void walk(Stmt s) {
+    const int start = ++now_;
+    if (const auto* allocate = ir::as<ir::Allocate>(s); allocate != nullptr && allocate->memory == ir::Memory::Workspace) add(*allocate);
+    const size_t first_use = uses_.size();
+    for (const Expr e : expressions_of(s)) {
+      for (const Expr variable : ir::free_variables(e)) {
+        if (const auto found = index_.find(variable); found != index_.end()) buffers_[uses_.emplace_back(found->second)].last = now_;
+      }
+    }
+    for (const Stmt child : children_of(s)) walk(child);
+    if (ir::as<ir::For>(s) == nullptr) return;
+    // What a loop takes from outside is needed again in its next iteration.
+    for (size_t i = first_use; i < uses_.size(); ++i) {
+      if (buffers_[uses_[i]].first < start) buffers_[uses_[i]].last = now_;
+    }
+  }
+
+  void add(const ir::Allocate& allocate) {
+    const Expr bytes = aligned(allocate.count * size_of(allocate.buffer.dtype()));
+    const Expr most = ir::interval_of(bytes, run_time_sizes_).hi;
+    const bool is_planned = most == bytes || (most && typical_value(most) <= kMaxReservedBytes);
+    index_.emplace(allocate.buffer, buffers_.size());
+    buffers_.push_back({allocate.buffer, is_planned ? most : bytes, is_planned, is_planned ? typical_value(most) : 0, now_, now_});
+  }
+
+  const ir::Intervals& run_time_sizes_;
+  std::vector<Buffer> buffers_;
+  std::unordered_map<Expr, size_t> index_;
+  std::vector<size_t> uses_;
+  int now_ = 0;
+};
+
+/// Puts each buffer in turn in the lowest gap that its rivals leave. Returns the offsets, and last the total.
+std::vector<int64_t> first_fit(const std::vector<Buffer>& buffers, const std::vector<size_t>& order) {
+  std::vector<int64_t> offsets(buffers.size() + 1, -1);
+  offsets.back() = 0;
+  for (const size_t i : order) {
+    std::vector<std::pair<int64_t, int64_t>> taken;
+    for (const size_t rival : buffers[i].rivals) {
+      if (offsets[rival] >= 0) taken.emplace_back(offsets[rival], offsets[rival] + buffers[rival].typical_bytes);
+    }
+    std::ranges::sort(taken);
+    offsets[i] = 0;
+    for (const auto& [start, end] : taken) {
+      if (start >= offsets[i] + buffers[i].typical_bytes) break;
+      offsets[i] = std::max(offsets[i], end);
+    }
+    offsets.back() = std::max(offsets.back(), offsets[i] + buffers[i].typical_bytes);
+    if (offsets.back() > kMaxWorkspaceBytes) fail("the intermediates need more than 2^56 bytes");
+  }
+  return offsets;
+}
+
+/// The best of a few orders: no one is best for every graph.
+std::vector<int64_t> typical_offsets(const std::vector<Buffer>& buffers) {
+  std::vector<double> crowd;
+  for (const Buffer& buffer : buffers) {
+    double bytes = static_cast<double>(buffer.typical_bytes);
+    for (const size_t rival : buffer.rivals) bytes += buffers[rival].first < buffer.first ? static_cast<double>(buffers[rival].typical_bytes) : 0;
+    crowd.push_back(bytes);
+  }
+  const auto size = [&](size_t i) { return static_cast<double>(buffers[i].typical_bytes); };
+  const auto area = [&](size_t i) { return size(i) * (buffers[i].last - buffers[i].first + 1); };
+  const auto pressure = [&](size_t i) {
+    double most = crowd[i];
+    for (const size_t rival : buffers[i].rivals) most = rival > i ? std::max(most, crowd[rival]) : most;
+    return most;
+  };
+  std::vector<int64_t> best;
+  for (const FunctionRef<double(size_t)> priority : std::initializer_list<FunctionRef<double(size_t)>>{size, area, pressure}) {
+    std::vector<std::tuple<double, double, size_t>> keyed;
+    for (size_t i = 0; i < buffers.size(); ++i) keyed.emplace_back(-priority(i), -size(i), i);
+    std::ranges::sort(keyed);
+    std::vector<size_t> order;
+    for (const auto& key : keyed) order.push_back(std::get<2>(key));
+    std::vector<int64_t> offsets = first_fit(buffers, order);
+    if (best.empty() || offsets.back() < best.back()) best = std::move(offsets);
+  }
+  return best;
+}
+
+/// Sets each planned buffer directly above the rivals that are below it in the typical layout. Returns the total.
+Expr assign_offsets(std::vector<Buffer>& buffers) {
+  const std::vector<int64_t> typical = typical_offsets(buffers);
+  std::vector<size_t> order(buffers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return std::tuple(typical[i], buffers[i].typical_bytes, i); });
+
+  // Of ends that differ by a constant only the greatest matters, which keeps the expressions short.
+  const auto highest = [](ir::Exprs ends) {
+    std::ranges::sort(ends, ir::ordered_before);
+    ends.erase(std::ranges::unique(ends).begin(), ends.end());
+    ir::Exprs kept;
+    for (const Expr end : ends) {
+      const auto rival = std::ranges::find_if(kept, [&](Expr other) { return !ir::simplify(max(other, end)).is(ir::Op::Max); });
+      rival == kept.end() ? kept.push_back(end) : void(*rival = ir::simplify(max(*rival, end)));
+    }
+    return std::accumulate(kept.begin(), kept.end(), Expr(0), [](Expr a, Expr b) { return ir::simplify(max(a, b)); });
+  };
+  ir::Exprs all_ends;
+  for (const size_t i : order) {
+    if (!buffers[i].is_planned) continue;
+    ir::Exprs ends;
+    for (const size_t rival : buffers[i].rivals) {
+      if (buffers[rival].offset) ends.push_back(ir::simplify(buffers[rival].offset + buffers[rival].bytes));
+    }
+    buffers[i].offset = highest(std::move(ends));
+    all_ends.push_back(ir::simplify(buffers[i].offset + buffers[i].bytes));
+  }
+  return highest(std::move(all_ends));
+}
+
+}  // namespace
+
+Stmt plan_workspace(Stmt body, const ir::Intervals& run_time_sizes, ir::Entry& entry) {
+  std::vector<Buffer> buffers = Lifetimes(run_time_sizes).find(body);
+  entry.workspace = ir::variable("workspace", ir::Type::handle_to(u8));
+  entry.workspace_bytes = assign_offsets(buffers);
+
+  std::unordered_map<Expr, ir::Stmts> bindings;
+  std::vector<Expr> ends(buffers.size());
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const Buffer& buffer = buffers[i];
+    ir::Stmts& statements = bindings[buffer.variable];
+    Expr offset = buffer.offset;
+    if (!buffer.is_planned) {
+      if (!entry.workspace_room) entry.workspace_room = ir::variable("room", ir::Type::handle_to(i64));
+      offset = entry.workspace_bytes;
+      for (const size_t rival : buffer.rivals) offset = ends[rival] ? max(offset, ends[rival]) : offset;
+      ends[i] = ir::variable("end", i64);
+      const Expr fits = ir::variable("fits", boolean);
+      statements = {ir::stmt(ir::Let{ends[i], offset + buffer.bytes}), ir::stmt(ir::Let{fits, le(ends[i], ir::load(entry.workspace_room, 0))}),
+                    ir::stmt(ir::Store{entry.workspace_room, 0, ends[i], negate(fits)}),
+                    ir::stmt(ir::Assert{fits, ir::integer(i32, ir::kWorkspaceTooSmall)})};
+    }
+    statements.push_back(ir::stmt(ir::Let{buffer.variable, ir::address_of(entry.workspace, offset, buffer.variable.dtype())}));
+  }
+
+  return ir::rewrite<ir::Block>(body, [&](const ir::Block& block) {
+    ir::Stmts statements;
+    for (const Stmt s : block.body) {
+      const auto* allocate = ir::as<ir::Allocate>(s);
+      const auto found = allocate != nullptr ? bindings.find(allocate->buffer) : bindings.end();
+      found == bindings.end() ? statements.push_back(s) : void(statements.insert(statements.end(), found->second.begin(), found->second.end()));
+    }
+    return ir::block(statements);
+  });
+}
+
+}  // namespace tdsl::lowering

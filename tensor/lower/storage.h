@@ -1,0 +1,25 @@
+// Where a tensor's elements are.
+#pragma once
+
+#include "tensor/schedule/layout.h"
+
+namespace tdsl::lowering {
+
+/// A buffer that holds a box of a tensor.
+struct Storage {
+  ir::Expr buffer;
+  ir::Exprs extents;
+  schedule::Layout layout = {};
+  /// The box's first corner; empty if that is the tensor's own.
+  ir::Exprs origin = {};
+  /// Where the box starts in the buffer.
+  ir::Expr start = 0;
+
+  ir::Expr offset(const ir::Exprs& indices) const;
+  /// The conditions under which `indices` are in the box.
+  ir::Exprs bounds(const ir::Exprs& indices) const;
+  /// In elements. A negative extent, which the call will refuse, counts as zero.
+  ir::Expr size() const;
+};
+
+}  // namespace tdsl::lowering

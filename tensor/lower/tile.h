@@ -1,0 +1,56 @@
+// The innermost part of a nest, where the arithmetic is.
+#pragma once
+
+#include "tensor/lower/nest.h"
+
+namespace tdsl::lowering {
+
+/// For a reduction the tile is:
+///
+///   acc = identity
+///   for the tile's loops:  acc += term
+///   unless the reduction loops outside are at their first step:  acc += partial
+///   if they are at their last:  result = finish(acc)  else  partial = acc
+///
+/// Vectorized reduction loops, and unrolled ones where the tile is small, give each step accumulators of its own,
+/// which are merged after the loops. Parallel ones give each step partial results of its own, merged after the nest.
+class Tile {
+ public:
+  explicit Tile(NestState& nest);
+
+  /// Allocations, before the nest.
+  ir::Stmts prologue();
+  ir::Stmt build();
+  /// After the nest; may be null.
+  ir::Stmt epilogue();
+
+  /// The lowered expressions that `build` evaluates in the innermost loop.
+  const ir::Exprs& values() const { return values_; }
+
+ private:
+  /// For each accumulator, one buffer for each part of its state.
+  using Buffers = std::vector<ir::Exprs>;
+
+  Buffers make_buffers(std::string_view name) const;
+  std::vector<int> levels_with_own_accumulators() const;
+  ir::Stmt wrap(const std::vector<int>& levels, ir::Stmt body) const;
+  ir::Exprs indices_of(const std::vector<int>& levels) const;
+  ir::Exprs output_indices() const;
+  ir::Expr partial_offset(const ir::Exprs& indices, ir::Expr share) const;
+
+  ir::Stmt accumulate(const Buffers& cells, ir::Expr index);
+  ir::Stmt collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own, const Buffers& totals) const;
+  ir::Stmt conclude(const Buffers& totals, ir::Expr index);
+  ir::Stmt store_results(ExpressionLowering& lower, const ir::Exprs& indices, const ir::Exprs& results, ir::Expr guard);
+
+  NestState& nest_;
+  /// The tile's levels that are not reductions.
+  std::vector<int> outputs_;
+  /// The reduction levels outside the tile that run in order, and the variables of those that run at once.
+  std::vector<int> carried_;
+  ir::Exprs shared_;
+  Buffers partials_;
+  ir::Exprs values_;
+};
+
+}  // namespace tdsl::lowering

@@ -1,0 +1,35 @@
+// Algorithms: other ways to compute a tensor, which no arrangement of its loops could give. A schedule chooses one
+// with `t.algorithm(name)`. Each recognises what it applies to by index expressions alone.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "tensor/ir/graph.h"
+
+namespace tdsl::rewrite {
+
+/// What a tensor computes.
+struct Definition {
+  ir::Exprs axes;
+  ir::Exprs elements;
+  /// What a read of another tensor stands for, or null if that tensor has to stay as it is.
+  std::function<ir::Expr(ir::Expr read)> look_through;
+};
+
+struct Algorithm {
+  std::string_view name;
+  /// For the message when it does not apply.
+  std::string_view needs;
+  /// By more than reordering sums and products does, so that `--strict` forbids it.
+  bool rounds_differently;
+  /// The new elements, over the same axes. They may read new tensors.
+  std::optional<ir::Exprs> (*apply)(const Definition& definition);
+};
+
+/// Throws if there is none.
+const Algorithm& algorithm_named(std::string_view name);
+
+}  // namespace tdsl::rewrite

@@ -1,0 +1,42 @@
+// A tensor's definition as its loop nest sees it.
+#pragma once
+
+#include <vector>
+
+#include "tdsl/compute.h"
+#include "tensor/ir/expr.h"
+
+namespace tdsl::schedule {
+
+struct Accumulator {
+  ir::Reducer reducer;
+  ir::Expr term;
+  /// The variable that stands for its result in `Body::results`.
+  ir::Expr total;
+};
+
+/// At each point of `axes`, the accumulators run over `reduce_axes`, and then `results` are made from their totals.
+/// The first reduction in a definition, and those over the same ranges, become accumulators: their axes are loops
+/// that a schedule can direct. Any other stays inside an expression.
+struct Body {
+  ir::Exprs axes;
+  ir::Exprs reduce_axes;
+  std::vector<Accumulator> accumulators;
+  ir::Exprs results;
+  /// The totals are not needed at every point, and where they are not, their reads may be out of bounds.
+  bool is_guarded = false;
+
+  static Body of(ir::Exprs axes, ir::Exprs elements);
+
+  ir::Exprs all_axes() const;
+  /// The terms, then the results.
+  ir::Exprs expressions() const;
+  /// With every expression mapped, and the range of every axis.
+  Body mapped(FunctionRef<ir::Expr(ir::Expr)> map) const;
+};
+
+/// A bound on an axis's extent, at every value of the others. Null if the axis is *ragged*: its extent is read from
+/// data at each point.
+ir::Expr longest_extent(ir::Expr axis, const ir::Exprs& all_axes);
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,103 @@
+#include "tensor/schedule/complete.h"
+
+#include <algorithm>
+
+#include "tdsl/text.h"
+#include "tensor/ir/arena.h"
+#include "tensor/ir/fail.h"
+#include "tensor/schedule/auto/auto_schedule.h"
+#include "tensor/schedule/legality.h"
+
+namespace tdsl::schedule {
+namespace {
+
+/// Repeats a callee's directives on the stages that one call of it made.
+void inherit(Schedule& schedule, const Stages& copies) {
+  const Schedule& callee = *copies[0]->operation->instance->callee->schedule;
+  std::unordered_map<std::string, std::string> names;
+  for (const StageNode* copy : copies) {
+    const ir::Operation* original = copy->operation->instance->original;
+    const auto pair_up = [&](const ir::Tensors& theirs, const ir::Tensors& ours) {
+      for (size_t i = 0; theirs.size() == ours.size() && i < ours.size(); ++i) names.emplace(callee.name_of(theirs[i]), schedule.name_of(ours[i]));
+    };
+    pair_up(original->results, copy->results());
+    pair_up(original->operands, copy->operation->operands);
+  }
+  // A tensor that an algorithm made is named after its stage.
+  const auto translate = [&](const std::string& name) {
+    for (size_t end = name.size(); end != std::string::npos && end > 0; end = name.rfind('/', end - 1)) {
+      if (const auto found = names.find(name.substr(0, end)); found != names.end()) return found->second + name.substr(end);
+    }
+    return std::string();
+  };
+  for (Directive directive : callee.directives()) {
+    directive.tensor = translate(directive.tensor);
+    if (directive.verb != Verb::Algorithm && !directive.other.empty()) directive.other = translate(directive.other);
+    try {
+      schedule.apply(std::move(directive));
+    } catch (const Error&) {
+      // The arguments can rule a directive out, as when they make its tensor constant. It only affected speed.
+      continue;
+    }
+  }
+}
+
+void inherit_from_callees(Schedule& schedule) {
+  std::vector<Stages> calls;
+  std::unordered_map<uint32_t, size_t> place;
+  for (StageNode* stage : schedule.stages()) {
+    if (stage->operation->instance == nullptr) continue;
+    const auto [entry, is_new] = place.emplace(stage->operation->instance->call, calls.size());
+    if (is_new) calls.emplace_back();
+    calls[entry->second].push_back(stage);
+  }
+  for (const Stages& copies : calls) {
+    if (std::ranges::none_of(copies, &StageNode::is_directed)) inherit(schedule, copies);
+  }
+}
+
+/// What stands between an attached stage and its host has to run in the same loop.
+void place_between(Schedule& schedule) {
+  const Stages stages = schedule.stages();
+  for (const StageNode* stage : stages) {
+    if (stage->placement != Placement::Attached) continue;
+    Stages between = check_attachment(schedule, *stage, *stage->host, stage->host_loop);
+    std::ranges::sort(between, std::greater(), &StageNode::rank);
+    for (const StageNode* user : between) {
+      schedule.apply({Verb::ComputeAt, user->name, {stage->host->nest.loops[stage->host_loop].name}, {}, stage->host->name});
+    }
+  }
+}
+
+void check_strict(const Schedule& schedule) {
+  for (const Directive& directive : schedule.directives()) {
+    if (directive.verb != Verb::Algorithm || !rewrite::algorithm_named(directive.other).rounds_differently) continue;
+    fail("--strict forbids the algorithm {}, which the schedule chooses for {}", directive.other, source_name(directive.tensor));
+  }
+}
+
+}  // namespace
+
+const Schedule& complete(const DefNode& def, const Options& options, const Target& target) {
+  Schedule& schedule = *ir::make<Schedule>(def);
+  if (def.schedule != nullptr) {
+    for (const Directive& directive : def.schedule->directives()) schedule.apply(directive);
+  }
+  inherit_from_callees(schedule);
+  if (options.strict) check_strict(schedule);
+  place_between(schedule);
+  if (!options.plain) schedule_automatically(schedule, target, options.strict);
+
+  for (StageNode* stage : schedule.stages()) {
+    if (!stage->is_live() || !stage->has_loops()) continue;
+    if (!stage->is_directed) schedule.apply({Verb::ComputeRoot, stage->name});
+    if (stage->placement == Placement::Undecided) stage->placement = Placement::Root;
+  }
+  for (StageNode* stage : schedule.stages()) {
+    if (stage->is_live() && stage->has_loops() && stage->placement != Placement::Inline) schedule.open(*stage);
+  }
+  schedule.check();
+  return schedule;
+}
+
+}  // namespace tdsl::schedule

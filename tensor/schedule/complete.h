@@ -1,0 +1,14 @@
+// From what a def's author directed to a schedule that decides everything.
+#pragma once
+
+#include "tdsl/lower.h"
+#include "tensor/schedule/schedule.h"
+#include "tensor/target/target.h"
+
+namespace tdsl::schedule {
+
+/// A new schedule with the def's own directives, then those of the defs that it calls, then automatic or plain ones
+/// for every stage that is left. Applying its directives to the bare def gives the same schedule again.
+const Schedule& complete(const DefNode& def, const Options& options, const Target& target);
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,51 @@
+#include "tensor/schedule/regions.h"
+
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/visit.h"
+
+namespace tdsl::schedule {
+
+using ir::Expr;
+
+namespace {
+
+/// A bound must be known before the loop's own data is.
+bool is_usable(Expr bound) { return bound && ir::range_of(bound).exact && !holds(bound, ir::kReads); }
+
+}  // namespace
+
+void add_reads(const Schedule& schedule, const ir::Exprs& expressions, ir::Intervals varying, Boxes& boxes) {
+  ir::Exprs reads;
+  for (const Expr root : expressions) {
+    ir::visit(root, [&](Expr e) {
+      if (e.is(ir::Op::Read)) reads.push_back(e);
+      if (e.is(ir::Op::Variable) && e.symbol()->role == ir::Symbol::Role::Other) varying.try_emplace(e);
+      for (size_t i = 0; i < e.operands().size(); ++i) {
+        if (binds(e, i)) varying.try_emplace(e[i]);
+      }
+      return true;
+    });
+  }
+  for (const Expr read : reads) {
+    const auto [entry, is_first] = boxes.try_emplace(&schedule.stage_of(read.tensor()), read.operands().size());
+    for (size_t axis = 0; axis < read.operands().size(); ++axis) {
+      ir::Interval needed = ir::interval_of(read[axis], varying);
+      if (!is_usable(needed.lo)) needed.lo = 0;
+      if (!is_usable(needed.hi)) needed.hi = ir::simplify(read.tensor()->shape[axis] - 1);
+      entry->second[axis] = is_first ? needed : hull(entry->second[axis], needed);
+    }
+  }
+}
+
+void add_reads_of(const Schedule& schedule, const StageNode& stage, Boxes& boxes) {
+  const auto own = boxes.find(&stage);
+  if (own == boxes.end()) return;
+  const auto expand = [&](Expr e) { return schedule.expand(e); };
+  ir::Intervals varying;
+  for (size_t axis = 0; axis < stage.axes.size(); ++axis) varying.emplace(map_operands(stage.axes[axis], expand), own->second[axis]);
+  ir::Exprs elements;
+  for (const Expr element : stage.elements) elements.push_back(expand(element));
+  add_reads(schedule, elements, std::move(varying), boxes);
+}
+
+}  // namespace tdsl::schedule
