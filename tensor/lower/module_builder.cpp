@@ -46,7 +46,8 @@ Expr ModuleBuilder::data_of(ir::Tensor tensor, std::string_view name) {
 }
 
 Expr ModuleBuilder::code_of(const std::string& message) {
-  const auto [entry, is_new] = codes_.try_emplace(message, ir::kFirstMessage + static_cast<int>(module_.messages.size()));
+  const auto [entry, is_new] =
+      codes_.try_emplace(message, ir::kFirstMessage + static_cast<int>(module_.messages.size()));
   if (is_new) module_.messages.push_back(message);
   return ir::integer(i32, entry->second);
 }
@@ -63,7 +64,7 @@ ir::Stmts ModuleBuilder::call_kernel(ir::Stmt nest) {
   nest = simplify_statements(nest);
   if (ir::is_empty(nest)) return {};
   const Exprs variables = variables_with_ranges(nest);
-  const std::string key = canonical_text({"", variables, nest});
+  const std::string key = ir::canonical_text({"", variables, nest});
   auto known = kernels_.find(key);
   if (known == kernels_.end()) known = kernels_.emplace(key, make_kernel(nest, variables)).first;
   const Kernel& kernel = known->second;
@@ -73,7 +74,8 @@ ir::Stmts ModuleBuilder::call_kernel(ir::Stmt nest) {
   ir::Stmts statements;
   for (const ir::Allocate& scratch : kernel.scratch) {
     const Expr buffer = ir::variable(scratch.buffer.symbol()->name, scratch.buffer.type());
-    statements.push_back(ir::stmt(ir::Allocate{buffer, ir::substitute(scratch.count, arguments), ir::Memory::Workspace}));
+    statements.push_back(
+        ir::stmt(ir::Allocate{buffer, ir::substitute(scratch.count, arguments), ir::Memory::Workspace}));
     arguments.emplace(scratch.buffer, buffer);
   }
   ir::Call call{kernel.name, {}};

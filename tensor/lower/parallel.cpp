@@ -12,13 +12,13 @@ using ir::Stmt;
 
 constexpr int64_t kLineBytes = 64;
 
-Expr same(Expr e) { return e; }
+constexpr auto kSame = [](Expr e) { return e; };
 
 Stmt serialized(Stmt s, bool is_taken) {
   const auto* loop = ir::as<ir::For>(s);
   const bool is_parallel = loop != nullptr && loop->kind == LoopKind::Parallel;
   if (is_parallel && is_taken) s = ir::stmt(ir::For{loop->index, loop->extent, LoopKind::Serial, loop->body});
-  return map_parts(s, same, [&](Stmt child) { return serialized(child, is_taken || is_parallel); });
+  return map_parts(s, kSame, [&](Stmt child) { return serialized(child, is_taken || is_parallel); });
 }
 
 Stmt without_scratch(Stmt s, Expr task, std::vector<ir::Allocate>& scratch) {
@@ -26,7 +26,7 @@ Stmt without_scratch(Stmt s, Expr task, std::vector<ir::Allocate>& scratch) {
   if (allocate == nullptr || allocate->memory != ir::Memory::Workspace) {
     const auto* loop = ir::as<ir::For>(s);
     if (loop != nullptr && loop->kind == LoopKind::Parallel) task = loop->index;
-    return map_parts(s, same, [&](Stmt child) { return without_scratch(child, task, scratch); });
+    return map_parts(s, kSame, [&](Stmt child) { return without_scratch(child, task, scratch); });
   }
   const DType type = allocate->buffer.dtype();
   const Expr whole = ir::variable(allocate->buffer.symbol()->name, allocate->buffer.type());
@@ -57,7 +57,8 @@ Stmt share_out_loops(Stmt root, const Target& target) {
     const Expr first = ir::simplify(task * loop.extent / tasks);
     const Expr step = ir::index_variable("step", 0, ir::simplify(max(loop.index.extent(), 1)), depth);
     const Stmt body = ir::block({ir::stmt(ir::Let{loop.index, ir::simplify(first + step)}), loop.body});
-    const Stmt run = ir::stmt(ir::For{step, ir::simplify((task + 1) * loop.extent / tasks - first), LoopKind::Serial, body});
+    const Stmt run =
+        ir::stmt(ir::For{step, ir::simplify((task + 1) * loop.extent / tasks - first), LoopKind::Serial, body});
     return ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop.pool});
   });
 }
