@@ -28,7 +28,7 @@ foreach(architecture x86_64 aarch64 riscv64)
   list(APPEND embedded ${folder}.inc)
 endforeach()
 
-# The compiler also counts this machine's CPUs as the pool does.
-add_library(tdsl_runtime_bitcode STATIC bitcode.c module/cpu_count.c ${embedded})
+# Modules that libtdsl loads into its own process share its copy of the pool.
+add_library(tdsl_runtime_bitcode STATIC bitcode.c module/clock.c module/cpu_count.c module/pool.c ${embedded})
 target_include_directories(tdsl_runtime_bitcode PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tdsl_runtime_bitcode PRIVATE tdsl_settings)

@@ -12,7 +12,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include <optional>
+#include <map>
 
 #include "runtime/bitcode.h"
 #include "tensor/codegen/emit/translate.h"
@@ -27,6 +27,8 @@ using llvm::GlobalValue;
 /// Lowering has unrolled and vectorised, so all that is left is to put tiles in registers, tidy up and hoist.
 constexpr const char* kPasses =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),simplifycfg),globaldce";
+
+enum class Use : uint8_t { Anywhere, ThisProcess };
 
 void ensure_success(llvm::Error error) {
   if (error) throw std::logic_error("internal error: " + llvm::toString(std::move(error)));
@@ -70,6 +72,14 @@ void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const M
   llvm::ModulePassManager passes;
   ensure_success(builder.parsePassPipeline(passes, kPasses));
   passes.run(module, modules);
+
+  // The interface is most of a small module, and not worth the back end's effort.
+  for (llvm::Function& function : module) {
+    if (!function.hasOptSize()) continue;
+    function.removeFnAttr(llvm::Attribute::OptimizeForSize);
+    function.addFnAttr(llvm::Attribute::OptimizeNone);
+    function.addFnAttr(llvm::Attribute::NoInline);
+  }
 }
 
 const tdsl_bitcode& runtime_bitcode(Target::Family family) {
@@ -78,13 +88,14 @@ const tdsl_bitcode& runtime_bitcode(Target::Family family) {
 }
 
 /// Adds the parts of the runtime that the module calls, and makes them private to it.
-void link_runtime(llvm::Module& module, const Machine& machine) {
+void link_runtime(llvm::Module& module, const Machine& machine, Use use) {
   const tdsl_bitcode& bitcode = runtime_bitcode(machine.family);
   const llvm::StringRef bytes(reinterpret_cast<const char*>(bitcode.bytes), bitcode.size);
   auto runtime = llvm::getLazyBitcodeModule({bytes, "runtime"}, module.getContext());
   ensure_success(runtime.takeError());
   (*runtime)->setTargetTriple(module.getTargetTriple());
   for (llvm::Function& function : **runtime) {
+    if (use == Use::ThisProcess && function.getName().starts_with("tdsl_pool_")) function.deleteBody();
     if (function.isDeclaration()) continue;
     function.addFnAttr("target-cpu", machine.baseline_cpu);
     function.addFnAttr("target-features", machine.baseline_features);
@@ -120,16 +131,20 @@ llvm::GlobalVariable* define_weights(llvm::Module& module, llvm::StringRef bytes
 
 struct Compilation::State {
   /// A copy of the finished module, whose weights are still only declared. Emitting code uses a module up.
-  std::unique_ptr<llvm::Module> finished() {
-    if (!std::exchange(is_finished, true)) {
-      optimize(*module, *target_machine, machine);
-      if (machine.hosted) link_runtime(*module, machine);
+  std::unique_ptr<llvm::Module> finished(Use use) {
+    if (!std::exchange(is_optimized, true)) optimize(*module, *target_machine, machine);
+    std::unique_ptr<llvm::Module> copy = llvm::CloneModule(*module);
+    if (use == Use::ThisProcess) {
+      for (llvm::Function& function : llvm::make_early_inc_range(llvm::reverse(*copy))) {
+        if (function.use_empty()) function.eraseFromParent();
+      }
     }
-    return llvm::CloneModule(*module);
+    if (machine.hosted) link_runtime(*copy, machine, use);
+    return copy;
   }
 
   std::unique_ptr<llvm::Module> with_weights() {
-    std::unique_ptr<llvm::Module> whole = finished();
+    std::unique_ptr<llvm::Module> whole = finished(Use::Anywhere);
     define_weights(*whole, concatenate(weights.pieces()));
     return whole;
   }
@@ -146,14 +161,34 @@ struct Compilation::State {
     return std::string(bytes);
   }
 
+  const ObjectFile& object(Use use) {
+    if (const auto made = objects.find(use); made != objects.end()) return made->second;
+    const bool is_elf = machine.family != Wasm;
+    const std::unique_ptr<llvm::Module> whole = is_elf ? finished(use) : with_weights();
+    const bool appends_weights = is_elf && define_weights(*whole, "placeholder");
+
+    ObjectFile file;
+    for (const GlobalValue& value : whole->global_values()) {
+      if (!value.isDeclaration() && value.hasExternalLinkage()) file.symbols.push_back(value.getName().str());
+    }
+    code[use] = emit(*whole, llvm::CodeGenFileType::ObjectFile);
+    if (appends_weights) {
+      point_weights_past_end(code[use], weights.size());
+      file.pieces = weights.pieces();
+    }
+    file.pieces.insert(file.pieces.begin(), code[use]);
+    return objects[use] = std::move(file);
+  }
+
   Machine machine;
   std::unique_ptr<llvm::TargetMachine> target_machine;
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module;
   Weights weights;
-  bool is_finished = false;
-  std::string code;
-  std::optional<ObjectFile> object;
+  bool is_optimized = false;
+  /// What the objects' first pieces view.
+  std::map<Use, std::string> code;
+  std::map<Use, ObjectFile> objects;
 };
 
 Compilation::Compilation(const Lowered& lowered, const Machine& machine) : state_(std::make_unique<State>()) {
@@ -184,24 +219,7 @@ std::string Compilation::assembly() {
   return state_->emit(*state_->with_weights(), llvm::CodeGenFileType::AssemblyFile);
 }
 
-const ObjectFile& Compilation::object() {
-  State& state = *state_;
-  if (state.object) return *state.object;
-  const bool is_elf = state.machine.family != Wasm;
-  const std::unique_ptr<llvm::Module> whole = is_elf ? state.finished() : state.with_weights();
-  const bool appends_weights = is_elf && define_weights(*whole, "placeholder");
-
-  ObjectFile object;
-  for (const GlobalValue& value : whole->global_values()) {
-    if (!value.isDeclaration() && value.hasExternalLinkage()) object.symbols.push_back(value.getName().str());
-  }
-  state.code = state.emit(*whole, llvm::CodeGenFileType::ObjectFile);
-  if (appends_weights) {
-    point_weights_past_end(state.code, state.weights.size());
-    object.pieces = state.weights.pieces();
-  }
-  object.pieces.insert(object.pieces.begin(), state.code);
-  return state.object.emplace(std::move(object));
-}
+const ObjectFile& Compilation::object() { return state_->object(Use::Anywhere); }
+const ObjectFile& Compilation::object_for_this_process() { return state_->object(Use::ThisProcess); }
 
 }  // namespace tdsl::codegen

@@ -32,6 +32,8 @@ class Compilation {
   std::string assembly();
   /// It lives as long as this does.
   const ObjectFile& object();
+  /// Quicker to make: it has only what its `tdsl_module_info` leads to, and leaves the thread pool to this process.
+  const ObjectFile& object_for_this_process();
 
  private:
   struct State;

@@ -38,7 +38,7 @@ Expr expand_float(Expr e, const Machine& machine) {
     case Op::Log1p: return wide ? call_for_each_lane("log1p", e) : log1p_f32(e[0]);
     case Op::Tanh: return wide ? call_for_each_lane("tanh", e) : tanh_f32(e[0]);
     case Op::Sigmoid: return wide ? sigmoid_f64(e[0]) : sigmoid_f32(e[0], machine);
-    case Op::Erf: return wide ? call_for_each_lane("erf", e) : erf_f32(e[0]);
+    case Op::Erf: return wide ? call_for_each_lane("erf", e) : erf_f32(e[0], machine);
     case Op::Sin: return wide ? call_for_each_lane("sin", e) : sin_f32(e[0], machine);
     case Op::Cos: return wide ? call_for_each_lane("cos", e) : cos_f32(e[0], machine);
     case Op::Atan: return wide ? call_for_each_lane("atan", e) : atan_f32(e[0]);

@@ -61,6 +61,42 @@ Expr expm1_near_zero(Expr r) {
   return fma(r * r, polynomial(r, {0.49999997, 0.166665465, 0.0416674353, 0.00836627185, 0.00138706958}), r);
 }
 
+/// Row n is a polynomial in r for erf((n + r) / 3.75), where |r| <= 1/2.
+constexpr double kErfPieces[16][6] = {
+    {0, 0.300901115, -2.23364623e-07, -0.00713038258, -6.04193292e-06, 0.000157034781},
+    {0.293918252, 0.280246824, -0.0199281629, -0.005698747, 0.000669447065, 0.000103906277},
+    {0.54929924, 0.226407677, -0.0322002172, -0.00231394824, 0.000923506042, -1.96045289e-06},
+    {0.742100954, 0.158662871, -0.0338475481, 0.00105314353, 0.000686048355, -8.12038052e-05},
+    {0.868571997, 0.0964479893, -0.0274347998, 0.00291607738, 0.00023934881, -8.84118417e-05},
+    {0.940653563, 0.0508562922, -0.0180824753, 0.00308070681, -0.000116201903, -4.88719852e-05},
+    {0.9763484, 0.0232610833, -0.00992542226, 0.00227165432, -0.000245204836, -6.03366561e-06},
+    {0.991706073, 0.00922887586, -0.0045930678, 0.00130576442, -0.000219137029, 1.49672305e-05},
+    {0.997447014, 0.00317615247, -0.00180702086, 0.000609994517, -0.000130278015, 1.66580394e-05},
+    {0.999311507, 0.000948172994, -0.000607453519, 0.000236437976, -5.90637719e-05, 1.06533362e-05},
+    {0.999837577, 0.000245531643, -0.000175156558, 7.69513281e-05, -2.11835395e-05, 4.98884083e-06},
+    {0.999966502, 5.51519734e-05, -4.27729028e-05, 2.1188609e-05, -8.82107088e-06, 1.83767088e-06},
+    {0.99999398, 1.07460364e-05, -9.3475719e-06, 4.96133407e-06, -1.21960863e-06, 5.50025675e-07},
+    {0.999999046, 1.81622318e-06, -1.42483179e-06, 9.91504521e-07, -1.4427568e-06, 1.36082519e-07},
+    {0.999999881, 2.66270973e-07, -5.88728255e-07, 1.69573823e-07, 1.21336598e-06, 2.81502768e-08},
+    {1, 0, 0, 0, 0, 0},
+};
+
+/// AVX-512 looks a coefficient up in one instruction, which takes half the multiplications and half the latency.
+Expr erf_by_pieces(const ir::Exprs& operands) {
+  const Expr x = operands[0];
+  const Expr a = min(abs(x), like(x, 4));
+  const Expr sum = fma(a, like(x, 3.75), like(x, kRounder));
+  const Expr r = fma(a, like(x, 3.75), like(x, kRounder) - sum);
+  const auto coefficient = [&](int power) {
+    ir::Exprs column;
+    for (const auto& piece : kErfPieces) column.push_back(ir::real(f32, piece[power]));
+    return ir::llvm_intrinsic("llvm.x86.avx512.permvar.sf.512", x.type(), {lanes_of(column, 0, 16), bits_of(sum)});
+  };
+  Expr value = coefficient(5);
+  for (int power = 4; power >= 0; --power) value = fma(value, r, coefficient(power));
+  return with_sign_of(value, x);
+}
+
 }  // namespace
 
 Expr exp_f32(Expr x, const Machine& machine) { return bounded_exp(min(x, like(x, 89)), machine); }
@@ -89,7 +125,9 @@ Expr tanh_f32(Expr x) {
   return with_sign_of(m / (m + like(x, 2)), x);
 }
 
-Expr erf_f32(Expr x) {
+Expr erf_f32(Expr x, const Machine& machine) {
+  if (machine.vector_bytes == 64 && x.lanes() % 16 == 0) return in_pieces({x}, 16, erf_by_pieces);
+
   // erf(a) = 1 - 2^(a p(a)). Subtracting as expm1 does keeps small results accurate, so one formula serves every a.
   const Expr a = min(abs(x), like(x, 4));
   const Expr p = polynomial(a, {-1.62790704, -0.918444693, -0.148321569, 0.0278522093, -0.000265111332, -0.00182816689,

@@ -13,7 +13,7 @@ ir::Expr exp_f32(ir::Expr x, const Machine& machine);
 ir::Expr expm1_f32(ir::Expr x);
 ir::Expr sigmoid_f32(ir::Expr x, const Machine& machine);
 ir::Expr tanh_f32(ir::Expr x);
-ir::Expr erf_f32(ir::Expr x);
+ir::Expr erf_f32(ir::Expr x, const Machine& machine);
 
 ir::Expr log_f32(ir::Expr x);
 ir::Expr log1p_f32(ir::Expr x);

@@ -82,7 +82,7 @@ class LlvmModule : public ModuleKind {
   Function function(std::string_view name) const override {
     if (!machine_.native) fail("cannot call '{}' here: it was built for {}", name, machine_.triple);
     const std::lock_guard guard(lock_);
-    if (!loaded_) loaded_ = load_object(compilation_.object());
+    if (!loaded_) loaded_ = load_object(compilation_.object_for_this_process());
     return function_of(loaded_, name);
   }
 

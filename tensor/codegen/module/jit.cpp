@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime/module/support.h"
 #include "tensor/codegen/weights.h"
 #include "tensor/ir/fail.h"
 
@@ -44,6 +45,10 @@ class LoadedObject {
   const tdsl_module_info* load(const ObjectFile& object) {
     orc::JITDylib& library = session_.createBareJITDylib("module");
     library.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session_)));
+    orc::SymbolMap pool;
+    pool[session_.intern("tdsl_pool_run")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_run), {}};
+    pool[session_.intern("tdsl_pool_stop")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_stop), {}};
+    check(library.define(orc::absoluteSymbols(std::move(pool))));
     check(linker_.add(library, joined(object)));
     info_ = checked(session_.lookup({&library}, "tdsl_module")).getAddress().toPtr<const tdsl_module_info*>();
     return info_;
