@@ -154,6 +154,7 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
   inline_functions(model);
   choose_outputs(graph, options.fetch);
   drop_initialized_inputs(graph);
+  add_seed_input(graph);
   name_dimensions(graph.inputs);
   fix_sizes(graph.inputs, options);
   const Names needed = prune(graph);

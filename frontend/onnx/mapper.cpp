@@ -80,7 +80,7 @@ const Mapper* find_mapper(std::string_view type) {
   static const std::map<std::string_view, Mapper> kMappers = [] {
     std::map<std::string_view, Mapper> mappers;
     for (const auto family : {attention_mappers, control_flow_mappers, elementwise_mappers, image_mappers,
-                              indexing_mappers, layer_mappers, quantization_mappers, recurrent_mappers,
+                              indexing_mappers, layer_mappers, quantization_mappers, random_mappers, recurrent_mappers,
                               reduction_mappers, sequence_mappers, shape_mappers, signal_mappers, window_mappers}) {
       for (const Mapper& mapper : family()) mappers.emplace(mapper.type, mapper);
     }

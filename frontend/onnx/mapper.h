@@ -107,12 +107,16 @@ Mappers image_mappers();
 Mappers indexing_mappers();
 Mappers layer_mappers();
 Mappers quantization_mappers();
+Mappers random_mappers();
 Mappers recurrent_mappers();
 Mappers reduction_mappers();
 Mappers sequence_mappers();
 Mappers shape_mappers();
 Mappers signal_mappers();
 Mappers window_mappers();
+
+/// If the graph draws random numbers, gives it a last input, `seed`, and hands that to each node that does.
+void add_seed_input(Graph& graph);
 
 // What several families share.
 

@@ -1035,6 +1035,16 @@ inline Value quantize(Value x, Value scale, Value zero) {
 /// Degrees as radians.
 inline Value radians(Value x) { return call_in_order("radians", {x}); }
 
+struct RandomOptions {
+  Value stream = none;  ///< 0
+  Value distribution = none;  ///< uniform | normal
+  Value dtype = none;  ///< f32
+};
+/// Pseudo-random numbers, in [0, 1) or standard normal, that follow from the seed and the stream alone.
+inline Value random(Value shape, Value seed, const RandomOptions& options = {}) {
+  return call_in_order("random", {shape, seed, options.stream, options.distribution, options.dtype});
+}
+
 /// `1 / x`, of floats.
 inline Value reciprocal(Value x) { return call_in_order("reciprocal", {x}); }
 
@@ -1318,6 +1328,10 @@ template <class = ByName>
 inline Value stft(Value signal, Value step, Value window) {
   return call_in_order("stft", {signal, step, window, none, none});
 }
+
+/// `expand` on only those axes of `x` whose extent is read from data, or is known to be 0 or 1. Broadcasting takes such
+/// an extent not to be 1; after this it may be.
+inline Value stretch(Value x, Value shape) { return call_in_order("stretch", {x, shape}); }
 
 struct StridedSliceOptions {
   Value axes = none;

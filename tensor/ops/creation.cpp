@@ -1,4 +1,6 @@
 // Tensors made from a shape and a rule.
+#include <cmath>
+
 #include "tensor/ops/operator.h"
 
 namespace tdsl::ops {
@@ -46,6 +48,35 @@ Value one_hot(Numeric indices, Value depth, int64_t along, Numeric on, Numeric o
   });
 }
 
+/// Draw number `count` of the SplitMix64 generator that starts from `state`.
+Value split_mix(Value state, Value count) {
+  const auto word = [](uint64_t bits) { return cast(u64, static_cast<int64_t>(bits)); };
+  Value z = cast(u64, state) + (cast(u64, count) + 1) * word(0x9e3779b97f4a7c15);
+  z = (z ^ (z >> 30)) * word(0xbf58476d1ce4e5b9);
+  z = (z ^ (z >> 27)) * word(0x94d049bb133111eb);
+  return z ^ (z >> 31);
+}
+
+/// A float in [0, 1), from as many of the leading bits as its type holds exactly.
+Value unit_fraction(Value bits, DType type) {
+  const int digits = type == f64 ? 53 : type == f32 ? 24 : type == f16 ? 11 : 8;
+  return cast(type, cast(i64, bits >> (64 - digits))) * std::ldexp(1.0, -digits);
+}
+
+Value random(Value extents, Numeric seed, Value stream, std::string_view distribution, DType type) {
+  if (!is_float(type)) fail("gives floats, not {}", name_of(type));
+  const Values shape = wholes(extents);
+  const Value state = split_mix(whole(sole(seed, "the seed")), whole(stream));
+  return tabulate(shape, [&](const Values& i) {
+    const Value place = ravel(i, shape);
+    if (distribution == "uniform") return unit_fraction(split_mix(state, place), type);
+    // Box and Muller's transform.
+    const DType wide = type == f64 ? f64 : f32;
+    const Value radius = sqrt(-2 * log(1 - unit_fraction(split_mix(state, 2 * place), wide)));
+    return cast(type, radius * cos(2 * kPi * unit_fraction(split_mix(state, 2 * place + 1), wide)));
+  });
+}
+
 }  // namespace
 
 Operators creation_operators() {
@@ -60,6 +91,8 @@ Operators creation_operators() {
       {"linspace(start, stop, count)", "Evenly spaced numbers, both ends included.", linspace},
       {"eye(rows, columns?; diagonal=0, dtype=f32)", "Ones on a diagonal; a positive one lies above the main one.",
        eye},
+      {"random(shape, seed; stream=0, distribution=uniform|normal, dtype=f32)",
+       "Pseudo-random numbers, in [0, 1) or standard normal, that follow from the seed and the stream alone.", random},
       {"one_hot(indices, depth; axis=-1, on=1.0, off=0.0)",
        "A new axis with `on` at each index. Negative indices count from the end; one out of range gives only `off`.",
        one_hot},

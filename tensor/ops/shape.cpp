@@ -139,6 +139,21 @@ Value expand(Numeric x, Value target) {
   });
 }
 
+Value stretch(Numeric x, Value target) {
+  const Values other = wholes(target);
+  Values shape(x.rank(), 1);
+  bool is_needed = false;
+  for (int back = 1; back <= std::min<int>(x.rank(), static_cast<int>(other.size())); ++back) {
+    const Value own = x.extent(-back);
+    const Value wanted = other[other.size() - back];
+    if (own.as_int() || wanted.as_int() == 1 || provably(own == wanted)) continue;
+    if (!ir::holds(to_index(own), ir::kReads) && !provably(own <= 1)) continue;
+    shape[x.rank() - back] = wanted;
+    is_needed = true;
+  }
+  return is_needed ? expand(x, shape) : x;
+}
+
 Value tile(Numeric x, Value repeats) {
   Values shape = wholes(repeats);
   while (std::ssize(shape) < x.rank()) shape = inserted(shape, 0, 1);
@@ -206,6 +221,10 @@ Operators shape_operators() {
       {"moveaxis(x, source, destination)", "Moves one axis and keeps the order of the others.", moveaxis},
       {"broadcast_to(x, shape)", "Repeats `x` along new axes and those of extent 1.", broadcast_to},
       {"expand(x, shape)", "Broadcasts `x` and `shape` against each other, by their extents at run time.", expand},
+      {"stretch(x, shape)",
+       "`expand` on only those axes of `x` whose extent is read from data, or is known to be 0 or 1. Broadcasting "
+       "takes such an extent not to be 1; after this it may be.",
+       stretch},
       {"tile(x, repeats)", "Repeats the whole of each axis.", tile},
       {"repeat(x, count; axis)", "Repeats each element along an axis.", repeat},
       {"depth_to_space(x, block; order=DCR|CRD)",

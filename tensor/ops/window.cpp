@@ -5,7 +5,7 @@ namespace {
 
 int64_t step_at(const Ints& steps, size_t a, size_t rank, std::string_view what) {
   const int64_t step = per_axis(Values(steps.begin(), steps.end()), rank, what)[a].as_int().value_or(0);
-  if (step < 1 || step > INT32_MAX) fail("'{}' must be positive and below 2^31, not {}", what, step);
+  if (step < 1 || step > 1 << 24) fail("'{}' must be positive and at most 2^24, not {}", what, step);
   return step;
 }
 

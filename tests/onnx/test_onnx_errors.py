@@ -83,12 +83,12 @@ def test_a_tensor_that_is_shorter_than_its_shape(tdsl):
 
 def test_all_unsupported_operators_are_listed_at_once(tdsl):
     nodes = [
-        helper.make_node("Bernoulli", ["x"], ["a"], "coin"),
-        helper.make_node("Bernoulli", ["a"], ["b"]),
+        helper.make_node("Multinomial", ["x"], ["a"], "coin"),
+        helper.make_node("Multinomial", ["a"], ["b"]),
         helper.make_node("Warp", ["b"], ["y"], domain="org.example"),
     ]
     message = refusal(tdsl, model_of(nodes, [declare("x", X)], ["y"]))
-    assert "Bernoulli (2 nodes, such as 'coin'), org.example.Warp (1 node, 'y')" in message
+    assert "Multinomial (2 nodes, such as 'coin'), org.example.Warp (1 node, 'y')" in message
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,8 @@ GRAPHS = {
         """g (float[2, 3] x, float limit) => (float[2, 3] y, float[?] trace) <int64 most = {50}> {
           start = Greater(limit, limit)
           go = Not(start)
-          y, trace = Loop(most, go, x) <body = b (int64 i, bool c, float[2, 3] s) => (bool more, float[2, 3] n, float m) {
+          y, trace = Loop(most, go, x) <
+              body = b (int64 i, bool c, float[2, 3] s) => (bool more, float[2, 3] n, float m) {
             n = Add(s, s)
             m = ReduceMax<keepdims = 0>(n)
             more = Less(m, limit)
@@ -71,8 +72,9 @@ GRAPHS = {
     ),
     "scan_backwards_along_columns": (
         """g (float[2, T] x, float[2] h) => (float[2] last, float[2, T] y) {
-          last, y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [1],
-                         body = b (float[2] s, float[2] e) => (float[2] n, float[2] o) { n = Sub(e, s) o = Mul(n, e) }>(h, x)
+          last, y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
+              scan_output_axes = [1],
+              body = b (float[2] s, float[2] e) => (float[2] n, float[2] o) { n = Sub(e, s) o = Mul(n, e) }>(h, x)
         }""",
         [(X, X[:, 0]), (X[:, :1], X[:, 1])],
     ),
@@ -93,6 +95,16 @@ GRAPHS = {
         <domain: "local", opset_import: ["" : 21]>
         leak <slope: float = 0.25> (x) => (y) { a = Neg(x) y = LeakyRelu<alpha: float = @slope>(a) }""",
         [(X,)],
+    ),
+    "broadcasting_decided_by_the_call": (
+        """g (float[N, 3] x, int64[1] axes) => (float[N, 3] y)
+            <int64[1] last = {-1}, int64[1] end = {9223372036854775807}> {
+          m = ReduceMean(x, axes)
+          centred = Sub(x, m)
+          row = Slice(x, last, end)
+          y = Mul(row, centred)
+        }""",
+        [(X, [0]), (X, [1]), (X[:1], [-1])],
     ),
     "sizes_from_data": (
         """g (float[N, 3] x) => (float[?] y, int64[2] count) {
@@ -128,8 +140,8 @@ def test_an_arm_that_does_not_fit_the_shapes_fails_only_the_calls_that_take_it(t
     assert "cannot multiply" in tdsl("run", file, *tdsl.inputs({"x": X, "c": True}), "--direct", status=1).stderr
 
 
-SPLIT_HEADS = """g (float[batch, length, 8] x) => (y) <int64[1] two = {2}, int64[1] four = {4}, int64 zero = {0}, int64 one = {1},
-                                                     int64[1] first = {0}> {
+SPLIT_HEADS = """g (float[batch, length, 8] x) => (y)
+    <int64[1] two = {2}, int64[1] four = {4}, int64 zero = {0}, int64 one = {1}, int64[1] first = {0}> {
   s = Shape(x)
   narrow = Cast<to = 6>(s)
   wide = Cast<to = 7>(narrow)
@@ -169,7 +181,7 @@ def test_options_fix_dimensions_and_choose_outputs(tdsl, options, signature):
 
 def test_fetch_drops_inputs_and_unsupported_operators(tdsl):
     model = parse(
-        "g (float[2, 3] x, string[1] words) => (y, z) { a = Neg(x) y = Bernoulli(a) z = StringNormalizer(words) }"
+        "g (float[2, 3] x, string[1] words) => (y, z) { a = Neg(x) y = Multinomial(a) z = StringNormalizer(words) }"
     )
     assert np.array_equal(tdsl.run(save(tdsl, model), {"x": X}, "--fetch", "a", "--reference")["a"], -X)
 
@@ -206,8 +218,29 @@ def test_sparse_and_four_bit_weights(tdsl):
     values, places = numpy_helper.from_array(np.float32([9]), "s"), numpy_helper.from_array(np.int64([[1, 2]]))
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [2, 3]))
     assert np.array_equal(
-        tdsl.run(save(tdsl, model), {"x": X}, "--reference")["y"], X + [[-4, 3.5, -0.5], [-4, 3.5, 8.5]]
+        tdsl.run(save(tdsl, model), {"x": X}, "--reference")["y"], np.add(X, [[-4, 3.5, -0.5], [-4, 3.5, 8.5]])
     )
+
+
+def test_random_numbers_follow_from_the_seed(tdsl):
+    file = save(
+        tdsl,
+        parse("""g (float[N] p) => (normal, again, uniform, coins) {
+          normal = RandomNormalLike<mean = 3.0, scale = 2.0>(p)
+          again = RandomNormalLike(p)
+          uniform = RandomUniform<shape = [200, 200], low = -1.0, high = 5.0>()
+          coins = Bernoulli(p)
+        }"""),
+    )
+    p = np.full(40_000, 0.3, np.float32)
+    first, same, other = (tdsl.run(file, {"p": p, "seed": seed}, "--direct") for seed in (1, 1, 2))
+    assert np.array_equal(first["normal"], same["normal"])
+    # Each bound is about five standard errors.
+    assert np.allclose(np.quantile(first["normal"], [0.1587, 0.5, 0.8413]), [1, 3, 5], rtol=0, atol=0.08)
+    assert np.allclose(np.quantile(first["uniform"], [0, 0.25, 1]), [-1, 0.5, 5], rtol=0, atol=0.07)
+    assert abs(first["coins"].mean() - 0.3) < 0.012
+    for unrelated in first["again"], other["normal"], np.roll(first["normal"], 1):
+        assert abs(np.corrcoef(first["normal"], unrelated)[0, 1]) < 0.025
 
 
 def test_a_long_chain_imports(tdsl):

@@ -17,11 +17,23 @@ auto function(const char* name, const char* attribute, const char* option) {
   return [=](Node& node) { return node.call(name, {node[0]}, {{option, node.term<double>(attribute)}}); };
 }
 
+/// `x`, ready to broadcast with `other` also where only the call decides that one of its extents is 1.
+Term stretched(Node& node, const Term& x, const Term& other) {
+  if (known_size(x) || other.rank() == 0) return x;
+  const Term wider = node.call("stretch", {x, other.shape()});
+  return wider.value().id() == x.value().id() ? x : wider;
+}
+
 /// An operand, as a bare number where it is one and the `other` operand gives it its type.
 Term operand(Node& node, size_t input, size_t other) {
   const Term typed = node[input];
   const bool is_bare = typed.rank() == 0 && !node.is_literal(other) && typed.dtype() == node[other].dtype();
   return is_bare && typed.value().is_constant() ? node.plain(input) : typed;
+}
+
+Term broadcast(Node& node, Combine combine, const Term& a, const Term& b) {
+  const Term first = stretched(node, a, b);
+  return combine(node, first, stretched(node, b, first));
 }
 
 /// Shape arithmetic: notes what each element of the result is in terms of dimensions.
@@ -41,15 +53,14 @@ void learn_elements(Node& node, Combine combine) {
 auto binary(Combine combine) {
   return [combine](Node& node) {
     learn_elements(node, combine);
-    const Term a = operand(node, 0, 1);
-    return combine(node, a, operand(node, 1, 0));
+    return broadcast(node, combine, operand(node, 0, 1), operand(node, 1, 0));
   };
 }
 
 auto variadic(Combine combine) {
   return [combine](Node& node) {
     Term result = node.input_count() < 2 ? node[0] : binary(combine)(node);
-    for (const Term& next : node.inputs(2)) result = combine(node, result, next);
+    for (const Term& next : node.inputs(2)) result = broadcast(node, combine, result, next);
     return result;
   };
 }
@@ -73,12 +84,21 @@ Term shift(Node& node, const Term& a, const Term& b) {
 }
 
 Term power(Node& node) {
+  const Combine raise = [](Node& n, const Term& a, const Term& b) { return n.call("pow", {a, b}); };
   const Term x = node[0];
   const Term y = node[1];
   if (is_integer(x.dtype()) && is_float(y.dtype())) {
-    return node.cast(x.dtype(), node.call("pow", {node.cast(f64, x), node.cast(f64, y)}));
+    return node.cast(x.dtype(), broadcast(node, raise, node.cast(f64, x), node.cast(f64, y)));
   }
-  return node.call("pow", {x, x.dtype() == y.dtype() ? operand(node, 1, 0) : node.cast(x.dtype(), y)});
+  return broadcast(node, raise, x, x.dtype() == y.dtype() ? operand(node, 1, 0) : node.cast(x.dtype(), y));
+}
+
+Term where(Node& node) {
+  Terms operands = {node[0], operand(node, 1, 2), operand(node, 2, 1)};
+  for (Term& x : operands) {
+    for (const Term& other : operands) x = stretched(node, x, other);
+  }
+  return node.builder().select(operands[0], operands[1], operands[2]);
 }
 
 Term clip(Node& node) {
@@ -171,7 +191,7 @@ Mappers elementwise_mappers() {
       {"Min", variadic([](Node& node, const Term& a, const Term& b) { return node.call("min", {a, b}); })},
       {"Sum", variadic(add)},
       {"Mean", [](Node& node) { return variadic(add)(node) / node.input_count(); }},
-      {"Where", [](Node& node) { return node.builder().select(node[0], operand(node, 1, 2), operand(node, 2, 1)); }},
+      {"Where", where},
       {"Clip", clip},
 
       {"Cast", [](Node& node) { return convert(node, element_type(node.get<int64_t>("to"))); }},
