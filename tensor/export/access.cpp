@@ -102,7 +102,7 @@ Field scatter_flat(const Fields& f, const Field& base, const Field& positions, c
     return field.type == boolean ? f.convert(field, i32) : ordered(f, field);
   };
   const Field base_key = key(base);
-  const Field result = f.convert(ordered(f, scatter(base_key, key(updates), reduction)), base.type);
+  Field result = f.convert(ordered(f, scatter(base_key, key(updates), reduction)), base.type);
   if (!is_float(base.type)) return result;
   const Field base_is_nan = f.convert(f.test("IsNaN", {base}), i32);
   const Field is_nan = f.convert(scatter(base_is_nan, f.convert(f.test("IsNaN", {updates}), i32), "max"), boolean);

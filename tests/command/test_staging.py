@@ -38,7 +38,7 @@ def wrap_compiler(tdsl, before):
 @pytest.mark.parametrize("kind", ["asm", "ir", "llvm", "header"])
 def test_both_routes_give_the_same_bytes(tdsl, shift, kind):
     staged = tdsl("emit", shift, "--as", kind).stdout
-    assert "main" in staged or "shift" in staged
+    assert "kernel" in staged or "tdsl_shift_run" in staged
     assert staged == tdsl("emit", shift, "--as", kind, "--direct").stdout
 
 
