@@ -121,7 +121,7 @@ TEST_CASE("rendering keeps the caret in place and the terminal safe") {
 }
 
 TEST_CASE("colour is optional") {
-  const ProgramError error({{{"it is wrong", "a.tdsl", 1, 2, "abc", 1}}});
+  const ProgramError error(std::vector{Diagnostic{{"it is wrong", "a.tdsl", 1, 2, "abc", 1}}});
   CHECK(std::string(error.what()) == "a.tdsl:1:2: it is wrong");
   CHECK(error.render(false).find('\x1b') == std::string::npos);
   CHECK(error.render(true).find("\x1b[1;31merror:\x1b[0m") != std::string::npos);

@@ -38,8 +38,12 @@ std::vector<Array> run_guarded(const Function& function, const std::vector<Array
     inputs.push_back(guarded_like(argument, edge));
     std::copy_n(argument.data(), argument.byte_size(), inputs.back().data());
   }
-  (void)expected;
-  return function(inputs);
+  std::vector<Array> outputs;
+  for (const Array& array : expected) outputs.push_back(guarded_like(array, edge));
+  const int64_t bytes = function.prepare(inputs).workspace_bytes();
+  const Call call = function.prepare(inputs, outputs, guarded(u8, {bytes}, bytes, edge));
+  call.run();
+  return call.outputs();
 }
 
 std::string difference(const std::string& name, const Array& got, const Array& expected) {
