@@ -2,6 +2,7 @@
 add_library(tdsl_runtime STATIC loader/loader.c loader/registry.c)
 target_include_directories(tdsl_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_options(tdsl_runtime PRIVATE -Wall -Wextra)
+set_target_properties(tdsl_runtime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_libraries(tdsl_runtime PUBLIC pthread ${CMAKE_DL_LIBS})
 
 # What is built into each module: as bitcode for each architecture, which libtdsl holds as text.
