@@ -38,5 +38,7 @@ set(CPACK_PACKAGE_CONTACT "The tdsl authors")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# dpkg-shlibdeps misses it, since it is found by a run path.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm19)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-19 | g++, lld-19")
 include(CPack)
