@@ -38,13 +38,17 @@ bool is_listed(std::string_view list, const std::string& word) {
   return list.find(" " + word + " ") != std::string_view::npos;
 }
 
+bool is_capitals(std::string_view word) {
+  return std::ranges::none_of(word, [](char c) { return (c & 0x80) != 0 || (c >= 'a' && c <= 'z'); });
+}
+
+/// Such as `SEEK_SET`, `SYS_read` and `EDOM`.
 bool may_be_macro(const std::string& word) {
-  const bool is_capitals = std::ranges::none_of(word, [](char c) { return (c & 0x80) != 0 || (c >= 'a' && c <= 'z'); });
   const size_t underscore = word.find('_');
-  const bool is_compound = underscore != std::string::npos && underscore > 1;
-  const bool is_error_code = word[0] == 'E' && word.size() >= 3;
-  return (is_capitals && (is_compound || is_error_code || word.starts_with("INT") || word.starts_with("UINT"))) ||
-         word.starts_with("pthread_") || is_listed(kMacros, word);
+  const bool has_prefix =
+      underscore != std::string::npos && is_capitals(underscore > 1 ? word.substr(0, underscore) : word);
+  const bool is_error_code = word[0] == 'E' && word.size() >= 3 && is_capitals(word);
+  return has_prefix || is_error_code || word.starts_with("pthread_") || is_listed(kMacros, word);
 }
 
 /// The scripts that every compiler takes in identifiers: Latin, Greek, Cyrillic, kana, Han and Hangul.
