@@ -2,21 +2,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "frontend/onnx/files.h"
+#include "frontend/import/files.h"
 #include "frontend/onnx/mapper.h"
 #include "tdsl/onnx.h"
-#include "tdsl/text.h"
 
 namespace tdsl {
 namespace onnx {
 namespace {
-
-[[noreturn]] void refuse_name(std::string_view what, const std::string& name, const Names& candidates) {
-  Refusal refusal(fmt::format("it has no {} '{}'", what, name));
-  if (const auto closest = closest_name(name, candidates))
-    refusal.help.push_back(fmt::format("did you mean '{}'?", *closest));
-  throw std::move(refusal);
-}
 
 void choose_outputs(Graph& graph, const Names& fetch) {
   Names names;
@@ -39,15 +31,10 @@ void drop_initialized_inputs(Graph& graph) {
   std::erase_if(graph.inputs, [&](const GraphInput& input) { return names.contains(input.name); });
 }
 
-struct Unsupported {
-  int count = 0;
-  std::string example;
-};
-
-void find_unsupported(const Graph& graph, std::map<std::string, Unsupported>& found) {
+void find_unsupported(const Graph& graph, Unsupported& found) {
   for (const GraphNode& node : graph.nodes) {
     if (find_mapper(node.type) == nullptr) {
-      ++found.try_emplace(node.type, 0, node.label()).first->second.count;
+      found.add(node.type, node.label());
     } else if (node.version < 1) {
       refuse("node '{}' ({}) is of a domain that the model does not import", node.label(), node.type);
     }
@@ -55,21 +42,6 @@ void find_unsupported(const Graph& graph, std::map<std::string, Unsupported>& fo
       if (const auto* inner = std::get_if<Graph>(&attribute)) find_unsupported(*inner, found);
     }
   }
-}
-
-void check_supported(const Graph& graph) {
-  std::map<std::string, Unsupported> found;
-  find_unsupported(graph, found);
-  if (found.empty()) return;
-  std::string list;
-  for (const auto& [type, use] : found) {
-    list += fmt::format("{}{} ({} node{} '{}')", list.empty() ? "" : ", ", type, use.count,
-                        use.count == 1 ? "," : "s, such as", use.example);
-  }
-  Refusal refusal(fmt::format("it uses {} not supported: {}",
-                              found.size() == 1 ? "an operator that is" : "operators that are", list));
-  refusal.help.emplace_back("--fetch NAME compiles only what an inner tensor needs");
-  throw std::move(refusal);
 }
 
 /// Gives each open dimension a name. Exporters' ways of saying "unknown" are not names: two such need not agree.
@@ -158,7 +130,9 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
   name_dimensions(graph.inputs);
   fix_sizes(graph.inputs, options);
   const Names needed = prune(graph);
-  check_supported(graph);
+  Unsupported unsupported;
+  find_unsupported(graph, unsupported);
+  unsupported.check();
 
   const Context context;
   Builder builder(options.module.empty() ? module : options.module);
@@ -176,23 +150,12 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
   return builder.finish();
 }
 
-/// Runs an import, and says in its errors what was being imported.
-Program importing(std::string_view what, FunctionRef<Program()> run) {
-  try {
-    return run();
-  } catch (Error& error) {
-    error.message = fmt::format("cannot import {}: {}", what, error.message);
-    error.culprit = nullptr;
-    throw;
-  }
-}
-
 }  // namespace
 }  // namespace onnx
 
 Program import_onnx(const std::string& path, const OnnxOptions& options) {
-  std::string bytes = onnx::read_model_file(path);
-  return onnx::importing("'" + path + "'", [&] {
+  std::string bytes = imports::read_model_file(path);
+  try {
     onnx::Model model = onnx::read_model(bytes, path);
     std::string().swap(bytes);
     const std::filesystem::path file = path;
@@ -201,11 +164,17 @@ Program import_onnx(const std::string& path, const OnnxOptions& options) {
     program.imported_files = {path};
     for (const std::string& name : external_files) program.imported_files.push_back(file.parent_path() / name);
     return program;
-  });
+  } catch (Error& error) {
+    imports::blame_import("'" + path + "'", error);
+    throw;
+  }
 }
 
-Program import_onnx_bytes(std::string_view bytes, const OnnxOptions& options) {
-  return onnx::importing("the model", [&] { return onnx::convert(onnx::read_model(bytes, ""), options, "model"); });
+Program import_onnx_bytes(std::string_view bytes, const OnnxOptions& options) try {
+  return onnx::convert(onnx::read_model(bytes, ""), options, "model");
+} catch (Error& error) {
+  imports::blame_import("the model", error);
+  throw;
 }
 
 }  // namespace tdsl

@@ -90,36 +90,4 @@ const Mapper* find_mapper(std::string_view type) {
   return found == kMappers.end() ? nullptr : &found->second;
 }
 
-Terms replaced(Terms x, int position, const Term& value) {
-  x[position] = value;
-  return x;
-}
-
-Term product(const Terms& extents, int first, int last) {
-  int64_t number = 1;
-  Term symbols;
-  for (int a = first; a < last; ++a) {
-    if (const std::optional<int64_t> known = extents[a].value().as_int()) {
-      if (__builtin_mul_overflow(number, *known, &number)) throw Error("a product of extents is too large");
-    } else {
-      symbols = symbols.is_none() ? extents[a] : symbols * extents[a];
-    }
-  }
-  if (symbols.is_none()) return number;
-  return number == 1 ? symbols : symbols * number;
-}
-
-std::optional<Ints> known_ints(const Term& list) {
-  const std::optional<Array> array = list.value().as_array();
-  if (!array || !is_integer(array->dtype())) return std::nullopt;
-  Ints numbers;
-  for (int64_t i = 0; i < array->size(); ++i) numbers.push_back(array->as_int(i));
-  return numbers;
-}
-
-int position_of(int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank) throw Error(fmt::format("there is no axis {} among {}", axis, rank));
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
-}
-
 }  // namespace tdsl::onnx

@@ -8,8 +8,6 @@
 
 namespace tdsl::onnx {
 
-using Options = std::vector<NamedTerm>;
-
 /// A node as its mapper sees it. An input or attribute that the mapper does not ask for is an error afterwards, so
 /// nothing that would change the result is passed over.
 class Node {
@@ -120,12 +118,6 @@ void add_seed_input(Graph& graph);
 
 // What several families share.
 
-/// `x` with `value` at one place, or with that place taken out.
-Terms replaced(Terms x, int position, const Term& value);
-Term product(const Terms& extents, int first, int last);
-/// The numbers, if all are known at build time.
-std::optional<Ints> known_ints(const Term& list);
-int position_of(int64_t axis, int rank);
 /// The strides, margins and dilations of a convolution or a pool, as options of the operators.
 Options window_options(Node& node);
 /// The same, with the groups of a convolution whose weights are `w`.

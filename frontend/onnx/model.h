@@ -1,8 +1,6 @@
 // An ONNX model as plain data, so that only the reader needs protobuf.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <functional>
 #include <map>
 #include <optional>
@@ -11,25 +9,12 @@
 #include <variant>
 #include <vector>
 
-#include "tdsl/array.h"
-#include "tdsl/error.h"
+#include "frontend/import/terms.h"
 
 namespace tdsl::onnx {
 
-using Ints = std::vector<int64_t>;
-using Reals = std::vector<double>;
-using Names = std::vector<std::string>;
-
-/// Something that the importer does not read, whatever the shapes are.
-class Refusal : public Error {
- public:
-  using Error::Error;
-};
-
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw Refusal(fmt::format(format, std::forward<Args>(args)...));
-}
+using namespace imports;
+using imports::Options;  // Not those of lowering.
 
 /// The element type with one of ONNX's numbers. Refuses those that tdsl lacks, by name.
 DType element_type(int64_t code);
@@ -112,8 +97,5 @@ void inline_functions(Model& model);
 /// Keeps only the nodes and initialisers that the outputs need, each node after those that it reads. Gives the names
 /// that are left to come from outside, with the graph's own inputs among them.
 Names prune(Graph& graph);
-
-/// The shortest decimal that rounds to `number`, so that 1e-5 is written as that.
-double as_written(float number);
 
 }  // namespace tdsl::onnx

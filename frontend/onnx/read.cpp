@@ -2,10 +2,9 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/unknown_field_set.h>
 
-#include <charconv>
 #include <climits>
 
-#include "frontend/onnx/files.h"
+#include "frontend/import/files.h"
 #include "frontend/onnx/stored.h"
 
 namespace tdsl::onnx {
@@ -163,13 +162,6 @@ struct Reader {
 }
 
 }  // namespace
-
-double as_written(float number) {
-  const std::string digits = fmt::format("{}", number);
-  double decimal = number;
-  std::from_chars(digits.data(), digits.data() + digits.size(), decimal);
-  return static_cast<float>(decimal) == number ? decimal : number;
-}
 
 Model read_model(std::string_view bytes, const std::string& path) {
   if (bytes.empty()) refuse("it is empty");

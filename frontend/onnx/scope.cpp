@@ -3,45 +3,14 @@
 #include <algorithm>
 
 #include "frontend/onnx/mapper.h"
-#include "tdsl/ops.h"
 
 namespace tdsl::onnx {
 namespace {
 
-/// The longest vectors that are folded to literals.
-constexpr int64_t kMaxWholes = 32;
-constexpr int64_t kMaxFloats = 8;
 /// Branches that are built again can nest, and so multiply.
 constexpr int kMaxRebuilds = 1000;
 
-bool is_tensor(const Term& term) { return !term.is_none() && term.value().kind() != Value::Kind::Tuple; }
-
-Term literal_of(const Array& array) {
-  if (array.shape().size() > 1 || array.dtype() == u64) return {};
-  Terms items;
-  for (int64_t i = 0; i < array.size(); ++i) {
-    if (is_float(array.dtype())) {
-      items.emplace_back(array.dtype() == f32 ? as_written(array.data<float>()[i]) : array.as_double(i));
-    } else {
-      items.push_back(array.dtype() == boolean ? Term(array.as_int(i) != 0) : Term(array.as_int(i)));
-    }
-  }
-  return array.shape().empty() ? items[0] : Term(items);
-}
-
 }  // namespace
-
-std::optional<int64_t> known_size(const Term& term) {
-  Value size = 1;
-  for (const Value extent : term.value().shape()) size = size * extent;
-  return size.as_int();
-}
-
-Term sole(const Term& term) {
-  if (known_size(term) != 1) throw Error(fmt::format("expected one number, not {}", term.value().describe()));
-  if (term.value().kind() == Value::Kind::List) return sole(term.items()[0]);
-  return term.rank() == 0 ? term : term.at(Terms(term.rank(), 0));
-}
 
 const Binding& Scope::operator[](const std::string& name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
@@ -50,47 +19,14 @@ const Binding& Scope::operator[](const std::string& name) const {
   refuse("nothing makes the tensor '{}'", name);
 }
 
-void Scope::learn(const Term& formula) {
-  // Exporters pass shapes through 32 bits, too.
-  const Value narrow = cast(i32, formula.value());
-  for (const Value form : {cast(i64, formula.value()), narrow, cast(i64, narrow)})
-    formulas_.emplace(form.id(), formula);
-}
-
-Term Scope::formula_for(Value number) const {
-  if (const std::optional<int64_t> known = number.as_int()) return *known;
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
-    if (const auto found = scope->formulas_.find(number.id()); found != scope->formulas_.end()) return found->second;
-  }
-  return {};
-}
-
-Binding Scope::fold(const std::string& name, const Term& term) const {
-  if (!is_tensor(term)) return {term};
-  const DType type = term.dtype();
-  const Term typed = builder_.cast(type, term);
-  if (known_size(typed).value_or(INT64_MAX) > (is_float(type) ? kMaxFloats : kMaxWholes)) return {typed};
-  if (const std::optional<Array> array = typed.value().as_array()) {
-    return {builder_.constant(name, *array), literal_of(*array)};
-  }
-  if ((type != i64 && type != i32) || typed.rank() > 1) return {typed};
-
-  Terms items;
-  // Only as members of a vector are elements traced back to what they are.
-  for (const Value item : flatten(typed.value()).items()) items.push_back(formula_for(item));
-  if (std::ranges::any_of(items, &Term::is_none)) return {typed};
-  const Term literal = typed.rank() == 0 ? items[0] : Term(items);
-  return {builder_.cast(type, literal), literal};
-}
-
-void Scope::define(const std::string& name, const Term& term) { bindings_[name] = fold(name, term); }
+void Scope::define(const std::string& name, const Term& term) { bindings_[name] = {folder_.fold(name, term)}; }
 
 void Scope::define_outputs(const GraphNode& node, const Terms& results) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;
     if (i >= results.size()) refuse("its output {} is not supported", i);
-    Binding binding = fold(name, results[i]);
+    Binding binding{folder_.fold(name, results[i])};
     const auto is_result = [&](const std::string& input) {
       return !input.empty() && (*this)[input].term.node() == binding.term.node();
     };

@@ -3,17 +3,13 @@
 
 #include <unordered_map>
 
+#include "frontend/import/folder.h"
 #include "frontend/onnx/model.h"
-#include "tdsl/builder.h"
 
 namespace tdsl::onnx {
 
 /// What a name stands for.
-struct Binding {
-  /// A typed tensor or scalar. A sequence is a tuple, and an empty optional value is left out.
-  Term term;
-  /// The same as untyped numbers and formulas in dimensions, if it is small and known as such: `[N, 3]`, `0.5`.
-  Term literal = {};
+struct Binding : Folded {
   bool is_packed = false;
 };
 
@@ -30,7 +26,7 @@ class RanksDiffer : public Error {
 
 class Scope {
  public:
-  explicit Scope(Builder& builder) : builder_(builder), root_(*this) {}
+  explicit Scope(Builder& builder) : builder_(builder), root_(*this), folder_(builder) {}
   /// For a subgraph, which sees the names of those around it.
   Scope nested() const { return Scope(*this, root_); }
   Scope(const Scope&) = delete;
@@ -42,8 +38,7 @@ class Scope {
   /// Makes a name stand for a term, folded to a literal if it can be.
   void define(const std::string& name, const Term& term);
 
-  /// Notes a whole number in terms of dimensions. Wherever the same value turns up, it is then written this way.
-  void learn(const Term& formula);
+  void learn(const Term& formula) { folder_.learn(formula); }
 
   /// The outputs of `graph`, whose inputs are defined here.
   Terms convert(const Graph& graph);
@@ -56,10 +51,9 @@ class Scope {
                FunctionRef<Terms()> if_false) const;
 
  private:
-  Scope(const Scope& outer, Scope& root) : builder_(outer.builder_), outer_(&outer), root_(root) {}
+  Scope(const Scope& outer, Scope& root)
+      : builder_(outer.builder_), outer_(&outer), root_(root), folder_(builder_, &outer.folder_) {}
 
-  Binding fold(const std::string& name, const Term& term) const;
-  Term formula_for(Value number) const;
   void convert_node(const GraphNode& node);
   void define_outputs(const GraphNode& node, const Terms& results);
   Terms convert_from(const Graph& graph, size_t first);
@@ -70,16 +64,11 @@ class Scope {
   const Scope* outer_ = nullptr;
   Scope& root_;
   std::unordered_map<std::string, Binding> bindings_;
-  std::unordered_map<const void*, Term> formulas_;
+  Folder folder_;
   /// The If whose arm this scope was made for, and which arm.
   std::pair<const GraphNode*, bool> assumption_ = {};
   /// How often a part of the model was built again for a branch. Only the root counts.
   int rebuilds_ = 0;
 };
-
-/// The number of elements, if it is known.
-std::optional<int64_t> known_size(const Term& term);
-/// The one element of a tensor, as a scalar.
-Term sole(const Term& term);
 
 }  // namespace tdsl::onnx

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "frontend/onnx/files.h"
+#include "frontend/import/files.h"
 
 namespace tdsl::onnx {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "frontend/onnx/files.h"
+#include "frontend/import/files.h"
 #include "frontend/onnx/stored.h"
 #include "tdsl/module.h"
 #include "tdsl/onnx.h"
@@ -32,7 +32,7 @@ std::vector<Array> read_tensors(const fs::path& folder, std::string_view stem) {
     const fs::path path = folder / fmt::format("{}_{}.pb", stem, arrays.size());
     if (!fs::exists(path)) return arrays;
     const auto proto = std::make_shared<::onnx::TensorProto>();
-    if (!proto->ParseFromString(tdsl::onnx::read_model_file(path))) throw std::runtime_error("unreadable test data");
+    if (!proto->ParseFromString(tdsl::imports::read_model_file(path))) throw std::runtime_error("unreadable test data");
     arrays.push_back(tdsl::onnx::stored_tensor(proto, "").load());
   }
 }

@@ -21,14 +21,6 @@ Term margins(Node& node) {
   return pads;
 }
 
-Options with(Options options, const Options& more) {
-  options.insert(options.end(), more.begin(), more.end());
-  return options;
-}
-
-/// The operator under its name for two spatial axes, if `x` has two.
-std::string by_rank(const char* name, const Term& x) { return std::string(name) + (x.rank() == 4 ? "2d" : ""); }
-
 Term conv(Node& node) {
   return node.call(by_rank("conv", node[0]), {node[0], node[1]},
                    with(convolution_options(node, node[1]), {{"bias", node.optional(2)}}));

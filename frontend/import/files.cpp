@@ -1,4 +1,4 @@
-#include "frontend/onnx/files.h"
+#include "frontend/import/files.h"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "frontend/onnx/model.h"
+#include "frontend/import/refusal.h"
 
-namespace tdsl::onnx {
+namespace tdsl::imports {
 namespace {
 
 namespace fs = std::filesystem;
@@ -18,42 +18,39 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
 }
 
-std::ifstream open(const std::string& path) {
+}  // namespace
+
+std::ifstream open_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) refuse("cannot open '{}': {}", path, std::generic_category().message(errno));
   return file;
 }
 
-}  // namespace
-
 std::string read_model_file(const std::string& path) {
   std::error_code error;
-  if (fs::is_directory(path, error)) refuse("'{}' is a folder, not an ONNX model", path);
-  std::ifstream file = open(path);
+  if (fs::is_directory(path, error)) refuse("'{}' is a folder, not a model's file", path);
+  std::ifstream file = open_file(path);
   std::string bytes;
   if (const uintmax_t size = fs::file_size(path, error); !error && size <= INT_MAX) bytes.reserve(size);
   std::array<char, 1 << 16> block{};
   while (file.read(block.data(), block.size()) || file.gcount() > 0) {
     bytes.append(block.data(), file.gcount());
-    if (bytes.size() > INT_MAX) refuse("'{}' is past the 2 GiB that an ONNX file can hold", path);
+    if (bytes.size() > INT_MAX) refuse("'{}' is past the 2 GiB that a model's graph file can hold", path);
   }
   return bytes;
 }
 
 void refuse_lfs_pointer(std::string_view bytes, std::string_view what) {
   if (!bytes.starts_with("version https://git-lfs")) return;
-  Refusal refusal(fmt::format("{} is a Git LFS pointer, not the file that it stands for", what));
-  refusal.help.emplace_back("run 'git lfs pull' in its repository, or download the file itself");
-  throw std::move(refusal);
+  refuse_with_help(fmt::format("{} is a Git LFS pointer, not the file that it stands for", what),
+                   "run 'git lfs pull' in its repository, or download the file itself");
 }
 
-ExternalData::ExternalData(const std::string& model_path, const std::string& location, uint64_t offset, uint64_t size)
-    : offset_(offset) {
-  if (model_path.empty()) refuse("its data is in the file '{}', but the model came from no folder", location);
+std::string companion_file(const std::string& model_path, const std::string& location, std::string_view what) {
   const fs::path relative = fs::path(location).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
       location.find('\0') != std::string::npos) {
-    refuse("its external data file '{}' is outside the model's folder", location);
+    refuse("{} '{}' is outside the model's folder", what, location);
   }
   std::error_code error;
   const fs::path folder = fs::canonical(fs::absolute(model_path).parent_path(), error);
@@ -61,19 +58,24 @@ ExternalData::ExternalData(const std::string& model_path, const std::string& loc
   fs::path path = fs::canonical(folder / relative, error);
   if (error) path = fs::canonical(linked_folder / relative, error);
   if (error || !fs::is_regular_file(path, error)) {
-    Refusal refusal(fmt::format("its external data file '{}' is missing from '{}'", location, folder.string()));
-    refusal.help.emplace_back("a large model comes as several files, which must stay together");
-    throw std::move(refusal);
+    refuse_with_help(fmt::format("{} '{}' is missing from '{}'", what, location, folder.string()),
+                     "the model comes as several files, which must stay together");
   }
   if (!is_within(path, folder) && (linked_folder.empty() || !is_within(path, linked_folder))) {
-    refuse("its external data file '{}' is a link that leads outside the model's folder", location);
+    refuse("{} '{}' is a link that leads outside the model's folder", what, location);
   }
-  path_ = path.string();
-
   std::array<char, 32> start{};
-  open(path_).read(start.data(), start.size());
-  refuse_lfs_pointer({start.data(), start.size()}, fmt::format("its external data file '{}'", location));
-  const uintmax_t length = fs::file_size(path, error);
+  open_file(path).read(start.data(), start.size());
+  refuse_lfs_pointer({start.data(), start.size()}, fmt::format("{} '{}'", what, location));
+  return path;
+}
+
+ExternalData::ExternalData(const std::string& model_path, const std::string& location, uint64_t offset, uint64_t size)
+    : offset_(offset) {
+  if (model_path.empty()) refuse("its data is in the file '{}', but the model came from no folder", location);
+  path_ = companion_file(model_path, location, "its external data file");
+  std::error_code error;
+  const uintmax_t length = fs::file_size(path_, error);
   if (offset > length || size > length - offset) {
     refuse("its external data file '{}' is truncated: it has {} bytes, and {} are needed from offset {}", location,
            length, size, offset);
@@ -81,9 +83,9 @@ ExternalData::ExternalData(const std::string& model_path, const std::string& loc
 }
 
 void ExternalData::read(std::span<std::byte> into) const {
-  std::ifstream file = open(path_);
+  std::ifstream file = open_file(path_);
   file.seekg(static_cast<std::streamoff>(offset_));
   if (!file.read(reinterpret_cast<char*>(into.data()), std::ssize(into))) refuse("cannot read '{}'", path_);
 }
 
-}  // namespace tdsl::onnx
+}  // namespace tdsl::imports
