@@ -109,6 +109,12 @@ Field log1p(const Fields& f, const Field& a) {
                   value);
 }
 
+/// 1 - 2 sin(x / 2)^2, for ONNX Runtime 1.24, which has Sin but not Cos in f64.
+Field cosine(const Fields& f, const Field& a) {
+  const Field sine = f.apply("Sin", {f.apply("Mul", {a, f.real(0.5, f64)})});
+  return f.apply("Sub", {f.real(1, f64), f.apply("Mul", {f.apply("Add", {sine, sine}), sine})});
+}
+
 /// The ONNX operator that means the same, on the carrier.
 const char* direct_operator(Op op, DType type) {
   const bool logical = type == boolean;
@@ -167,6 +173,7 @@ Field arithmetic(const Fields& f, Expr e, const std::vector<Field>& operands) {
   const Field& a = operands.front();
   const Field& b = operands.back();
   if (ir::is_comparison(e.op())) return compare(f, e.op(), a, b);
+  if (e.is(Op::Cos) && a.type == f64) return cosine(f, a);
   switch (e.op()) {
     case Op::Cast: return cast(f, a, e.dtype());
     case Op::Bitcast:

@@ -108,6 +108,10 @@ Name Fields::aligned(const Field& field, const Layout& layout) const {
 }
 
 Name Fields::expanded(const Field& field, const Layout& layout) const {
+  if (std::ranges::any_of(layout, [&](int axis) { return extent_of(axis).known == 0; })) {
+    // ONNX Runtime 1.24 drops an Expand to an extent that is known to be 0.
+    return cast(writer.add("ConstantOfShape", {shape_of(layout)}), f32, carrier_of(field.type));
+  }
   Name value = aligned(field, layout);
   return field.axes() == union_of(layout, {}) ? value : writer.add("Expand", {value, shape_of(layout)});
 }

@@ -267,7 +267,9 @@ std::optional<Recipe> recipe_for(const ir::Operation* operation) {
   }
   const Mapping* mapping = find_mapping(kAnyType, origin->name);
   if (mapping == nullptr && operation->results[0]->dtype == f32) mapping = find_mapping(kOnlyF32, origin->name);
-  if (mapping == nullptr || origin->result.is_untyped()) return std::nullopt;
+  // Engines refuse many operators where the result is empty.
+  const bool is_empty = std::ranges::count(operation->results[0]->shape, ir::Expr(0)) > 0;
+  if (mapping == nullptr || origin->result.is_untyped() || is_empty) return std::nullopt;
   Call call(operation);
   mapping->write(call);
   return call.finish();

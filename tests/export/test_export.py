@@ -119,6 +119,8 @@ def test_index_notation_at_every_size(tdsl):
         "[i: N] = argmax[k: i..N](v[k])",
         "[i: M] = max[k: N](x[i, k]) + prod[k: N](2.0)",
         "max[k: N](n[k])",
+        "[i: N] = cos(f64(i) / 7)",
+        "[i: M, j: 0] = x[i, 0]",
         "all[k: N](v[k] > -1) && !any[k: N](v[k] > 2)",
         "concat([v, reshape(x, [M * N]), v], axis=0)",
     )
