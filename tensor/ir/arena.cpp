@@ -40,8 +40,10 @@ Arena& Arena::current() {
 }
 
 const char* Arena::copy(std::string_view text) {
+  if (const auto known = texts_.find(text); known != texts_.end()) return known->data();
   char* first = static_cast<char*>(memory_.allocate(text.size() + 1, 1));
   *std::ranges::copy(text, first).out = '\0';
+  texts_.emplace(first, text.size());
   return first;
 }
 

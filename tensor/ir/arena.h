@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -41,7 +42,7 @@ class Arena {
     return {first, items.size()};
   }
 
-  /// A copy that ends in a zero byte.
+  /// A copy that ends in a zero byte. Equal texts share one, so that the nodes that hold them are equal too.
   const char* copy(std::string_view text);
 
   /// The one node that equals `node`, made if there is none yet.
@@ -56,6 +57,7 @@ class Arena {
   Arena* outer_;
   std::pmr::monotonic_buffer_resource memory_;
   std::vector<std::pair<void*, void (*)(void*)>> cleanups_;
+  std::unordered_set<std::string_view> texts_;
   std::vector<const ExprNode*> table_;
   size_t interned_ = 0;
   uint32_t serial_ = 0;

@@ -13,38 +13,41 @@ Value is_less(Value a, Value b) {
   return is_float(a.dtype()) ? a < b || (isnan(b) && !isnan(a)) : a < b;
 }
 
-/// The item that belongs at `i` when two sorted runs of `width` are merged. A binary search finds how many of the
-/// items before it come from the first run, so every place is worked out on its own.
-Value merged_item(Value order, const Values& i, int a, Value width, Precedes precedes) {
+/// A place that is known to lie in a row of `count`, in a form that proves it, so that reads at it need no check.
+Value in_row(Value place, Value count) { return clamp(whole(place), 0, count - 1); }
+
+/// One pass of a merge sort, which joins sorted runs of `width` in pairs. Every place is worked out on its own: a
+/// binary search finds how many of the items before it come from the first run of its pair.
+Value merge_runs(Value order, int a, Value width, Precedes precedes) {
+  const Values i = axes_over(order.shape());
   const Value n = order.extent(a);
   const Value left = i[a] / (2 * width) * (2 * width);
   const Value right = min(left + width, n);
   const Value end = min(right + width, n);
   const Value rank = i[a] - left;
-  const auto item = [&](Value place) { return whole(order.at(replaced(i, a, place))); };
+  const auto item = [&](Value place) { return in_row(order.at(replaced(i, a, in_row(place, n))), n); };
   const auto right_wins = [&](Value taken, Value rest) { return precedes(i, item(right + rest), item(left + taken)); };
 
   const Value range = tuple({cast(i64, max(rank - (end - right), 0)), cast(i64, min(rank, right - left))});
   const auto is_open = [](Value bounds) { return bounds.member(0) < bounds.member(1); };
-  const Value taken = fold(axis("probe", 64), range, is_open, [&](Value bounds) {
-                        const auto [low, high] = unpack<2>(bounds);
-                        const Value middle = (low + high) / 2;
-                        const Value too_many = right_wins(middle, rank - middle - 1);
-                        return tuple({select(too_many, low, middle + 1), select(too_many, middle, high)});
-                      }).member(0);
+  const Value found = fold(axis("probe", 64), range, is_open, [&](Value bounds) {
+    const auto [low, high] = unpack<2>(bounds);
+    const Value middle = (low + high) / 2;
+    const Value too_many = right_wins(middle, rank - middle - 1);
+    return tuple({select(too_many, low, middle + 1), select(too_many, middle, high)});
+  });
+  const Value taken = local("search", compute(i, found.member(0))).at(i);
   const Value rest = rank - taken;
   const Value from_right = left + taken >= right || (right + rest < end && right_wins(taken, rest));
-  return cast(i64, item(select(from_right, right + rest, left + taken)));
+  return local("merge", compute(i, cast(i64, item(select(from_right, right + rest, left + taken)))));
 }
 
-/// For each row along axis `a`, the places of its items in order. It is a merge sort, and stable.
+/// For each row along axis `a`, the places of its items in order. It is stable.
 Value sorted_order(const Values& shape, int a, Precedes precedes) {
   const Value unsorted = tabulate(shape, [&](const Values& i) { return cast(i64, i[a]); });
   const auto is_unsorted = [&](Value state) { return state.member(1) < shape[a]; };
   const Value last = fold(axis("pass", 64), tuple({unsorted, cast(i64, 1)}), is_unsorted, [&](Value state) {
-    const Value width = whole(state.member(1));
-    const auto merge = [&](const Values& i) { return merged_item(state.member(0), i, a, width, precedes); };
-    return tuple({local("merge", tabulate(shape, merge)), 2 * state.member(1)});
+    return tuple({merge_runs(state.member(0), a, whole(state.member(1)), precedes), 2 * state.member(1)});
   });
   return local("order", last.member(0));
 }
@@ -56,9 +59,11 @@ Value leading_order(const Values& shape, int a, Value count, Precedes precedes) 
     return tabulate(rows, [&](const Values& i) {
       const Value last = whole(previous.at(i));
       const Value k = axis("k", shape[a]);
-      const Value is_later = last < 0 || precedes(i, last, k) || (last < k && !precedes(i, k, last));
-      return fold(k, cast(i64, -1),
-                  [&](Value best) { return select(is_later && (best < 0 || precedes(i, k, whole(best))), k, best); });
+      const Value picked = in_row(last, shape[a]);
+      const Value is_later = last < 0 || precedes(i, picked, k) || (last < k && !precedes(i, k, picked));
+      return fold(k, cast(i64, -1), [&](Value best) {
+        return select(is_later && (best < 0 || precedes(i, k, in_row(best, shape[a]))), k, best);
+      });
     });
   });
   local("picks", picks);

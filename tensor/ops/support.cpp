@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tensor/value/known.h"
+
 namespace tdsl::ops {
 
 Values replaced(Values values, int position, Value value) {
@@ -41,8 +43,7 @@ Value whole(Value scalar) {
   if (scalar.kind() != Value::Kind::Scalar || !is_integer(scalar.dtype())) {
     fail("expected a whole number, not {}", scalar.describe());
   }
-  if (const auto known = scalar.as_int()) return *known;
-  return wrap(to_index(scalar), Typing::Untyped);
+  return wrap(resolve(to_index(scalar)), Typing::Untyped);
 }
 
 Values wholes(Value values) {
