@@ -40,7 +40,9 @@ void add_conditions(ir::Stmt s, std::vector<Condition>& conditions) {
     ir::visit(root, [&](Expr e) {
       if (!holds(e, ir::kIndices)) return false;
       const bool compares = e.is(Op::Lt) || e.is(Op::Min) || e.is(Op::Max);
-      if (!compares || e[0].type() != i64 || holds(e, ir::kReads | ir::kLoops) || std::ranges::count(conditions, e, &Condition::node) > 0) return true;
+      if (!compares || e[0].type() != i64 || holds(e, ir::kReads | ir::kLoops) ||
+          std::ranges::count(conditions, e, &Condition::node) > 0)
+        return true;
       const Expr gap = ir::simplify(e[1] - e[0]);
       if (!ir::range_of(e[0]).exact || !ir::range_of(e[1]).exact || !ir::range_of(gap).exact) return true;
       if (e.is(Op::Lt)) conditions.push_back({e, ir::simplify(gap - 1), ir::truth(true), ir::truth(false)});
@@ -63,7 +65,8 @@ bool is_heavy(ir::Stmt root) {
   ir::visit(root, [&](ir::Stmt s) {
     const auto* allocate = ir::as<ir::Allocate>(s);
     const auto* loop = ir::as<ir::For>(s);
-    heavy |= (allocate != nullptr && allocate->memory == ir::Memory::Workspace) || (loop != nullptr && loop->kind == ir::LoopKind::Parallel);
+    heavy |= (allocate != nullptr && allocate->memory == ir::Memory::Workspace) ||
+             (loop != nullptr && loop->kind == ir::LoopKind::Parallel);
   });
   return heavy;
 }

@@ -37,7 +37,8 @@ void find_extents(Expr e, FunctionRef<bool(Expr)> accept, std::unordered_set<Exp
 
 ir::Stmt allocate(Expr buffer, Expr count) {
   const std::optional<int64_t> known = ir::constant_value(count);
-  if (!known || *known > kMaxStackBytes / size_of(buffer.dtype())) return ir::stmt(ir::Allocate{buffer, count, ir::Memory::Workspace});
+  if (!known || *known > kMaxStackBytes / size_of(buffer.dtype()))
+    return ir::stmt(ir::Allocate{buffer, count, ir::Memory::Workspace});
   return ir::stmt(ir::Allocate{buffer, std::max<int64_t>(*known, 1), ir::Memory::Stack});
 }
 
@@ -47,7 +48,9 @@ DefContext::DefContext(const schedule::Schedule& schedule, ModuleBuilder& module
       status(ir::variable("status", ir::Type::handle_to(i32))),
       pool(ir::variable("pool", ir::Type::handle_to(u8))) {}
 
-bool DefContext::is_stored(ir::Tensor tensor) const { return storage_.contains(tensor) || schedule.stage_of(tensor).is_folded; }
+bool DefContext::is_stored(ir::Tensor tensor) const {
+  return storage_.contains(tensor) || schedule.stage_of(tensor).is_folded;
+}
 
 const Storage& DefContext::storage_of(ir::Tensor tensor) {
   ensure(is_stored(tensor), "a tensor is computed before it is read");
@@ -71,7 +74,8 @@ ir::Stmt DefContext::nested_block(FunctionRef<void()> fill, Expr step) {
 }
 
 Expr DefContext::on_host(Expr e) {
-  const Expr lowered = ExpressionLowering(*this)(e.is(Op::Extent) ? ir::extent_from(hoist_extents(e[0])) : hoist_extents(e));
+  const Expr lowered =
+      ExpressionLowering(*this)(e.is(Op::Extent) ? ir::extent_from(hoist_extents(e[0])) : hoist_extents(e));
   if (!holds(lowered, ir::kChecks | ir::kLoops)) return lowered;
   const Expr cell = ir::variable("value", ir::Type::handle_to(lowered.dtype()));
   emit(allocate(cell, 1));
@@ -81,7 +85,8 @@ Expr DefContext::on_host(Expr e) {
 
 bool DefContext::is_host_value(Expr e) const {
   return std::ranges::all_of(ir::free_variables(e), [&](Expr variable) {
-    return std::ranges::any_of(blocks_, [&](const HostBlock& block) { return block.step && block.step.symbol() == variable.symbol(); });
+    return std::ranges::any_of(
+        blocks_, [&](const HostBlock& block) { return block.step && block.step.symbol() == variable.symbol(); });
   });
 }
 

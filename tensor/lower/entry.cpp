@@ -27,7 +27,8 @@ constexpr double kMaxElements = 1ULL << 52;
 
 class EntryBuilder {
  public:
-  EntryBuilder(ModuleBuilder& module, const schedule::Schedule& schedule) : context_(schedule, module), scopes_(schedule) {
+  EntryBuilder(ModuleBuilder& module, const schedule::Schedule& schedule)
+      : context_(schedule, module), scopes_(schedule) {
     for (const StageNode* stage : schedule.stages()) {
       if (stage->is_live()) used_.insert(stage->operation->operands.begin(), stage->operation->operands.end());
     }
@@ -39,7 +40,8 @@ class EntryBuilder {
     declare_ports();
     ir::Stmt body = context_.nested_block([&] { emit_scope(scopes_.top()); });
     if (std::ranges::count(ir::unbound_variables(body), context_.status) > 0) {
-      body = ir::block({allocate(context_.status, 1), ir::stmt(ir::Store{context_.status, 0, ir::integer(i32, ir::kOk)}), body});
+      body = ir::block(
+          {allocate(context_.status, 1), ir::stmt(ir::Store{context_.status, 0, ir::integer(i32, ir::kOk)}), body});
     }
     body = plan_workspace(simplify_statements(body), context_.run_time_sizes, entry_);
 
@@ -63,7 +65,8 @@ class EntryBuilder {
     entry_.pool = context_.pool;
     if (context_.module.options().profile) entry_.timings = ir::variable("timings", ir::Type::handle_to(i64));
     for (const Tensor input : def.inputs) {
-      entry_.inputs.push_back({input->name, input->dtype, input->shape, ir::variable(input->name, ir::Type::handle_to(input->dtype))});
+      entry_.inputs.push_back(
+          {input->name, input->dtype, input->shape, ir::variable(input->name, ir::Type::handle_to(input->dtype))});
       context_.place(input, {entry_.inputs.back().buffer, input->shape});
     }
     for (size_t inputs = 0; const Value parameter : def.parameters) {
@@ -71,7 +74,8 @@ class EntryBuilder {
     }
     for (size_t i = 0; i < def.outputs.size(); ++i) {
       const Tensor output = context_.schedule.outputs()[i];
-      ir::Port port{def.outputs[i].name, output->dtype, output->shape, ir::variable(def.outputs[i].name, ir::Type::handle_to(output->dtype))};
+      ir::Port port{def.outputs[i].name, output->dtype, output->shape,
+                    ir::variable(def.outputs[i].name, ir::Type::handle_to(output->dtype))};
       for (Expr& extent : port.shape) {
         if (!holds(extent, ir::kReads | ir::kLoops) && ir::collect(extent, ir::Op::Extent).empty()) continue;
         extent = {};
@@ -95,10 +99,12 @@ class EntryBuilder {
 
   void emit_stage(const StageNode& stage) {
     for (const ir::Requirement& requirement : stage.requirements) require(requirement.condition, requirement.message);
-    const bool runs_here = stage.as<ir::Input>() == nullptr && stage.as<ir::State>() == nullptr && stage.placement == schedule::Placement::Root;
+    const bool runs_here = stage.as<ir::Input>() == nullptr && stage.as<ir::State>() == nullptr &&
+                           stage.placement == schedule::Placement::Root;
     if (!runs_here) return;
     for (const Tensor result : stage.results()) {
-      if (stage.as<ir::Loop>() == nullptr || !stage.as<ir::Loop>()->stacked || used_.contains(result)) reserve(result, stage.layout);
+      if (stage.as<ir::Loop>() == nullptr || !stage.as<ir::Loop>()->stacked || used_.contains(result))
+        reserve(result, stage.layout);
     }
     if (stage.as<ir::Branch>() != nullptr) return emit_branch(stage);
     if (stage.as<ir::Loop>() != nullptr) return emit_loop(stage);
@@ -112,7 +118,8 @@ class EntryBuilder {
     if (std::ranges::count_if(storage.extents, [](Expr extent) { return !extent.is(ir::Op::Constant); }) > 1) {
       Expr elements = ir::real(f64, 1);
       for (const Expr extent : storage.extents) elements = elements * ir::cast(f64, extent);
-      require(ir::simplify(lt(elements, ir::real(f64, kMaxElements))), "a tensor has more elements than any memory holds");
+      require(ir::simplify(lt(elements, ir::real(f64, kMaxElements))),
+              "a tensor has more elements than any memory holds");
     }
     const ir::Tensors& outputs = context_.schedule.outputs();
     if (const auto output = std::ranges::find(outputs, tensor); output != outputs.end()) {
@@ -127,8 +134,10 @@ class EntryBuilder {
   }
 
   void report_shape(Expr extents, const Storage& storage) {
-    for (int64_t axis = 0; axis < std::ssize(storage.extents); ++axis) context_.emit(ir::stmt(ir::Store{extents, axis + 1, storage.extents[axis]}));
-    context_.emit(ir::stmt(ir::Assert{le(storage.size(), ir::load(extents, 0)), ir::integer(i32, ir::kOutputTooSmall)}));
+    for (int64_t axis = 0; axis < std::ssize(storage.extents); ++axis)
+      context_.emit(ir::stmt(ir::Store{extents, axis + 1, storage.extents[axis]}));
+    context_.emit(
+        ir::stmt(ir::Assert{le(storage.size(), ir::load(extents, 0)), ir::integer(i32, ir::kOutputTooSmall)}));
   }
 
   void emit_copy(const StageNode& copy, const Storage& destination) {
@@ -144,7 +153,8 @@ class EntryBuilder {
     const Expr start = ir::variable("start", i64);
     context_.emit(ir::stmt(ir::Let{start, ir::clock_nanoseconds()}));
     context_.emit_kernel(nest);
-    context_.emit(ir::stmt(ir::Store{entry_.timings, slot, ir::load(entry_.timings, slot) + ir::clock_nanoseconds() - start}));
+    context_.emit(
+        ir::stmt(ir::Store{entry_.timings, slot, ir::load(entry_.timings, slot) + ir::clock_nanoseconds() - start}));
   }
 
   void emit_branch(const StageNode& stage) {
@@ -152,7 +162,8 @@ class EntryBuilder {
     const auto arm = [&](const Scope* scope, size_t first_copy) {
       return context_.nested_block([&] {
         emit_scope(*scope);
-        for (size_t i = 0; i < count; ++i) emit_copy(*stage.copies[first_copy + i], context_.storage_of(stage.results()[i]));
+        for (size_t i = 0; i < count; ++i)
+          emit_copy(*stage.copies[first_copy + i], context_.storage_of(stage.results()[i]));
       });
     };
     const Expr condition = context_.on_host(stage.elements[0]);
@@ -164,7 +175,8 @@ class EntryBuilder {
     const ir::Loop& loop = *stage.as<ir::Loop>();
     const size_t count = loop.states.size();
     for (size_t i = 0; i < count; ++i) {
-      loop.stacked ? reserve(loop.states[i], {}) : context_.place(loop.states[i], context_.storage_of(stage.results()[i]));
+      loop.stacked ? reserve(loop.states[i], {})
+                   : context_.place(loop.states[i], context_.storage_of(stage.results()[i]));
       emit_copy(*stage.copies[i], context_.storage_of(loop.states[i]));
     }
     const Expr step = map_operands(loop.step, [&](Expr bound) { return context_.hoist_extents(bound); });
@@ -193,7 +205,8 @@ class EntryBuilder {
       context_.emit(ir::stmt(ir::If{ir::load(going, 0), context_.nested_block(emit_body)}));
     };
     const ir::Stmt body = context_.nested_block(emit_step, step);
-    context_.emit(ir::stmt(ir::For{step, step.extent(), ir::LoopKind::Serial, body, {}, going ? ir::load(going, 0) : Expr()}));
+    context_.emit(
+        ir::stmt(ir::For{step, step.extent(), ir::LoopKind::Serial, body, {}, going ? ir::load(going, 0) : Expr()}));
   }
 
   DefContext context_;

@@ -60,7 +60,8 @@ Expr ExpressionLowering::lower(Expr e, const Need& need) {
 Expr ExpressionLowering::lower_read(Expr e, const Need& need) {
   if (const auto packed = packed_.find(e); packed != packed_.end()) return packed->second;
   if (!context_.is_stored(e.tensor())) {
-    if (const Expr inlined = context_.schedule.expand(e); inlined != e) return (*this)(context_.hoist_extents(inlined), need);
+    if (const Expr inlined = context_.schedule.expand(e); inlined != e)
+      return (*this)(context_.hoist_extents(inlined), need);
   }
   const Storage& storage = context_.storage_of(e.tensor());
   Exprs indices;
@@ -79,7 +80,8 @@ Expr ExpressionLowering::lower_reduction(Expr e, const Need& need) {
   const Exprs axes(e.operands().begin(), e.operands().end() - 1);
   const std::optional<int64_t> terms = ir::constant_value(ir::product(ir::extents_of(axes)));
   const std::optional<int64_t> count = ir::constant_value(axis.extent());
-  if (count && *count <= kMaxUnrolledTerms && terms && *terms <= kMaxUnrolledTerms && !holds(e.operands().back(), ir::kLoops)) {
+  if (count && *count <= kMaxUnrolledTerms && terms && *terms <= kMaxUnrolledTerms &&
+      !holds(e.operands().back(), ir::kLoops)) {
     Exprs state = empty;
     for (int64_t n = 0; n < *count; ++n) {
       const Expr position = ir::simplify(axis.first() + n);
@@ -91,7 +93,8 @@ Expr ExpressionLowering::lower_reduction(Expr e, const Need& need) {
 
   Exprs states;
   for (const Expr initial : empty) states.push_back(ir::variable("total", initial.type()));
-  const Expr loop = ir::fold(axis, ir::truth(true), states, empty, merge(e.reducer(), states, state_of(e.reducer(), term, axis)));
+  const Expr loop =
+      ir::fold(axis, ir::truth(true), states, empty, merge(e.reducer(), states, state_of(e.reducer(), term, axis)));
   return (*this)(ir::member(loop, static_cast<int>(states.size() - 1)), need);
 }
 
@@ -103,8 +106,11 @@ Expr ExpressionLowering::lower_fold(Expr e, const Need& need) {
   const bool lanes_differ = lane_ && depends_on(count, lane_);
   const bool may_run_wild = need.is_speculative && (holds(count, ir::kReads) || !is_true(fold.proceed));
   const bool has_plain_count = !lanes_differ && !holds(count, ir::kReads | ir::kLoops) && !holds(count, ir::kIndices);
-  const Expr step = ir::index_variable(fold.step.symbol()->name, 0, has_plain_count ? count : Expr(ir::kMaxExtent), kFoldDepth);
-  const auto at_step = [&](Expr part) { return ir::simplify(ir::substitute(part, {fold.step}, {fold.step.first() + step})); };
+  const Expr step =
+      ir::index_variable(fold.step.symbol()->name, 0, has_plain_count ? count : Expr(ir::kMaxExtent), kFoldDepth);
+  const auto at_step = [&](Expr part) {
+    return ir::simplify(ir::substitute(part, {fold.step}, {fold.step.first() + step}));
+  };
 
   Expr live = has_plain_count ? ir::truth(true) : ir::simplify(lt(step, count));
   if (may_run_wild) live = ir::simplify(both(need.where, live));

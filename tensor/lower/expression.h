@@ -25,7 +25,8 @@ struct Need {
 /// its buffer. Where it is needed it is inside, so its value is right; elsewhere its value does not matter.
 class ExpressionLowering {
  public:
-  /// `lane` is the variable of the vectorized loop, if there is one. `packed` maps reads to the loads that replace them.
+  /// `lane` is the variable of the vectorized loop, if there is one. `packed` maps reads to the loads that replace
+  /// them.
   explicit ExpressionLowering(DefContext& context, ir::Facts facts = {}, ir::Expr lane = {}, ir::ExprMap packed = {})
       : context_(context), facts_(std::move(facts)), lane_(lane), packed_(std::move(packed)) {}
 

@@ -86,7 +86,9 @@ ir::Stmts compute_box(NestState& nest, int level, const StageNode& guest, const 
 }  // namespace
 
 ir::Stmts attach_guests(NestState& nest, int level) {
-  const auto is_here = [&](const StageNode* stage) { return stage->host == &nest.stage && nest.space.level_of(stage->host_loop) == level; };
+  const auto is_here = [&](const StageNode* stage) {
+    return stage->host == &nest.stage && nest.space.level_of(stage->host_loop) == level;
+  };
   if (std::ranges::none_of(nest.stage.guests, is_here)) return {};
   const Stages inside = stages_inside(nest, level);
   const schedule::Boxes boxes = infer_boxes(nest, level, inside);
@@ -95,7 +97,8 @@ ir::Stmts attach_guests(NestState& nest, int level) {
   }
   ir::Stmts statements;
   for (size_t i = inside.size(); i-- > 0;) {
-    if (is_here(inside[i])) std::ranges::copy(compute_box(nest, level, *inside[i], boxes.at(inside[i])), std::back_inserter(statements));
+    if (is_here(inside[i]))
+      std::ranges::copy(compute_box(nest, level, *inside[i], boxes.at(inside[i])), std::back_inserter(statements));
   }
   return statements;
 }

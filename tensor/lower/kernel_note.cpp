@@ -44,7 +44,8 @@ ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::Stage
     for (size_t n = 0; n < expressions.size(); ++n) {
       const bool is_term = n < body.accumulators.size();
       const Expr e = schedule.expand(expressions[n]);
-      operations = ir::simplify(operations + points_of(ir::extents_of(is_term ? body.all_axes() : body.axes)) * (arithmetic_in(e) + (is_term ? 1 : 0)));
+      operations = ir::simplify(operations + points_of(ir::extents_of(is_term ? body.all_axes() : body.axes)) *
+                                                 (arithmetic_in(e) + (is_term ? 1 : 0)));
       for (const ir::Tensor tensor : ir::tensors_read(e)) move(tensor);
     }
     for (const ir::Tensor result : stage.results()) move(result);

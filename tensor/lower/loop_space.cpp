@@ -22,7 +22,8 @@ constexpr int64_t kMaxUnrolledVectors = 32;
 /// Moves the vectorized loop innermost, which changes no result, and gives it a width that registers can have.
 /// Returns the loops that now stand for it.
 std::vector<LoopId> legalize_vector(Nest& nest, const schedule::Body& body, const Exprs& bounds, int lanes) {
-  const auto found = std::ranges::find(nest.order, LoopKind::Vectorized, [&](LoopId id) { return nest.loops[id].kind; });
+  const auto found =
+      std::ranges::find(nest.order, LoopKind::Vectorized, [&](LoopId id) { return nest.loops[id].kind; });
   if (found == nest.order.end()) return {};
   const LoopId loop = *found;
   const int64_t width = nest.extents(bounds)[loop].int_value();
@@ -31,7 +32,9 @@ std::vector<LoopId> legalize_vector(Nest& nest, const schedule::Body& body, cons
   const Exprs axes = body.all_axes();
   bool measures_ragged = false;
   for (size_t i = 0; i < axes.size(); ++i) {
-    const auto is_measured = [&](Expr axis) { return !schedule::longest_extent(axis, axes) && depends_on(axis.extent(), axes[i]); };
+    const auto is_measured = [&](Expr axis) {
+      return !schedule::longest_extent(axis, axes) && depends_on(axis.extent(), axes[i]);
+    };
     measures_ragged |= (nest.loops[loop].axes >> i & 1) != 0 && std::ranges::any_of(axes, is_measured);
   }
   if (width < 2 || measures_ragged) {
@@ -70,7 +73,9 @@ LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std
     level_of_[id] = moved.empty() || directed.loops[id].kind != LoopKind::Vectorized ? ++level : level;
   }
   for (const LoopId id : nest.order) {
-    const LoopKind kind = extents[id] == 1 ? LoopKind::Unrolled : extents[id] == 0 ? LoopKind::Serial : nest.loops[id].kind;
+    const LoopKind kind = extents[id] == 1   ? LoopKind::Unrolled
+                          : extents[id] == 0 ? LoopKind::Serial
+                                             : nest.loops[id].kind;
     levels_.push_back({{}, kind, nest.loops[id].reduces && !body.accumulators.empty()});
   }
   find_tile(occupied);
@@ -99,10 +104,13 @@ LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std
 void LoopSpace::find_tile(const std::vector<LoopId>& occupied) {
   int floor = 0;
   for (const LoopId loop : occupied) floor = std::max(floor, level_of(loop) + 1);
-  const auto fits_tile = [](const Level& level) { return level.is_expanded() || (level.reduces && !level.is_shared_sum()); };
+  const auto fits_tile = [](const Level& level) {
+    return level.is_expanded() || (level.reduces && !level.is_shared_sum());
+  };
   tile_ = size();
   while (tile_ > floor && fits_tile(levels_[tile_ - 1])) --tile_;
-  const auto first_reduction = std::find_if(levels_.begin() + tile_, levels_.end(), [](const Level& level) { return level.reduces; });
+  const auto first_reduction =
+      std::find_if(levels_.begin() + tile_, levels_.end(), [](const Level& level) { return level.reduces; });
   if (first_reduction != levels_.end()) tile_ = static_cast<int>(first_reduction - levels_.begin());
 }
 
@@ -155,12 +163,14 @@ Expr LoopSpace::extent(int level, const Exprs& inner) const {
   for (const Expr index : inner) varying.try_emplace(index);
   Expr extent = loop.bound();
   for (const Limit& limit : limits_) {
-    const std::optional<Expr> stride = can_shorten(level, limit.reduces) ? ir::stride_of(limit.slack, loop.index) : std::nullopt;
+    const std::optional<Expr> stride =
+        can_shorten(level, limit.reduces) ? ir::stride_of(limit.slack, loop.index) : std::nullopt;
     const int64_t step = stride ? -ir::constant_value(*stride).value_or(0) : 0;
     if (step <= 0) continue;
     const Expr rest = ir::simplify(limit.slack + loop.index * step);
     const bool is_fixed = std::ranges::none_of(inner, [&](Expr index) { return depends_on(rest, index); });
-    if (const Expr room = is_fixed ? rest : ir::interval_of(rest, varying).hi) extent = ir::simplify(min(extent, room / step + 1));
+    if (const Expr room = is_fixed ? rest : ir::interval_of(rest, varying).hi)
+      extent = ir::simplify(min(extent, room / step + 1));
   }
   return loop.reduces && level < tile_ ? ir::simplify(max(extent, 1)) : extent;
 }

@@ -64,8 +64,10 @@ std::string schedule_text(const Def& def, const Options& options) {
   std::string text = fmt::format("schedule {} {{\n", source_name(def.name()));
   const schedule::Directive* previous = nullptr;
   const auto has_loops = [](const schedule::Directive& directive) { return directive.verb > schedule::Verb::Inline; };
-  for (const schedule::Directive& directive : schedule::complete(*def.node(), options, resolve_target(options)).directives()) {
-    const bool starts_paragraph = previous != nullptr && previous->tensor != directive.tensor && (has_loops(directive) || has_loops(*previous));
+  for (const schedule::Directive& directive :
+       schedule::complete(*def.node(), options, resolve_target(options)).directives()) {
+    const bool starts_paragraph =
+        previous != nullptr && previous->tensor != directive.tensor && (has_loops(directive) || has_loops(*previous));
     text += fmt::format("{}  {}\n", starts_paragraph ? "\n" : "", to_string(directive));
     previous = &directive;
   }

@@ -49,19 +49,23 @@ ExpressionLowering NestState::lowering_inside(int level) const {
 Stmt NestState::loop(int level, Expr extent, Stmt inner) const {
   const Level& own = space.levels()[level];
   const Expr count = ExpressionLowering(context)(extent, {.is_speculative = true});
-  return ir::stmt(ir::For{own.index, count, own.kind, inner, own.kind == ir::LoopKind::Parallel ? context.pool : Expr()});
+  return ir::stmt(
+      ir::For{own.index, count, own.kind, inner, own.kind == ir::LoopKind::Parallel ? context.pool : Expr()});
 }
 
 Stmt NestState::loop(int level, Stmt inner) const { return loop(level, space.extent(level), inner); }
 
-Stmt build_nest(DefContext& context, const schedule::StageNode& stage, std::vector<Span> spans, const ir::Facts& facts, int depth) {
+Stmt build_nest(DefContext& context, const schedule::StageNode& stage, std::vector<Span> spans, const ir::Facts& facts,
+                int depth) {
   const auto is_packed = [&](ir::Tensor tensor) {
     return std::ranges::count(stage.packs, tensor, &schedule::Staging::tensor) > 0 &&
            !holds(context.schedule.expand(ir::read(tensor, ir::axes_over(tensor->shape))), ir::kChecks);
   };
-  const schedule::Body body = stage.body->mapped([&](Expr e) { return context.hoist_extents(context.schedule.expand(e, is_packed)); });
+  const schedule::Body body =
+      stage.body->mapped([&](Expr e) { return context.hoist_extents(context.schedule.expand(e, is_packed)); });
   spans.resize(body.axes.size());
-  LoopSpace space(stage.nest, body, spans, occupied_loops(context.schedule, stage), context.module.target().lanes(4), depth);
+  LoopSpace space(stage.nest, body, spans, occupied_loops(context.schedule, stage), context.module.target().lanes(4),
+                  depth);
   NestState nest{context, stage, body, std::move(spans), std::move(space), facts};
   pack_constants(nest);
 

@@ -28,7 +28,8 @@ Exprs packable_reads(const NestState& nest, ir::Tensor tensor) {
   for (const Expr root : roots) {
     ir::visit(nest.space.at_point(root), [&](Expr e) {
       const auto is_total = [](Expr variable) { return variable.symbol()->role == ir::Symbol::Role::Other; };
-      const bool is_packable = e.is(Op::Read) && e.tensor() == tensor && !nest.packed.contains(e) && std::ranges::none_of(ir::free_variables(e), is_total);
+      const bool is_packable = e.is(Op::Read) && e.tensor() == tensor && !nest.packed.contains(e) &&
+                               std::ranges::none_of(ir::free_variables(e), is_total);
       if (is_packable && std::ranges::count(reads, e) == 0) reads.push_back(e);
       return !e.is(Op::Reduce) && !e.is(Op::Fold);
     });
@@ -53,7 +54,8 @@ void pack_constant(NestState& nest, Expr read) {
     inside.push_back(ir::in_bounds(read[axis], source->shape[axis]));
   }
 
-  const ir::Tensor copy = ir::make_compute("packed", loops, ir::simplify(select(ir::all_of(inside), read, ir::integer(read.type(), 0))));
+  const ir::Tensor copy =
+      ir::make_compute("packed", loops, ir::simplify(select(ir::all_of(inside), read, ir::integer(read.type(), 0))));
   const Expr buffer = nest.context.module.data_of(copy, nest.context.schedule.name_of(source) + "/packed");
   nest.packed.emplace(read, ir::load(buffer, linear_index(loops)));
   nest.packed_buffers.emplace_back(source, buffer);
@@ -85,12 +87,16 @@ ir::Stmts fill_pack(NestState& nest, int at, Expr read) {
   }
   if (levels.empty()) return {};
 
-  const Expr buffer = ir::variable(nest.context.schedule.name_of(read.tensor()) + "/packed", ir::Type::handle_to(read.dtype()));
+  const Expr buffer =
+      ir::variable(nest.context.schedule.name_of(read.tensor()) + "/packed", ir::Type::handle_to(read.dtype()));
   const Expr value = nest.lowering_inside(at)(read, {ir::truth(false), true});
   ir::Stmt fill = ir::stmt(ir::Store{buffer, linear_index(indices), value});
 
   // The copy walks the source in its own order, which the hardware prefetches best.
-  const auto key = [&](int level) { return std::tuple(all[level].is_expanded(), all[level].is_expanded() ? 0 : -source_stride(value, all[level].index), level); };
+  const auto key = [&](int level) {
+    return std::tuple(all[level].is_expanded(), all[level].is_expanded() ? 0 : -source_stride(value, all[level].index),
+                      level);
+  };
   std::ranges::sort(levels, {}, key);
   for (size_t i = levels.size(); i-- > 0;) {
     fill = nest.loop(levels[i], nest.space.extent(levels[i], others), fill);
@@ -138,14 +144,17 @@ ir::Stmts fill_packs(NestState& nest, int level) {
   ir::Stmts statements;
   for (const schedule::Staging& pack : nest.stage.packs) {
     if (nest.context.schedule.stage_of(pack.tensor).is_folded || nest.space.level_of(pack.at) != level) continue;
-    for (const Expr read : packable_reads(nest, pack.tensor)) std::ranges::copy(fill_pack(nest, level, read), std::back_inserter(statements));
+    for (const Expr read : packable_reads(nest, pack.tensor))
+      std::ranges::copy(fill_pack(nest, level, read), std::back_inserter(statements));
   }
   return statements;
 }
 
 ir::Stmts prefetches_at(const NestState& nest, int level, const Exprs& values) {
   const std::vector<Level>& levels = nest.space.levels();
-  if (level < 0 || levels[level].is_expanded() || !std::all_of(levels.begin() + level + 1, levels.end(), std::mem_fn(&Level::is_expanded))) return {};
+  if (level < 0 || levels[level].is_expanded() ||
+      !std::all_of(levels.begin() + level + 1, levels.end(), std::mem_fn(&Level::is_expanded)))
+    return {};
   ir::Stmts statements;
   for (const auto& [tensor, loop, ahead] : nest.stage.prefetches) {
     const int at = nest.space.level_of(loop);

@@ -33,7 +33,9 @@ std::set<int64_t> boundaries_of(const ir::For& loop, int64_t count) {
     const Expr rest = ir::simplify(condition.slack - loop.index * step);
     const auto is_inner = [&](Expr variable) { return std::ranges::count(inner, variable) > 0; };
     const ir::Range range = ir::range_of(rest);
-    if (!std::ranges::all_of(ir::collect(rest, ir::Op::Variable), is_inner) || range.lo == INT64_MIN || range.hi == INT64_MAX) continue;
+    if (!std::ranges::all_of(ir::collect(rest, ir::Op::Variable), is_inner) || range.lo == INT64_MIN ||
+        range.hi == INT64_MAX)
+      continue;
     for (const int64_t bound : {range.lo, range.hi}) {
       const int64_t boundary = step > 0 ? -meaning::div(bound, step) : meaning::div(bound, -step) + 1;
       boundaries.insert(std::clamp<int64_t>(boundary, 0, count));
@@ -58,10 +60,12 @@ Stmt partitioned(const ir::For& loop) {
     const Stmt body = substitute(loop.body, {{loop.index, index + start}});
     if ((budget -= code_size(body)) < 0) return nullptr;
     pieces.push_back(*end - start == 1 ? body : ir::stmt(ir::For{index, *end - start, ir::LoopKind::Serial, body}));
-    const Stmt bound = *end - start == 1 ? body : ir::block({ir::stmt(ir::Let{index, ir::simplify(loop.index - start)}), body});
+    const Stmt bound =
+        *end - start == 1 ? body : ir::block({ir::stmt(ir::Let{index, ir::simplify(loop.index - start)}), body});
     branches = branches == nullptr ? bound : ir::stmt(ir::If{lt(loop.index, *end), bound, branches});
   }
-  if (loop.kind == ir::LoopKind::Parallel) return ir::stmt(ir::For{loop.index, loop.extent, loop.kind, branches, loop.pool});
+  if (loop.kind == ir::LoopKind::Parallel)
+    return ir::stmt(ir::For{loop.index, loop.extent, loop.kind, branches, loop.pool});
   std::ranges::reverse(pieces);
   return ir::block(pieces);
 }

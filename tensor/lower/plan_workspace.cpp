@@ -39,7 +39,8 @@ Expr aligned(Expr bytes) { return ir::simplify(ir::ceil_div(bytes, kAlignment) *
 
 int64_t typical_value(Expr e) {
   const auto fix = [](Expr node) { return node.is(ir::Op::Variable) ? Expr(kTypicalDimension) : node; };
-  return std::clamp<int64_t>(ir::constant_value(ir::simplify(ir::transform(e, fix))).value_or(0), 0, kMaxWorkspaceBytes);
+  return std::clamp<int64_t>(ir::constant_value(ir::simplify(ir::transform(e, fix))).value_or(0), 0,
+                             kMaxWorkspaceBytes);
 }
 
 class Lifetimes {
@@ -61,11 +62,14 @@ class Lifetimes {
  private:
   void walk(Stmt s) {
     const int start = ++now_;
-    if (const auto* allocate = ir::as<ir::Allocate>(s); allocate != nullptr && allocate->memory == ir::Memory::Workspace) add(*allocate);
+    if (const auto* allocate = ir::as<ir::Allocate>(s);
+        allocate != nullptr && allocate->memory == ir::Memory::Workspace)
+      add(*allocate);
     const size_t first_use = uses_.size();
     for (const Expr e : expressions_of(s)) {
       for (const Expr variable : ir::free_variables(e)) {
-        if (const auto found = index_.find(variable); found != index_.end()) buffers_[uses_.emplace_back(found->second)].last = now_;
+        if (const auto found = index_.find(variable); found != index_.end())
+          buffers_[uses_.emplace_back(found->second)].last = now_;
       }
     }
     for (const Stmt child : children_of(s)) walk(child);
@@ -81,7 +85,8 @@ class Lifetimes {
     const Expr most = ir::interval_of(bytes, run_time_sizes_).hi;
     const bool is_planned = most == bytes || (most && typical_value(most) <= kMaxReservedBytes);
     index_.emplace(allocate.buffer, buffers_.size());
-    buffers_.push_back({allocate.buffer, is_planned ? most : bytes, is_planned, is_planned ? typical_value(most) : 0, now_, now_});
+    buffers_.push_back(
+        {allocate.buffer, is_planned ? most : bytes, is_planned, is_planned ? typical_value(most) : 0, now_, now_});
   }
 
   const ir::Intervals& run_time_sizes_;
@@ -117,7 +122,8 @@ std::vector<int64_t> typical_offsets(const std::vector<Buffer>& buffers) {
   std::vector<double> crowd;
   for (const Buffer& buffer : buffers) {
     double bytes = static_cast<double>(buffer.typical_bytes);
-    for (const size_t rival : buffer.rivals) bytes += buffers[rival].first < buffer.first ? static_cast<double>(buffers[rival].typical_bytes) : 0;
+    for (const size_t rival : buffer.rivals)
+      bytes += buffers[rival].first < buffer.first ? static_cast<double>(buffers[rival].typical_bytes) : 0;
     crowd.push_back(bytes);
   }
   const auto size = [&](size_t i) { return static_cast<double>(buffers[i].typical_bytes); };
@@ -128,7 +134,8 @@ std::vector<int64_t> typical_offsets(const std::vector<Buffer>& buffers) {
     return most;
   };
   std::vector<int64_t> best;
-  for (const FunctionRef<double(size_t)> priority : std::initializer_list<FunctionRef<double(size_t)>>{size, area, pressure}) {
+  for (const FunctionRef<double(size_t)> priority :
+       std::initializer_list<FunctionRef<double(size_t)>>{size, area, pressure}) {
     std::vector<std::tuple<double, double, size_t>> keyed;
     for (size_t i = 0; i < buffers.size(); ++i) keyed.emplace_back(-priority(i), -size(i), i);
     std::ranges::sort(keyed);
@@ -153,7 +160,8 @@ Expr assign_offsets(std::vector<Buffer>& buffers) {
     ends.erase(std::ranges::unique(ends).begin(), ends.end());
     ir::Exprs kept;
     for (const Expr end : ends) {
-      const auto rival = std::ranges::find_if(kept, [&](Expr other) { return !ir::simplify(max(other, end)).is(ir::Op::Max); });
+      const auto rival =
+          std::ranges::find_if(kept, [&](Expr other) { return !ir::simplify(max(other, end)).is(ir::Op::Max); });
       rival == kept.end() ? kept.push_back(end) : void(*rival = ir::simplify(max(*rival, end)));
     }
     return std::accumulate(kept.begin(), kept.end(), Expr(0), [](Expr a, Expr b) { return ir::simplify(max(a, b)); });
@@ -190,11 +198,13 @@ Stmt plan_workspace(Stmt body, const ir::Intervals& run_time_sizes, ir::Entry& e
       for (const size_t rival : buffer.rivals) offset = ends[rival] ? max(offset, ends[rival]) : offset;
       ends[i] = ir::variable("end", i64);
       const Expr fits = ir::variable("fits", boolean);
-      statements = {ir::stmt(ir::Let{ends[i], offset + buffer.bytes}), ir::stmt(ir::Let{fits, le(ends[i], ir::load(entry.workspace_room, 0))}),
+      statements = {ir::stmt(ir::Let{ends[i], offset + buffer.bytes}),
+                    ir::stmt(ir::Let{fits, le(ends[i], ir::load(entry.workspace_room, 0))}),
                     ir::stmt(ir::Store{entry.workspace_room, 0, ends[i], negate(fits)}),
                     ir::stmt(ir::Assert{fits, ir::integer(i32, ir::kWorkspaceTooSmall)})};
     }
-    statements.push_back(ir::stmt(ir::Let{buffer.variable, ir::address_of(entry.workspace, offset, buffer.variable.dtype())}));
+    statements.push_back(
+        ir::stmt(ir::Let{buffer.variable, ir::address_of(entry.workspace, offset, buffer.variable.dtype())}));
   }
 
   return ir::rewrite<ir::Block>(body, [&](const ir::Block& block) {
@@ -202,7 +212,8 @@ Stmt plan_workspace(Stmt body, const ir::Intervals& run_time_sizes, ir::Entry& e
     for (const Stmt s : block.body) {
       const auto* allocate = ir::as<ir::Allocate>(s);
       const auto found = allocate != nullptr ? bindings.find(allocate->buffer) : bindings.end();
-      found == bindings.end() ? statements.push_back(s) : void(statements.insert(statements.end(), found->second.begin(), found->second.end()));
+      found == bindings.end() ? statements.push_back(s)
+                              : void(statements.insert(statements.end(), found->second.begin(), found->second.end()));
     }
     return ir::block(statements);
   });

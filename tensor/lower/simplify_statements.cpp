@@ -10,11 +10,15 @@ using ir::Stmt;
 Stmt simplified(Stmt s, FunctionRef<Expr(Expr)> map) {
   const auto inner = [&](Stmt child) { return child == nullptr ? ir::block({}) : simplified(child, map); };
   if (const auto* branch = ir::as<ir::If>(s)) {
-    if (const Expr condition = map(branch->condition); condition.is(ir::Op::Constant)) return inner(is_true(condition) ? branch->if_true : branch->if_false);
+    if (const Expr condition = map(branch->condition); condition.is(ir::Op::Constant))
+      return inner(is_true(condition) ? branch->if_true : branch->if_false);
   }
-  if (const auto* store = ir::as<ir::Store>(s); store != nullptr && is_false(map(store->predicate))) return ir::block({});
-  if (const auto* check = ir::as<ir::Assert>(s); check != nullptr && is_true(map(check->condition))) return ir::block({});
-  if (const auto* loop = ir::as<ir::For>(s); loop != nullptr && ir::range_of(map(loop->extent)).hi <= 0) return ir::block({});
+  if (const auto* store = ir::as<ir::Store>(s); store != nullptr && is_false(map(store->predicate)))
+    return ir::block({});
+  if (const auto* check = ir::as<ir::Assert>(s); check != nullptr && is_true(map(check->condition)))
+    return ir::block({});
+  if (const auto* loop = ir::as<ir::For>(s); loop != nullptr && ir::range_of(map(loop->extent)).hi <= 0)
+    return ir::block({});
 
   s = map_parts(s, map, inner);
   const auto* loop = ir::as<ir::For>(s);
@@ -30,7 +34,8 @@ Stmt simplify_statements(Stmt root) {
 }
 
 Stmt substitute(Stmt root, ir::ExprMap replacements) {
-  return simplified(root, [&](Expr e) { return ir::simplify(ir::transform(e, [](Expr node) { return node; }, replacements)); });
+  return simplified(
+      root, [&](Expr e) { return ir::simplify(ir::transform(e, [](Expr node) { return node; }, replacements)); });
 }
 
 }  // namespace tdsl::lowering

@@ -25,11 +25,15 @@ Exprs load_state(const Exprs& buffers, Expr index, Expr predicate = ir::truth(tr
 }
 
 /// The position goes first, as it is chosen by the old value.
-void store_state(Stmts& statements, const Exprs& buffers, Expr index, const Exprs& state, Expr predicate = ir::truth(true)) {
-  for (size_t i = buffers.size(); i-- > 0;) statements.push_back(ir::stmt(ir::Store{buffers[i], index, state[i], predicate}));
+void store_state(Stmts& statements, const Exprs& buffers, Expr index, const Exprs& state,
+                 Expr predicate = ir::truth(true)) {
+  for (size_t i = buffers.size(); i-- > 0;)
+    statements.push_back(ir::stmt(ir::Store{buffers[i], index, state[i], predicate}));
 }
 
-Exprs empty_state(const Accumulator& accumulator) { return lowering::empty_state(accumulator.reducer, accumulator.term.dtype()); }
+Exprs empty_state(const Accumulator& accumulator) {
+  return lowering::empty_state(accumulator.reducer, accumulator.term.dtype());
+}
 
 Stmt clear(const std::vector<Accumulator>& accumulators, const std::vector<Exprs>& buffers, Expr index) {
   Stmts statements;
@@ -37,11 +41,13 @@ Stmt clear(const std::vector<Accumulator>& accumulators, const std::vector<Exprs
   return ir::block(statements);
 }
 
-Stmt merge_into(const std::vector<Accumulator>& accumulators, const std::vector<Exprs>& to, Expr to_index, const std::vector<Exprs>& from,
-                Expr from_index, Expr predicate = ir::truth(true)) {
+Stmt merge_into(const std::vector<Accumulator>& accumulators, const std::vector<Exprs>& to, Expr to_index,
+                const std::vector<Exprs>& from, Expr from_index, Expr predicate = ir::truth(true)) {
   Stmts statements;
   for (size_t i = 0; i < to.size(); ++i) {
-    store_state(statements, to[i], to_index, merge(accumulators[i].reducer, load_state(to[i], to_index), load_state(from[i], from_index, predicate)));
+    store_state(
+        statements, to[i], to_index,
+        merge(accumulators[i].reducer, load_state(to[i], to_index), load_state(from[i], from_index, predicate)));
   }
   return ir::block(statements);
 }
@@ -55,7 +61,8 @@ void allocate_registers(Stmts& statements, const std::vector<Exprs>& buffers, Ex
 /// The results with each total read from `buffers`.
 Exprs with_totals(const schedule::Body& body, Exprs results, const std::vector<Exprs>& buffers, Expr index) {
   ir::ExprMap totals;
-  for (size_t i = 0; i < buffers.size(); ++i) totals.emplace(body.accumulators[i].total, result_of(load_state(buffers[i], index)));
+  for (size_t i = 0; i < buffers.size(); ++i)
+    totals.emplace(body.accumulators[i].total, result_of(load_state(buffers[i], index)));
   for (Expr& result : results) result = ir::substitute(result, totals);
   return results;
 }
@@ -85,7 +92,8 @@ Tile::Buffers Tile::make_buffers(std::string_view name) const {
   Buffers buffers;
   for (const Accumulator& accumulator : nest_.body.accumulators) {
     buffers.emplace_back();
-    for (const Expr part : empty_state(accumulator)) buffers.back().push_back(ir::variable(name, ir::Type::handle_to(part.dtype())));
+    for (const Expr part : empty_state(accumulator))
+      buffers.back().push_back(ir::variable(name, ir::Type::handle_to(part.dtype())));
   }
   return buffers;
 }
@@ -94,13 +102,15 @@ Stmts Tile::prologue() {
   if (carried_.empty() && shared_.empty()) return {};
   const Storage& result = nest_.context.storage_of(nest_.stage.results()[0]);
   partials_ = make_buffers("partial");
-  if (shared_.empty() && partials_.size() == 1 && partials_[0].size() == 1 && partials_[0][0].type() == result.buffer.type()) {
+  if (shared_.empty() && partials_.size() == 1 && partials_[0].size() == 1 &&
+      partials_[0][0].type() == result.buffer.type()) {
     partials_[0][0] = result.buffer;
     return {};
   }
   Stmts statements;
   for (const Exprs& parts : partials_) {
-    for (const Expr buffer : parts) statements.push_back(allocate(buffer, ir::simplify(result.size() * ir::product(ir::extents_of(shared_)))));
+    for (const Expr buffer : parts)
+      statements.push_back(allocate(buffer, ir::simplify(result.size() * ir::product(ir::extents_of(shared_)))));
   }
   return statements;
 }
@@ -142,7 +152,8 @@ std::vector<int> Tile::levels_with_own_accumulators() const {
     if (levels[level].reduces && levels[level].bound() != 1) own.push_back(level);
   }
   // They are there to hide the latency of floating-point adds in a loop.
-  if (innermost_serial < 0 || registers > kMaxSplitAccumulators || !is_float(nest_.body.accumulators[0].term.dtype())) own.clear();
+  if (innermost_serial < 0 || registers > kMaxSplitAccumulators || !is_float(nest_.body.accumulators[0].term.dtype()))
+    own.clear();
   if (nest_.space.lane() && levels.back().reduces) own.push_back(nest_.space.size() - 1);
   return own;
 }
@@ -152,7 +163,8 @@ Stmt Tile::build() {
     ExpressionLowering lower = nest_.lowering_inside(nest_.space.size());
     Exprs results;
     for (const Expr result : nest_.body.results) results.push_back(nest_.space.at_point(result));
-    return wrap(outputs_, store_results(lower, output_indices(), results, lower(nest_.space.element_guard(), {.is_speculative = true})));
+    return wrap(outputs_, store_results(lower, output_indices(), results,
+                                        lower(nest_.space.element_guard(), {.is_speculative = true})));
   }
 
   const std::vector<int> own = levels_with_own_accumulators();
@@ -184,7 +196,8 @@ Stmt Tile::accumulate(const Buffers& cells, Expr index) {
   for (size_t i = 0; i < cells.size(); ++i) {
     const Accumulator& accumulator = nest_.body.accumulators[i];
     values_.push_back(lower(space.at_point(accumulator.term), need));
-    const Expr position = accumulator.reducer >= ir::Reducer::ArgMax ? lower(space.at_point(nest_.body.reduce_axes[0]), need) : Expr();
+    const Expr position =
+        accumulator.reducer >= ir::Reducer::ArgMax ? lower(space.at_point(nest_.body.reduce_axes[0]), need) : Expr();
     const Exprs before = load_state(cells[i], index);
     Exprs after = merge(accumulator.reducer, before, state_of(accumulator.reducer, values_.back(), position));
     for (size_t part = 0; part < after.size(); ++part) after[part] = select(live, after[part], before[part]);
@@ -200,7 +213,8 @@ Stmt Tile::accumulate(const Buffers& cells, Expr index) {
   return body;
 }
 
-Stmt Tile::collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own, const Buffers& totals) const {
+Stmt Tile::collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own,
+                    const Buffers& totals) const {
   const std::vector<Accumulator>& accumulators = nest_.body.accumulators;
   const Expr from = linear_index(indices_of(kept));
   const Expr to = linear_index(indices_of(outputs_));
@@ -221,14 +235,16 @@ Stmt Tile::collapse(const Buffers& cells, const std::vector<int>& kept, const st
     const ir::Reducer reducer = accumulators[i].reducer;
     if (cells[i].size() == 1) {
       Exprs parts;
-      for (const Expr place : places) parts.push_back(ir::load(cells[i][0], has_lanes ? ir::ramp(place, 1, lanes) : place));
+      for (const Expr place : places)
+        parts.push_back(ir::load(cells[i][0], has_lanes ? ir::ramp(place, 1, lanes) : place));
       store_state(statements, totals[i], to, {ir::across(reducer, sum_in_pairs(reducer, parts))});
       continue;
     }
     store_state(statements, totals[i], to, empty_state(accumulators[i]));
     for (const Expr place : places) {
       for (int lane = 0; lane < lanes; ++lane) {
-        store_state(statements, totals[i], to, merge(reducer, load_state(totals[i], to), load_state(cells[i], place + lane)));
+        store_state(statements, totals[i], to,
+                    merge(reducer, load_state(totals[i], to), load_state(cells[i], place + lane)));
       }
     }
   }
@@ -243,7 +259,8 @@ Stmt Tile::conclude(const Buffers& totals, Expr index) {
     Exprs results;
     for (const Expr result : nest_.body.results) results.push_back(space.at_point(result));
     ExpressionLowering lower = nest_.lowering_inside(space.tile() - 1);
-    finish = wrap(outputs_, store_results(lower, output_indices(), with_totals(nest_.body, results, totals, index), guard));
+    finish =
+        wrap(outputs_, store_results(lower, output_indices(), with_totals(nest_.body, results, totals, index), guard));
   }
   if (partials_.empty()) return finish;
 
@@ -257,12 +274,14 @@ Stmt Tile::conclude(const Buffers& totals, Expr index) {
   const Expr offset = partial_offset(output_indices(), linear_index(shared_));
   const Stmt resume = wrap(outputs_, merge_into(nest_.body.accumulators, totals, index, partials_, offset, guard));
   Stmts saves;
-  for (size_t i = 0; i < totals.size(); ++i) store_state(saves, partials_[i], offset, load_state(totals[i], index), guard);
+  for (size_t i = 0; i < totals.size(); ++i)
+    store_state(saves, partials_[i], offset, load_state(totals[i], index), guard);
   const Stmt save = wrap(outputs_, ir::block(saves));
 
   const bool saving_finishes = partials_[0][0] == nest_.context.storage_of(nest_.stage.results()[0]).buffer &&
                                nest_.body.results == Exprs{nest_.body.accumulators[0].total};
-  return ir::block({ir::stmt(ir::If{negate(is_first), resume}), finish == nullptr || saving_finishes ? save : ir::stmt(ir::If{is_last, finish, save})});
+  return ir::block({ir::stmt(ir::If{negate(is_first), resume}),
+                    finish == nullptr || saving_finishes ? save : ir::stmt(ir::If{is_last, finish, save})});
 }
 
 Stmt Tile::store_results(ExpressionLowering& lower, const Exprs& indices, const Exprs& results, Expr guard) {
@@ -275,7 +294,9 @@ Stmt Tile::store_results(ExpressionLowering& lower, const Exprs& indices, const 
     const Storage& storage = nest_.context.storage_of(nest_.stage.results()[0]);
     const Expr offset = storage.offset({values.begin(), values.end() - 2});
     const Expr predicate = both(guard, values.end()[-2]);
-    const Expr value = scatter->combine ? ir::combine(*scatter->combine, ir::load(storage.buffer, offset, predicate), values.back()) : values.back();
+    const Expr value = scatter->combine
+                           ? ir::combine(*scatter->combine, ir::load(storage.buffer, offset, predicate), values.back())
+                           : values.back();
     return ir::stmt(ir::Store{storage.buffer, offset, value, predicate});
   }
   Stmts stores;
@@ -294,17 +315,20 @@ Stmt Tile::epilogue() {
   Exprs indices;
   for (size_t i = 0; i < body.axes.size(); ++i) {
     const Span& span = nest_.spans[i];
-    loops.push_back(ir::index_variable(body.axes[i].symbol()->name, 0, span.bound ? span.bound : body.axes[i].extent(), depth + static_cast<int>(i)));
+    loops.push_back(ir::index_variable(body.axes[i].symbol()->name, 0, span.bound ? span.bound : body.axes[i].extent(),
+                                       depth + static_cast<int>(i)));
     indices.push_back(ir::simplify(span.bound ? span.first + loops.back() : loops.back()));
   }
-  const Expr share = ir::index_variable("share", 0, ir::product(ir::extents_of(shared_)), depth + static_cast<int>(loops.size()));
+  const Expr share =
+      ir::index_variable("share", 0, ir::product(ir::extents_of(shared_)), depth + static_cast<int>(loops.size()));
 
   const Buffers totals = make_buffers("total");
   Stmts statements;
   allocate_registers(statements, totals, 1);
   statements.push_back(clear(body.accumulators, totals, 0));
-  statements.push_back(ir::stmt(ir::For{share, share.extent(), ir::LoopKind::Serial,
-                                        merge_into(body.accumulators, totals, 0, partials_, partial_offset(indices, share))}));
+  statements.push_back(
+      ir::stmt(ir::For{share, share.extent(), ir::LoopKind::Serial,
+                       merge_into(body.accumulators, totals, 0, partials_, partial_offset(indices, share))}));
   Exprs results;
   for (const Expr result : body.results) results.push_back(ir::simplify(ir::substitute(result, body.axes, indices)));
   ExpressionLowering lower(nest_.context, nest_.facts);
@@ -312,7 +336,8 @@ Stmt Tile::epilogue() {
 
   Stmt nest = ir::block(statements);
   for (size_t i = loops.size(); i-- > 0;) {
-    nest = ir::stmt(ir::For{loops[i], nest_.spans[i].bound ? nest_.spans[i].count : loops[i].extent(), ir::LoopKind::Serial, nest});
+    nest = ir::stmt(
+        ir::For{loops[i], nest_.spans[i].bound ? nest_.spans[i].count : loops[i].extent(), ir::LoopKind::Serial, nest});
   }
   return nest;
 }

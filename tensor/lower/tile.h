@@ -39,7 +39,8 @@ class Tile {
   ir::Expr partial_offset(const ir::Exprs& indices, ir::Expr share) const;
 
   ir::Stmt accumulate(const Buffers& cells, ir::Expr index);
-  ir::Stmt collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own, const Buffers& totals) const;
+  ir::Stmt collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own,
+                    const Buffers& totals) const;
   ir::Stmt conclude(const Buffers& totals, ir::Expr index);
   ir::Stmt store_results(ExpressionLowering& lower, const ir::Exprs& indices, const ir::Exprs& results, ir::Expr guard);
 

@@ -12,9 +12,11 @@ ir::Stmt unrolled(ir::Stmt s, int64_t copies) {
     return map_parts(s, [](ir::Expr e) { return e; }, [&](ir::Stmt child) { return unrolled(child, copies); });
   }
   const int64_t count = loop->extent.int_value();
-  if (copies * count > kMaxCopies) fail("the unrolled loops around {} would copy it more than {} times", loop->index.symbol()->name, kMaxCopies);
+  if (copies * count > kMaxCopies)
+    fail("the unrolled loops around {} would copy it more than {} times", loop->index.symbol()->name, kMaxCopies);
   ir::Stmts steps;
-  for (int64_t n = 0; n < count; ++n) steps.push_back(unrolled(substitute(loop->body, {{loop->index, n}}), copies * count));
+  for (int64_t n = 0; n < count; ++n)
+    steps.push_back(unrolled(substitute(loop->body, {{loop->index, n}}), copies * count));
   return ir::block(steps);
 }
 

@@ -48,7 +48,8 @@ class Widener {
       const std::optional<Expr> step = ir::stride_of(term.expr(), lane_);
       if (step && *step != 0 && widen(*step).lanes() == 1 && widen(*step) == *step) {
         stride = stride + ir::Polynomial::of(*step);
-      } else if (const Expr part = monomial == e || monomial.is(Op::Mul) ? widen_operands(monomial) : widen(monomial); part == monomial) {
+      } else if (const Expr part = monomial == e || monomial.is(Op::Mul) ? widen_operands(monomial) : widen(monomial);
+                 part == monomial) {
         base = base + term;
       } else {
         const Expr wide = ir::broadcast(part, lanes_);
@@ -56,16 +57,19 @@ class Widener {
         rest = rest ? rest + scaled : scaled;
       }
     }
-    const Expr affine = stride.expr() == 0 ? ir::broadcast(base.expr(), lanes_) : ir::ramp(base.expr(), stride.expr(), lanes_);
+    const Expr affine =
+        stride.expr() == 0 ? ir::broadcast(base.expr(), lanes_) : ir::ramp(base.expr(), stride.expr(), lanes_);
     return !rest ? affine : affine == ir::integer(affine.type(), 0) ? rest : rest + affine;
   }
 
   /// `a < b` as a ramp against a scalar, which is the form that masks are cheapest in.
   Expr widen_comparison(Expr e) {
-    const Expr gap = e[0].type() == i64 && ir::range_of(e[0]).exact && ir::range_of(e[1]).exact ? ir::simplify(e[0] - e[1]) : Expr();
+    const Expr gap =
+        e[0].type() == i64 && ir::range_of(e[0]).exact && ir::range_of(e[1]).exact ? ir::simplify(e[0] - e[1]) : Expr();
     const Expr wide = gap && ir::range_of(gap).exact ? widen(gap) : Expr();
     if (!wide || !wide.is(Op::Ramp) || !wide[1].is(Op::Constant)) return widen_operands(e);
-    if (wide[1].int_value() > 0) return binary(e.op(), ir::ramp(0, wide[1], lanes_), ir::broadcast(ir::simplify(-wide[0]), lanes_));
+    if (wide[1].int_value() > 0)
+      return binary(e.op(), ir::ramp(0, wide[1], lanes_), ir::broadcast(ir::simplify(-wide[0]), lanes_));
     return binary(e.op(), ir::broadcast(wide[0], lanes_), ir::ramp(0, ir::simplify(-wide[1]), lanes_));
   }
 
@@ -91,7 +95,8 @@ class Widener {
     for (const Expr operand : e.operands()) operands.push_back(widen(operand));
     const bool is_vector = std::ranges::any_of(operands, [](Expr operand) { return operand.lanes() > 1; });
     for (size_t i = 0; is_vector && i < operands.size(); ++i) {
-      const bool may_stay_scalar = e.is(Op::Report) || e.is(Op::Member) || (e.is(Op::Select) && i == 0) || (e.is(Op::Load) && i != 1);
+      const bool may_stay_scalar =
+          e.is(Op::Report) || e.is(Op::Member) || (e.is(Op::Select) && i == 0) || (e.is(Op::Load) && i != 1);
       if (!may_stay_scalar) operands[i] = ir::broadcast(operands[i], lanes_);
     }
     return ir::rebuild(e, operands);

@@ -38,10 +38,12 @@ class Verifier {
   void bind(Expr variable) { bound_.insert(scope_.emplace_back(variable.symbol())); }
 
   void check(Expr root) {
-    for (const Expr variable : ir::free_variables(root)) expect(bound_.contains(variable.symbol()), "a variable is bound before its use");
+    for (const Expr variable : ir::free_variables(root))
+      expect(bound_.contains(variable.symbol()), "a variable is bound before its use");
     ir::visit(root, [&](Expr e) {
       expect(!e.is(Op::Read) && !e.is(Op::Reduce) && !e.is(Op::Require), "nothing of the graph is left");
-      expect(!e.is(Op::Intrinsic) || matches(e.intrinsic(), e.type(), e.operands()), "a call has its intrinsic's types");
+      expect(!e.is(Op::Intrinsic) || matches(e.intrinsic(), e.type(), e.operands()),
+             "a call has its intrinsic's types");
       return true;
     });
   }
@@ -51,18 +53,21 @@ class Verifier {
     if (const auto* loop = ir::as<ir::For>(s)) expect(loop->extent.type() == i64, "a loop's extent is an i64 scalar");
     if (const auto* branch = ir::as<ir::If>(s)) expect(branch->condition.type() == boolean, "a branch is on a scalar");
     if (const auto* allocate = ir::as<ir::Allocate>(s)) {
-      expect(allocate->memory != ir::Memory::Stack || allocate->count.is(Op::Constant), "the stack holds constant sizes");
+      expect(allocate->memory != ir::Memory::Stack || allocate->count.is(Op::Constant),
+             "the stack holds constant sizes");
     }
     if (const auto* store = ir::as<ir::Store>(s)) {
       const int lanes = store->index.lanes();
       expect(store->buffer.type() == ir::Type::handle_to(store->value.dtype()), "a store has its buffer's type");
-      expect(store->value.lanes() == lanes && (store->predicate.lanes() == 1 || store->predicate.lanes() == lanes), "a store's lanes agree");
+      expect(store->value.lanes() == lanes && (store->predicate.lanes() == 1 || store->predicate.lanes() == lanes),
+             "a store's lanes agree");
     }
   }
 
   void expect(bool condition, std::string_view invariant) const {
     if (condition) return;
-    throw std::logic_error(fmt::format("internal error: after {}, it does not hold that {}, in:\n{}", after_, invariant, to_string(current_)));
+    throw std::logic_error(fmt::format("internal error: after {}, it does not hold that {}, in:\n{}", after_, invariant,
+                                       to_string(current_)));
   }
 
   std::string_view after_;

@@ -22,7 +22,8 @@ constexpr int64_t kLargeDimension = 1 << 16;
 std::optional<int64_t> usual_value(Expr e) {
   const auto middle = [](Expr node) {
     if (!node.is(Op::Variable)) return node;
-    return node.operands().empty() ? Expr(kLargeDimension) : ir::simplify((min(node.extent(), kLargeDimension) - 1) / 2);
+    return node.operands().empty() ? Expr(kLargeDimension)
+                                   : ir::simplify((min(node.extent(), kLargeDimension) - 1) / 2);
   };
   return ir::constant_value(ir::simplify(ir::transform(e, middle)));
 }
@@ -85,7 +86,8 @@ class Versioner {
     if (const auto* let = ir::as<ir::Let>(s)) inner.try_emplace(let->variable);
     if (ir::as<ir::Store>(s) != nullptr) add_conditions(s, conditions);
     for (const Expr e : ir::as<ir::Store>(s) != nullptr ? expressions_of(s) : ir::Exprs()) {
-      for (const Expr fold : holds(e, ir::kLoops) ? ir::collect(e, Op::Fold) : ir::Exprs()) inner.try_emplace(ir::FoldView(fold).step);
+      for (const Expr fold : holds(e, ir::kLoops) ? ir::collect(e, Op::Fold) : ir::Exprs())
+        inner.try_emplace(ir::FoldView(fold).step);
     }
     for (const Stmt child : children_of(s)) gather(child, conditions, inner);
   }

@@ -31,7 +31,8 @@ double points_of(const ir::Exprs& extents) {
 bool is_worth_folding(const ir::Operation* operation) {
   if (ir::as<ir::Constant>(operation) != nullptr) return true;
   if (!operation->is_constant || !ir::known_shape(operation->results[0]->shape)) return false;
-  if (const auto* loop = ir::as<ir::Loop>(operation); loop != nullptr && most(loop->step.extent()) > kMaxSteps) return false;
+  if (const auto* loop = ir::as<ir::Loop>(operation); loop != nullptr && most(loop->step.extent()) > kMaxSteps)
+    return false;
 
   bool is_costly = false;
   double terms = 1;

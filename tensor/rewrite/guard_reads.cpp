@@ -30,7 +30,8 @@ Expr unproved_bounds(ir::Tensor tensor, std::span<const Expr> indices, const ir:
 
 class ReadGuard {
  public:
-  ReadGuard(ir::Facts facts, int line, int conditions = 0) : facts_(std::move(facts)), line_(line), conditions_(conditions) {}
+  ReadGuard(ir::Facts facts, int line, int conditions = 0)
+      : facts_(std::move(facts)), line_(line), conditions_(conditions) {}
 
   Expr operator()(Expr e) {
     if (!needs_work(e)) return e;
@@ -44,7 +45,8 @@ class ReadGuard {
     if (e.is(Op::Variable)) return std::ranges::any_of(e.operands(), [&](Expr bound) { return needs_work(bound); });
     if (!holds(e, ir::kReads | ir::kChecks | ir::kIndices)) return false;
     if (const auto known = needs_work_.find(e); known != needs_work_.end()) return known->second;
-    const bool needs = e.is(Op::Require) || std::ranges::any_of(e.operands(), [&](Expr operand) { return needs_work(operand); }) ||
+    const bool needs = e.is(Op::Require) ||
+                       std::ranges::any_of(e.operands(), [&](Expr operand) { return needs_work(operand); }) ||
                        (e.is(Op::Read) && !is_true(unproved_bounds(e.tensor(), e.operands(), facts_)));
     return needs_work_[e] = needs;
   }

@@ -21,7 +21,9 @@ std::string quoted(const StageNode& stage) { return source_name(stage.name); }
 class Director {
  public:
   Director(Schedule& schedule, Directive& directive)
-      : schedule_(schedule), directive_(directive), stage_(schedule.stage_of(schedule.tensor_named(directive.tensor))) {}
+      : schedule_(schedule),
+        directive_(directive),
+        stage_(schedule.stage_of(schedule.tensor_named(directive.tensor))) {}
 
   void run() {
     if (!stage_.has_loops()) refuse_stage(stage_);
@@ -47,7 +49,8 @@ class Director {
   [[noreturn]] static void refuse_stage(const StageNode& stage) {
     const bool is_given = stage.as<ir::Input>() != nullptr || stage.as<ir::Constant>() != nullptr;
     if (is_given) fail("{} is {}, which is not computed", quoted(stage), stage.is_folded ? "a constant" : "an input");
-    fail("{} comes from a scan, a fold or an if, which has no loops to direct; direct the tensors in its body", quoted(stage));
+    fail("{} comes from a scan, a fold or an if, which has no loops to direct; direct the tensors in its body",
+         quoted(stage));
   }
 
   void open(StageNode& stage) const {
@@ -65,7 +68,8 @@ class Director {
       listed += (listed.empty() ? "" : ", ") + source_name(names.back());
     }
     Error error(fmt::format("{} has no loop called {}", quoted(stage), source_name(name)));
-    if (const auto close = closest_name(name, names)) error.help.push_back(fmt::format("did you mean {}?", source_name(*close)));
+    if (const auto close = closest_name(name, names))
+      error.help.push_back(fmt::format("did you mean {}?", source_name(*close)));
     error.help.push_back(names.empty() ? "it has no loops" : "its loops are " + listed);
     if (std::ranges::any_of(stage.body->expressions(), [](ir::Expr e) { return holds(e, ir::kLoops); })) {
       error.help.emplace_back("only a tensor's first reduction has loops; give another a tensor of its own");
@@ -76,9 +80,12 @@ class Director {
   static LoopId live_loop(const StageNode& stage, const std::string& name) {
     const LoopId loop = any_loop(stage, name);
     if (stage.nest.position(loop) >= 0) return loop;
-    const bool was_split = std::ranges::any_of(stage.nest.relations, [&](const Relation& r) { return r.size && r.whole == loop; });
-    Error error(fmt::format("the loop {} of {} is gone: a {} has replaced it", source_name(name), quoted(stage), was_split ? "split" : "fuse"));
-    error.help.push_back(fmt::format("use the loop{} that the {} gave", was_split ? "s" : "", was_split ? "split" : "fuse"));
+    const bool was_split =
+        std::ranges::any_of(stage.nest.relations, [&](const Relation& r) { return r.size && r.whole == loop; });
+    Error error(fmt::format("the loop {} of {} is gone: a {} has replaced it", source_name(name), quoted(stage),
+                            was_split ? "split" : "fuse"));
+    error.help.push_back(
+        fmt::format("use the loop{} that the {} gave", was_split ? "s" : "", was_split ? "split" : "fuse"));
     throw error;
   }
 
@@ -105,10 +112,12 @@ class Director {
   /// A loop that something else refers to cannot be replaced.
   void check_replaceable(LoopId loop) const {
     const auto is_here = [&](const Staging& staging) { return staging.at == loop; };
-    const bool is_used = std::ranges::any_of(stage_.packs, is_here) || std::ranges::any_of(stage_.prefetches, is_here) ||
+    const bool is_used = std::ranges::any_of(stage_.packs, is_here) ||
+                         std::ranges::any_of(stage_.prefetches, is_here) ||
                          std::ranges::count(stage_.guests, loop, &StageNode::host_loop) > 0;
     if (!is_used && stage_.nest.loops[loop].kind == LoopKind::Serial) return;
-    fail("an earlier directive uses the loop {} of {}; split and fuse loops first", source_name(stage_.nest.loops[loop].name), quoted(stage_));
+    fail("an earlier directive uses the loop {} of {}; split and fuse loops first",
+         source_name(stage_.nest.loops[loop].name), quoted(stage_));
   }
 
   void split(Nest& nest, const std::vector<LoopId>& loops) {
@@ -118,8 +127,10 @@ class Director {
     const std::string base = nest.loops[loops[0]].name;
     LoopId rest = loops[0];
     for (size_t i = 0; i < sizes.size(); ++i) {
-      if (sizes[i] < 1 || sizes[i] > kMaxSplit) fail("cannot split {} by {}: a size is from 1 to 2^30", source_name(base), sizes[i]);
-      const auto [outer, inner] = nest.split(rest, sizes[i], base + (i == 0 ? "o" : "m"), base + (i + 1 == sizes.size() ? "i" : "_rest"));
+      if (sizes[i] < 1 || sizes[i] > kMaxSplit)
+        fail("cannot split {} by {}: a size is from 1 to 2^30", source_name(base), sizes[i]);
+      const auto [outer, inner] =
+          nest.split(rest, sizes[i], base + (i == 0 ? "o" : "m"), base + (i + 1 == sizes.size() ? "i" : "_rest"));
       directive_.made.push_back(nest.loops[outer].name);
       rest = inner;
     }
@@ -132,7 +143,8 @@ class Director {
     for (const LoopId loop : loops) {
       check_replaceable(loop);
       if (nest.loops[loop].reduces != nest.loops[loops[0]].reduces) {
-        fail("cannot fuse {} with {}: only one of them runs over {}", source_name(nest.loops[loops[0]].name), source_name(nest.loops[loop].name),
+        fail("cannot fuse {} with {}: only one of them runs over {}", source_name(nest.loops[loops[0]].name),
+             source_name(nest.loops[loop].name),
              stage_.as<ir::Scatter>() != nullptr ? "updates that may collide" : "the terms of a reduction");
       }
       if (loop != loops[0]) fused = nest.fuse(fused, loop);
@@ -143,17 +155,21 @@ class Director {
   void reorder(Nest& nest, const std::vector<LoopId>& loops) { nest.reorder(loops); }
 
   void mark(Nest& nest, const std::vector<LoopId>& loops) {
-    const LoopKind kind = directive_.verb == Verb::Parallel ? LoopKind::Parallel : directive_.verb == Verb::Unroll ? LoopKind::Unrolled : LoopKind::Vectorized;
+    const LoopKind kind = directive_.verb == Verb::Parallel ? LoopKind::Parallel
+                          : directive_.verb == Verb::Unroll ? LoopKind::Unrolled
+                                                            : LoopKind::Vectorized;
     NestLoop& loop = nest.loops[loops[0]];
     if (loop.kind != LoopKind::Serial && loop.kind != kind) {
       constexpr std::string_view kKinds[] = {"", "parallel", "unrolled", "vectorized"};
-      fail("the loop {} of {} is {} already", source_name(loop.name), quoted(stage_), kKinds[static_cast<int>(loop.kind)]);
+      fail("the loop {} of {} is {} already", source_name(loop.name), quoted(stage_),
+           kKinds[static_cast<int>(loop.kind)]);
     }
     loop.kind = kind;
   }
 
   void check_unplaced(Placement placement) const {
-    if (stage_.placement != Placement::Undecided && (stage_.placement != placement || placement == Placement::Attached)) {
+    if (stage_.placement != Placement::Undecided &&
+        (stage_.placement != placement || placement == Placement::Attached)) {
       fail("an earlier directive has said where {} is computed", quoted(stage_));
     }
     if (placement != Placement::Root && !stage_.pinned_because.empty()) {
@@ -163,7 +179,8 @@ class Director {
 
   void place(Placement placement) {
     check_unplaced(placement);
-    if (placement == Placement::Inline && stage_.placement != placement && (stage_.is_directed || !stage_.guests.empty())) {
+    if (placement == Placement::Inline && stage_.placement != placement &&
+        (stage_.is_directed || !stage_.guests.empty())) {
       fail("{} cannot be inlined: an earlier directive uses its loops", quoted(stage_));
     }
     stage_.placement = placement;
@@ -189,10 +206,12 @@ class Director {
     }
     const std::vector<LoopId> listed = listed_loops(any_loop);
     Layout layout{std::vector<StorageAxis>(listed.size(), {-1})};
-    for (size_t axis = 0; axis < stage_.axes.size(); ++axis) cover(static_cast<LoopId>(axis), {static_cast<int>(axis)}, listed, layout);
+    for (size_t axis = 0; axis < stage_.axes.size(); ++axis)
+      cover(static_cast<LoopId>(axis), {static_cast<int>(axis)}, listed, layout);
     for (size_t i = 0; i < listed.size(); ++i) {
       if (layout.axes[i].axis >= 0) continue;
-      fail("{} cannot be stored by {}: list each of its axes, or all the loops that it was split into", quoted(stage_), source_name(directive_.loops[i]));
+      fail("{} cannot be stored by {}: list each of its axes, or all the loops that it was split into", quoted(stage_),
+           source_name(directive_.loops[i]));
     }
     stage_.layout = std::move(layout);
   }
@@ -203,8 +222,10 @@ class Director {
       layout.axes[found - listed.begin()] = std::move(stored);
       return;
     }
-    const auto split = std::ranges::find_if(stage_.nest.relations, [&](const Relation& r) { return r.size && r.whole == loop; });
-    if (split == stage_.nest.relations.end()) fail("the order of {} leaves out {}", quoted(stage_), source_name(stage_.nest.loops[loop].name));
+    const auto split =
+        std::ranges::find_if(stage_.nest.relations, [&](const Relation& r) { return r.size && r.whole == loop; });
+    if (split == stage_.nest.relations.end())
+      fail("the order of {} leaves out {}", quoted(stage_), source_name(stage_.nest.loops[loop].name));
     stored.cuts.push_back({*split->size, false});
     cover(split->outer, stored, listed, layout);
     stored.cuts.back().inner = true;
@@ -238,7 +259,8 @@ class Director {
 
   void choose_algorithm() {
     const rewrite::Algorithm& algorithm = rewrite::algorithm_named(directive_.other);
-    if (stage_.body || stage_.placement != Placement::Undecided) fail("choose the algorithm of {} before any other directive on it", quoted(stage_));
+    if (stage_.body || stage_.placement != Placement::Undecided)
+      fail("choose the algorithm of {} before any other directive on it", quoted(stage_));
     std::optional<ir::Exprs> elements;
     if (stage_.as<ir::Compute>() != nullptr) elements = algorithm.apply(definition_of(schedule_, stage_));
     if (!elements) fail("{} does not apply to {}: it needs {}", algorithm.name, quoted(stage_), algorithm.needs);
@@ -256,7 +278,8 @@ rewrite::Definition definition_of(const Schedule& schedule, const StageNode& sta
   return {stage.axes, stage.elements, [&schedule](ir::Expr read) {
             const StageNode& producer = schedule.stage_of(read.tensor());
             if (producer.as<ir::Compute>() == nullptr || producer.is_directed || producer.is_output) return ir::Expr();
-            return ir::substitute(producer.elements[read.tensor()->position], producer.axes, {read.operands().begin(), read.operands().end()});
+            return ir::substitute(producer.elements[read.tensor()->position], producer.axes,
+                                  {read.operands().begin(), read.operands().end()});
           }};
 }
 

@@ -38,7 +38,8 @@ bool may_speculate(const Candidate& candidate) {
   return !holds(candidate.term, ir::kChecks | ir::kLoops) && std::ranges::all_of(candidate.axes, is_tame);
 }
 
-void find_candidates(Expr e, bool is_guarded, std::set<std::pair<uint32_t, bool>>& seen, std::vector<Candidate>& found) {
+void find_candidates(Expr e, bool is_guarded, std::set<std::pair<uint32_t, bool>>& seen,
+                     std::vector<Candidate>& found) {
   if (!holds(e, ir::kLoops) || e.is(Op::Fold) || !seen.emplace(e->serial, is_guarded).second) return;
   if (e.is(Op::Reduce)) {
     const Candidate candidate = flattened(e, is_guarded);
@@ -81,7 +82,8 @@ Body Body::of(Exprs axes, Exprs elements) {
   for (const Candidate& candidate : candidates) {
     const Expr term = term_over(candidate, body.reduce_axes);
     if (!term) continue;
-    body.accumulators.push_back({candidate.reduction.reducer(), term, ir::variable("total", candidate.reduction.type())});
+    body.accumulators.push_back(
+        {candidate.reduction.reducer(), term, ir::variable("total", candidate.reduction.type())});
     body.is_guarded |= candidate.is_guarded;
     totals.emplace(candidate.reduction, body.accumulators.back().total);
   }

@@ -18,7 +18,8 @@ void inherit(Schedule& schedule, const Stages& copies) {
   for (const StageNode* copy : copies) {
     const ir::Operation* original = copy->operation->instance->original;
     const auto pair_up = [&](const ir::Tensors& theirs, const ir::Tensors& ours) {
-      for (size_t i = 0; theirs.size() == ours.size() && i < ours.size(); ++i) names.emplace(callee.name_of(theirs[i]), schedule.name_of(ours[i]));
+      for (size_t i = 0; theirs.size() == ours.size() && i < ours.size(); ++i)
+        names.emplace(callee.name_of(theirs[i]), schedule.name_of(ours[i]));
     };
     pair_up(original->results, copy->results());
     pair_up(original->operands, copy->operation->operands);
@@ -26,7 +27,8 @@ void inherit(Schedule& schedule, const Stages& copies) {
   // A tensor that an algorithm made is named after its stage.
   const auto translate = [&](const std::string& name) {
     for (size_t end = name.size(); end != std::string::npos && end > 0; end = name.rfind('/', end - 1)) {
-      if (const auto found = names.find(name.substr(0, end)); found != names.end()) return found->second + name.substr(end);
+      if (const auto found = names.find(name.substr(0, end)); found != names.end())
+        return found->second + name.substr(end);
     }
     return std::string();
   };
@@ -64,7 +66,8 @@ void place_between(Schedule& schedule) {
     Stages between = check_attachment(schedule, *stage, *stage->host, stage->host_loop);
     std::ranges::sort(between, std::greater(), &StageNode::rank);
     for (const StageNode* user : between) {
-      schedule.apply({Verb::ComputeAt, user->name, {stage->host->nest.loops[stage->host_loop].name}, {}, stage->host->name});
+      schedule.apply(
+          {Verb::ComputeAt, user->name, {stage->host->nest.loops[stage->host_loop].name}, {}, stage->host->name});
     }
   }
 }
@@ -72,7 +75,8 @@ void place_between(Schedule& schedule) {
 void check_strict(const Schedule& schedule) {
   for (const Directive& directive : schedule.directives()) {
     if (directive.verb != Verb::Algorithm || !rewrite::algorithm_named(directive.other).rounds_differently) continue;
-    fail("--strict forbids the algorithm {}, which the schedule chooses for {}", directive.other, source_name(directive.tensor));
+    fail("--strict forbids the algorithm {}, which the schedule chooses for {}", directive.other,
+         source_name(directive.tensor));
   }
 }
 

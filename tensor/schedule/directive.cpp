@@ -9,9 +9,9 @@
 namespace tdsl::schedule {
 namespace {
 
-constexpr std::array<std::string_view, 13> kVerbs = {"algorithm", "inline",     "compute_root", "split",    "fuse",
-                                                     "reorder",   "store",      "parallel",     "vectorize", "unroll",
-                                                     "compute_at", "pack",      "prefetch"};
+constexpr std::array<std::string_view, 13> kVerbs = {"algorithm",  "inline", "compute_root", "split",     "fuse",
+                                                     "reorder",    "store",  "parallel",     "vectorize", "unroll",
+                                                     "compute_at", "pack",   "prefetch"};
 
 void append(std::string& list, const std::string& item) { list += (list.empty() ? "" : ", ") + item; }
 
@@ -22,7 +22,8 @@ std::string to_string(const Directive& directive) {
   std::string arguments;
   if (!directive.other.empty()) append(arguments, source_name(directive.other));
   for (const std::string& loop : directive.loops) append(arguments, (names_place ? "at=" : "") + source_name(loop));
-  for (const int64_t number : directive.numbers) append(arguments, (names_place ? "ahead=" : "") + std::to_string(number));
+  for (const int64_t number : directive.numbers)
+    append(arguments, (names_place ? "ahead=" : "") + std::to_string(number));
   std::string made;
   for (const std::string& loop : directive.made) append(made, source_name(loop));
   return fmt::format("{}{}.{}({})", made.empty() ? "" : made + " = ", source_name(directive.tensor),

@@ -19,7 +19,9 @@ bool separates_updates(Expr axis, const StageNode& scatter) {
     if (!stride || ir::constant_value(*stride).value_or(0) == 0 || !ir::range_of(index).exact) return false;
     return std::ranges::none_of(scatter.axes, [&](Expr other) { return other != axis && depends_on(index, other); });
   };
-  const auto bounds_another = [&](Expr other) { return other != axis && (depends_on(other, axis) || depends_on(axis, other)); };
+  const auto bounds_another = [&](Expr other) {
+    return other != axis && (depends_on(other, axis) || depends_on(axis, other));
+  };
   return std::any_of(scatter.elements.begin(), scatter.elements.end() - 2, is_alone) &&
          std::ranges::none_of(scatter.axes, bounds_another);
 }
@@ -35,7 +37,8 @@ Expr Schedule::expand(Expr e, FunctionRef<bool(ir::Tensor)> keep) const {
       const StageNode& producer = stage_of(node.tensor());
       if (producer.placement != Placement::Inline || producer.is_folded || keep(node.tensor())) return node;
       changed = true;
-      return ir::substitute(producer.elements[node.tensor()->position], producer.axes, {node.operands().begin(), node.operands().end()});
+      return ir::substitute(producer.elements[node.tensor()->position], producer.axes,
+                            {node.operands().begin(), node.operands().end()});
     }));
   }
   return e;
@@ -53,12 +56,15 @@ Body Schedule::body_of(const StageNode& stage) const {
 
   // A reduction inlined into the stage gives it its loops. What lies under its terms stays as reads, to be packed.
   Exprs elements = stage.elements;
-  const auto has_reduction = [&](ir::Tensor tensor) { return holds(expand(ir::read(tensor, stage_of(tensor).axes)), ir::kLoops); };
+  const auto has_reduction = [&](ir::Tensor tensor) {
+    return holds(expand(ir::read(tensor, stage_of(tensor).axes)), ir::kLoops);
+  };
   for (bool changed = true; changed && own.accumulators.empty();) {
     changed = false;
     for (Expr& element : elements) {
       const ir::Tensors direct = ir::tensors_read(element);
-      const Expr next = expand(element, [&](ir::Tensor t) { return std::ranges::count(direct, t) == 0 || !has_reduction(t); });
+      const Expr next =
+          expand(element, [&](ir::Tensor t) { return std::ranges::count(direct, t) == 0 || !has_reduction(t); });
       changed |= std::exchange(element, next) != next;
     }
     own = Body::of(stage.axes, elements);
@@ -70,7 +76,8 @@ void Schedule::open(StageNode& stage) const {
   if (stage.body) return;
   stage.body = body_of(stage);
   const bool is_scatter = stage.as<ir::Scatter>() != nullptr;
-  for (const Expr axis : stage.body->axes) stage.nest.add_axis(axis.symbol()->name, is_scatter && !separates_updates(axis, stage) && axis.extent() != 1);
+  for (const Expr axis : stage.body->axes)
+    stage.nest.add_axis(axis.symbol()->name, is_scatter && !separates_updates(axis, stage) && axis.extent() != 1);
   for (const Expr axis : stage.body->reduce_axes) stage.nest.add_axis(axis.symbol()->name, true);
 }
 

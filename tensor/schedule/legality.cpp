@@ -40,7 +40,8 @@ ir::Tensors needed_around_loops(const StageNode& stage) {
   ir::Exprs around;
   for (const Expr axis : stage.body->reduce_axes) around.insert(around.end(), {axis.first(), axis.extent()});
   const auto is_shared_sum = [](const NestLoop& loop) { return loop.reduces && loop.kind == LoopKind::Parallel; };
-  if (std::ranges::any_of(stage.nest.loops, is_shared_sum)) around.insert(around.end(), stage.body->results.begin(), stage.body->results.end());
+  if (std::ranges::any_of(stage.nest.loops, is_shared_sum))
+    around.insert(around.end(), stage.body->results.begin(), stage.body->results.end());
   for (const Expr e : around) std::ranges::copy(ir::tensors_read(e), std::back_inserter(tensors));
   return tensors;
 }
@@ -51,7 +52,8 @@ void check_ragged(const StageNode& stage, const Nest& nest, size_t axis) {
   for (size_t other = 0; other < axes.size(); ++other) {
     if (depends_on(axes[axis].extent(), axes[other])) sources |= uint64_t{1} << other;
   }
-  const std::string why = fmt::format("the range of {} in {} is read from data", source_name(nest.loops[axis].name), quoted(stage));
+  const std::string why =
+      fmt::format("the range of {} in {} is read from data", source_name(nest.loops[axis].name), quoted(stage));
   const uint64_t own = uint64_t{1} << axis;
   for (const Relation& relation : nest.relations) {
     if (!relation.size && (nest.loops[relation.whole].axes & own) != 0) fail("{}, so its loops cannot be fused", why);
@@ -61,7 +63,8 @@ void check_ragged(const StageNode& stage, const Nest& nest, size_t axis) {
     const NestLoop& loop = nest.loops[id];
     if ((loop.axes & own) != 0 && loop.kind == LoopKind::Parallel) fail("{}, so it cannot run in parallel", why);
     has_begun |= (loop.axes & own) != 0;
-    if (has_begun && (loop.axes & sources) != 0) fail("{} at each {}, so it must stay inside that loop", why, source_name(loop.name));
+    if (has_begun && (loop.axes & sources) != 0)
+      fail("{} at each {}, so it must stay inside that loop", why, source_name(loop.name));
   }
 }
 
@@ -69,7 +72,8 @@ void check_scatter(const StageNode& stage, const Nest& nest) {
   for (const LoopId id : nest.order) {
     const NestLoop& loop = nest.loops[id];
     if (loop.reduces && (loop.kind == LoopKind::Parallel || loop.kind == LoopKind::Vectorized)) {
-      fail("two steps of {} may update one element of {}, so they cannot run at once", source_name(loop.name), quoted(stage));
+      fail("two steps of {} may update one element of {}, so they cannot run at once", source_name(loop.name),
+           quoted(stage));
     }
   }
   if (stage.as<ir::Scatter>()->combine) return;
@@ -90,7 +94,8 @@ void check_scatter(const StageNode& stage, const Nest& nest) {
   }
   std::vector<LoopId> actual = nest.order;
   std::erase_if(actual, [&](LoopId id) { return !nest.loops[id].reduces; });
-  if (!in_order || actual != unmoved.order) fail("the last write to {} wins, so the order of its updates cannot change", quoted(stage));
+  if (!in_order || actual != unmoved.order)
+    fail("the last write to {} wins, so the order of its updates cannot change", quoted(stage));
 }
 
 }  // namespace
@@ -113,7 +118,8 @@ Stages check_attachment(const Schedule& schedule, const StageNode& stage, const 
     StageNode* user = pending.back();
     pending.pop_back();
     if (user == &host || !seen.insert(user).second) continue;
-    if (reaches(schedule, tensors_used_outside_loops(*user), stage)) fail("{}: {} needs it for a shape or a condition", refusal, quoted(*user));
+    if (reaches(schedule, tensors_used_outside_loops(*user), stage))
+      fail("{}: {} needs it for a shape or a condition", refusal, quoted(*user));
     const bool can_move = user->placement == Placement::Inline || user->placement == Placement::Undecided;
     if (can_move && user->pinned_because.empty() && user->rank < host.rank) {
       if (user->placement == Placement::Undecided) between.push_back(user);
@@ -140,14 +146,16 @@ void check_nest(const StageNode& stage, const Nest& nest) {
     if (loop.kind != LoopKind::Unrolled && loop.kind != LoopKind::Vectorized) continue;
     const std::optional<int64_t> extent = ir::constant_value(extents[id]);
     if (!extent) {
-      Error error(fmt::format("the loop {} of {} has no constant extent, so it cannot be {}", source_name(loop.name), quoted(stage),
-                              loop.kind == LoopKind::Unrolled ? "unrolled" : "vectorized"));
+      Error error(fmt::format("the loop {} of {} has no constant extent, so it cannot be {}", source_name(loop.name),
+                              quoted(stage), loop.kind == LoopKind::Unrolled ? "unrolled" : "vectorized"));
       error.help.emplace_back("split it, and use the inner loop");
       throw error;
     }
-    if (loop.kind == LoopKind::Vectorized && ++vectors > 1) fail("{} has a vectorized loop already; fuse the two, or unroll one", quoted(stage));
+    if (loop.kind == LoopKind::Vectorized && ++vectors > 1)
+      fail("{} has a vectorized loop already; fuse the two, or unroll one", quoted(stage));
     if (loop.kind == LoopKind::Unrolled && (*extent > kMaxUnrolled || (copies *= *extent) > kMaxUnrolled)) {
-      fail("unrolling {} would copy the body of {} more than {} times", source_name(loop.name), quoted(stage), kMaxUnrolled);
+      fail("unrolling {} would copy the body of {} more than {} times", source_name(loop.name), quoted(stage),
+           kMaxUnrolled);
     }
   }
 }

@@ -20,7 +20,8 @@ LoopId Nest::add_axis(std::string_view name, bool reduces) {
   return order.back();
 }
 
-std::pair<LoopId, LoopId> Nest::split(LoopId loop, int64_t size, std::string_view outer_name, std::string_view inner_name) {
+std::pair<LoopId, LoopId> Nest::split(LoopId loop, int64_t size, std::string_view outer_name,
+                                      std::string_view inner_name) {
   const LoopId outer = add(outer_name, loops[loop].reduces, loops[loop].axes);
   const LoopId inner = add(inner_name, loops[loop].reduces, loops[loop].axes);
   relations.push_back({loop, outer, inner, size});

@@ -42,7 +42,8 @@ void add_reads_of(const Schedule& schedule, const StageNode& stage, Boxes& boxes
   if (own == boxes.end()) return;
   const auto expand = [&](Expr e) { return schedule.expand(e); };
   ir::Intervals varying;
-  for (size_t axis = 0; axis < stage.axes.size(); ++axis) varying.emplace(map_operands(stage.axes[axis], expand), own->second[axis]);
+  for (size_t axis = 0; axis < stage.axes.size(); ++axis)
+    varying.emplace(map_operands(stage.axes[axis], expand), own->second[axis]);
   ir::Exprs elements;
   for (const Expr element : stage.elements) elements.push_back(expand(element));
   add_reads(schedule, elements, std::move(varying), boxes);

@@ -33,7 +33,8 @@ Scopes::Scopes(const Schedule& schedule) {
 
 void Scopes::use(const StageNode& stage, Scope* scope) {
   Scope*& home = home_.try_emplace(&stage, scope).first->second;
-  while (home != scope) (home->depth > scope->depth ? home : scope) = (home->depth > scope->depth ? home : scope)->parent;
+  while (home != scope)
+    (home->depth > scope->depth ? home : scope) = (home->depth > scope->depth ? home : scope)->parent;
 }
 
 void Scopes::add_uses(const Schedule& schedule, const StageNode& stage, Scope* scope) {

@@ -71,7 +71,8 @@ std::vector<Loop> Stage::split(Loop loop, const std::vector<Value>& sizes) const
   std::vector<int64_t> numbers;
   for (const Value size : sizes) numbers.push_back(known_number("the size of a split", size));
   std::vector<Loop> loops;
-  for (const std::string& name : schedule_of(def_).apply({Verb::Split, name_, {name_of(loop)}, numbers})) loops.push_back(loop_named(name));
+  for (const std::string& name : schedule_of(def_).apply({Verb::Split, name_, {name_of(loop)}, numbers}))
+    loops.push_back(loop_named(name));
   return loops;
 }
 
@@ -79,8 +80,12 @@ Loop Stage::fuse(const std::vector<Loop>& loops) const {
   return loop_named(schedule_of(def_).apply({Verb::Fuse, name_, names_of(loops)})[0]);
 }
 
-void Stage::reorder(const std::vector<Loop>& loops) const { schedule_of(def_).apply({Verb::Reorder, name_, names_of(loops)}); }
-void Stage::store(const std::vector<Loop>& order) const { schedule_of(def_).apply({Verb::Store, name_, names_of(order)}); }
+void Stage::reorder(const std::vector<Loop>& loops) const {
+  schedule_of(def_).apply({Verb::Reorder, name_, names_of(loops)});
+}
+void Stage::store(const std::vector<Loop>& order) const {
+  schedule_of(def_).apply({Verb::Store, name_, names_of(order)});
+}
 void Stage::parallel(Loop loop) const { schedule_of(def_).apply({Verb::Parallel, name_, {name_of(loop)}}); }
 void Stage::vectorize(Loop loop) const { schedule_of(def_).apply({Verb::Vectorize, name_, {name_of(loop)}}); }
 void Stage::unroll(Loop loop) const { schedule_of(def_).apply({Verb::Unroll, name_, {name_of(loop)}}); }
@@ -92,13 +97,17 @@ void Stage::compute_at(Stage consumer, Loop loop) const {
 }
 
 void Stage::pack(Stage tensor) const { schedule_of(def_).apply({Verb::Pack, name_, {}, {}, tensor.name_}); }
-void Stage::pack(Stage tensor, Loop at) const { schedule_of(def_).apply({Verb::Pack, name_, {name_of(at)}, {}, tensor.name_}); }
+void Stage::pack(Stage tensor, Loop at) const {
+  schedule_of(def_).apply({Verb::Pack, name_, {name_of(at)}, {}, tensor.name_});
+}
 
 void Stage::prefetch(Stage tensor, Loop at, Value ahead) const {
   schedule_of(def_).apply({Verb::Prefetch, name_, {name_of(at)}, {known_number("ahead", ahead)}, tensor.name_});
 }
 
-void Stage::algorithm(std::string_view name) const { schedule_of(def_).apply({Verb::Algorithm, name_, {}, {}, std::string(name)}); }
+void Stage::algorithm(std::string_view name) const {
+  schedule_of(def_).apply({Verb::Algorithm, name_, {}, {}, std::string(name)});
+}
 
 Stage Def::operator[](const char* path) const { return (*this)[std::string(path)]; }
 

@@ -29,7 +29,8 @@ void take_definition(StageNode& stage, FunctionRef<Expr(Expr)> prepare) {
   const int line = stage.operation->line;
   ir::Facts facts;
   for (const ir::Requirement& requirement : stage.operation->requirements) {
-    stage.requirements.push_back({rewrite::guard_reads(requirement.condition, facts, line), rewrite::at_line(line, requirement.message)});
+    stage.requirements.push_back(
+        {rewrite::guard_reads(requirement.condition, facts, line), rewrite::at_line(line, requirement.message)});
     facts = facts.with(requirement.condition);
   }
   const auto guarded = [&](Expr e) { return rewrite::guard_reads(prepare(e), facts, line); };
@@ -159,7 +160,9 @@ void Schedule::build_stages() {
 
 void Schedule::give_name(StageNode& stage, const std::string& path) {
   for (const Tensor result : stage.results()) {
-    const std::string wanted = !path.empty() ? path + "/" + result->label : result->name.empty() ? result->label : result->name;
+    const std::string wanted = !path.empty()          ? path + "/" + result->label
+                               : result->name.empty() ? result->label
+                                                      : result->name;
     std::string name = wanted;
     for (int n = 2; !named_.emplace(name, result).second; ++n) name = fmt::format("{}.{}", wanted, n);
     for (const std::string& alias : result->aliases) named_.emplace(alias, result);
@@ -189,14 +192,16 @@ void Schedule::redefine(StageNode& stage, Exprs elements) {
   ir::Tensors read;
   for (const Expr element : elements) add_read(element, read);
   Stages added;
-  for (const ir::Operation* operation : ir::operations_of(read, [&](const ir::Operation* op) { return stage_of_.contains(op); })) {
+  for (const ir::Operation* operation :
+       ir::operations_of(read, [&](const ir::Operation* op) { return stage_of_.contains(op); })) {
     operation->line = stage.operation->line;
     give_name(add_stage(operation, added), stage.name);
   }
   const auto place = std::ranges::find(order_, &stage);
   const double before = place == order_.begin() ? -1 : place[-1]->rank;
   for (size_t i = 0; i < added.size(); ++i) {
-    added[i]->rank = before + (stage.rank - before) * static_cast<double>(i + 1) / static_cast<double>(added.size() + 1);
+    added[i]->rank =
+        before + (stage.rank - before) * static_cast<double>(i + 1) / static_cast<double>(added.size() + 1);
   }
   order_.insert(place, added.begin(), added.end());
 
@@ -231,7 +236,8 @@ Tensor Schedule::tensor_named(const std::string& name) const {
   for (const auto& entry : named_) names.push_back(entry.first);
   std::ranges::sort(names);
   Error error(fmt::format("{} computes no tensor called {}", source_name(def_.name), source_name(name)));
-  if (const auto close = closest_name(name, names)) error.help.push_back(fmt::format("did you mean {}?", source_name(*close)));
+  if (const auto close = closest_name(name, names))
+    error.help.push_back(fmt::format("did you mean {}?", source_name(*close)));
   error.help.emplace_back("`tdsl emit --as schedule` shows the name of each tensor that the outputs need");
   throw error;
 }
