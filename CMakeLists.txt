@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(tdsl VERSION 0.1.0 DESCRIPTION "A tensor compiler" LANGUAGES C CXX)
 
 option(TDSL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TDSL_PYTHON "Build the Python package; it needs nanobind" OFF)
+option(TDSL_FUZZ "Build everything under ASan and UBSan, and the fuzzers" OFF)
 option(TDSL_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -20,10 +22,18 @@ target_compile_options(tdsl_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${TDSL_WERROR}>:-Werror>)
 target_link_libraries(tdsl_settings INTERFACE fmt::fmt)
 
+if(TDSL_FUZZ)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_subdirectory(runtime)
 add_subdirectory(tensor)
 add_subdirectory(frontend)
 add_subdirectory(driver)
+if(TDSL_PYTHON)
+  add_subdirectory(python)
+endif()
 
 include(cmake/install.cmake)
 

@@ -44,4 +44,12 @@ class DirectRoute final : public Route {
 
 std::unique_ptr<Route> direct_route(const Unit& unit) { return std::make_unique<DirectRoute>(unit); }
 
+std::string schedules_of(const Unit& unit) {
+  std::string text;
+  for (const Def& def : unit.defs) {
+    text += (text.empty() ? "" : "\n") + unit.locating([&] { return schedule_text(def, unit.options); });
+  }
+  return text;
+}
+
 }  // namespace tdsl::driver

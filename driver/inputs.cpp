@@ -97,7 +97,7 @@ std::vector<Array> bind_arguments(const syntax::Def& declared, const Def& def, c
     }
     check_shape(port.name.text, given->second, def.parameters()[i]);
     arguments.push_back(
-        converted(given->second, def.parameters()[i].dtype(), fmt::format("the input '{}'", given->first)));
+        converted(given->second, def.parameters()[i].dtype(), fmt::format("the input '{}'", given->first), &note));
   }
   if (missing.empty()) return arguments;
   Error error(fmt::format("the input{} {} {} missing", missing.size() == 1 ? "" : "s", listed(missing),
@@ -135,7 +135,7 @@ Array read_named(const NamedPath& given) {
   return read_array(given.path, formats::needs_key(given.path) ? given.name : "");
 }
 
-Array converted(const Array& array, DType type, const std::string& what) {
+Array converted(const Array& array, DType type, const std::string& what, FunctionRef<void(std::string_view)> tell) {
   const DType from = array.dtype();
   if (from == type) return array;
   if (is_float(from) ? !is_float(type) : from != i64 && !(is_integer(from) && is_integer(type))) {
@@ -157,7 +157,7 @@ Array converted(const Array& array, DType type, const std::string& what) {
            from == u64 ? std::to_string(static_cast<uint64_t>(bits)) : std::to_string(bits), i, name_of(type));
     }
   }
-  note(fmt::format("{} is converted from {} to {}{}", what, name_of(from), name_of(type),
+  tell(fmt::format("{} is converted from {} to {}{}", what, name_of(from), name_of(type),
                    overflows == 0 ? "" : fmt::format(", where {} of its values become infinite", overflows)));
   return result;
 }

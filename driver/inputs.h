@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "driver/read_model.h"
+#include "tdsl/compute.h"
 
 namespace tdsl::driver {
 
@@ -11,8 +12,8 @@ namespace tdsl::driver {
 Array read_named(const NamedPath& given);
 
 /// `array` as `type`, where that is what its owner must mean: between floats, between integers that fit, and from
-/// NumPy's default `int64` to anything that holds it exactly. Says so in a note. Else throws `Error` naming `what`.
-Array converted(const Array& array, DType type, const std::string& what);
+/// NumPy's default `int64` to anything that holds it exactly. `tell` is told so. Else throws `Error` naming `what`.
+Array converted(const Array& array, DType type, const std::string& what, FunctionRef<void(std::string_view)> tell);
 
 /// One def of a program, with one array for each parameter.
 struct Invocation {

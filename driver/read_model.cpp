@@ -21,7 +21,7 @@ std::string lower_case_extension(const fs::path& path) {
 }
 
 Program read_source(const Request& request) {
-  Program program = read_program(request.file);
+  Program program = request.contents ? parse_program(*request.contents, request.file) : read_program(request.file);
   if (request.fetches.empty()) return program;
   syntax::Def& def = chosen_def(program, request.specialization.def);
   std::vector<std::string> names;
@@ -47,6 +47,11 @@ ImportOptions import_options(Request& request) {
   return options;
 }
 
+Program read_onnx(Request& request) {
+  const auto options = import_options<OnnxOptions>(request);
+  return request.contents ? import_onnx_bytes(*request.contents, options) : import_onnx(request.file, options);
+}
+
 }  // namespace
 
 Format format_of(const std::string& path) {
@@ -62,7 +67,7 @@ Program read_model(Request& request) {
   Program program;
   switch (format_of(request.file)) {
     case Format::Source: program = read_source(request); break;
-    case Format::Onnx: program = import_onnx(request.file, import_options<OnnxOptions>(request)); break;
+    case Format::Onnx: program = read_onnx(request); break;
   }
   if (!request.schedule_file.empty()) read_schedules(program, request.schedule_file);
   return program;

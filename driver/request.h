@@ -1,6 +1,7 @@
 // What the command line asks for.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,6 +19,8 @@ struct NamedPath {
 /// docs/commands.md says what each option means.
 struct Request {
   std::string file;
+  /// What `file` holds, where that is only a name for a program or an ONNX model in memory.
+  std::optional<std::string> contents;
   Specialization specialization;
   std::vector<std::string> fetches;
   std::string schedule_file;

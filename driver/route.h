@@ -46,6 +46,9 @@ std::unique_ptr<Route> direct_route(const Unit& unit);
 /// Prints the generator, compiles it and runs it, unless the cache has the result.
 std::unique_ptr<Route> staged_route(const Unit& unit);
 
+/// The completed schedule of each def, as schedule blocks.
+std::string schedules_of(const Unit& unit);
+
 /// The program with its paths made absolute, so that its generator runs in any folder.
 Program anchored(Program program);
 

@@ -47,14 +47,6 @@ fs::path deliver_weights(const Request& request, const Program& program) {
   return path;
 }
 
-std::string schedules_of(const Unit& unit) {
-  std::string text;
-  for (const Def& def : unit.defs) {
-    text += (text.empty() ? "" : "\n") + unit.locating([&] { return schedule_text(def, unit.options); });
-  }
-  return text;
-}
-
 std::string onnx_of(Unit& unit, const Request& request) {
   if (request.output.empty() && ::isatty(STDOUT_FILENO) != 0) fail("an ONNX model is not text; name a file with -o");
   const Def& def =

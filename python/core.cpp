@@ -1,0 +1,180 @@
+// tdsl._core: the library and the driver, as the package calls them. tdsl/_core.pyi declares it.
+#include <fmt/core.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "driver/inputs.h"
+#include "tensor/codegen/dlpack.h"
+
+namespace tdsl::python {
+namespace {
+
+namespace fs = std::filesystem;
+namespace nb = nanobind;
+
+using Dense = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+/// NumPy has no `bf16`, so an array comes with the name of its type.
+using Typed = std::pair<Dense, std::string>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+/// A program, and what is asked of it. Defs cannot outlive their context, so each use elaborates it anew.
+struct Job {
+  Program program;
+  driver::Request request;
+
+  template <class Use>
+  auto with_unit(const Use& use) const {
+    const Context context;
+    const driver::Unit unit = driver::check_unit(program, request);
+    return unit.locating([&] { return use(unit); });
+  }
+};
+
+/// Names come from files, which need not hold UTF-8.
+nb::str text(std::string_view bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
+}
+
+void raise_error(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    std::string message = error.message;
+    for (const std::string& line : error.help) message += "\nhelp: " + line;
+    if (const auto* located = dynamic_cast<const ProgramError*>(&error)) message = located->render();
+    if (message.ends_with('\n')) message.pop_back();
+    PyErr_SetObject(static_cast<PyObject*>(type), text(message).ptr());
+  }
+}
+
+Job read_job(driver::Request request, const fs::path& file, const std::optional<nb::bytes>& contents,
+             const fs::path& schedule_file, const std::string& schedules) {
+  request.file = file;
+  request.schedule_file = schedule_file;
+  if (contents) request.contents.emplace(contents->c_str(), contents->size());
+  const nb::gil_scoped_release unlocked;
+  const Context context;
+  // Anchored, since the working directory may change before the next use.
+  Program program = driver::anchored(driver::read_model(request));
+  if (!schedules.empty()) parse_schedules(program, schedules);
+  request.contents.reset();
+  return {std::move(program), std::move(request)};
+}
+
+Array borrowed(const Typed& given) {
+  const auto& [dense, type] = given;
+  auto* bytes = static_cast<std::byte*>(const_cast<void*>(dense.data()));
+  return {dtype_named(type).value(),
+          {dense.shape_ptr(), dense.shape_ptr() + dense.ndim()},
+          std::shared_ptr<std::byte>(bytes, [](std::byte*) {})};
+}
+
+nb::ndarray<nb::numpy> lent(const Array& array) {
+  const nb::capsule owner(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
+  const std::vector<size_t> shape(array.shape().begin(), array.shape().end());
+  const DType type = array.dtype() == bf16 ? i16 : array.dtype();
+  return {array.data(), shape.size(),
+          shape.data(), owner,
+          nullptr,      {static_cast<uint8_t>(codegen::dlpack_code(type)), static_cast<uint8_t>(8 * size_of(type)), 1}};
+}
+
+/// Gives the outputs, and for each argument a note if it was converted.
+auto call(const Function& function, const std::vector<Typed>& given) {
+  std::vector<Array> results;
+  std::vector<std::string> notes(given.size());
+  {
+    const nb::gil_scoped_release unlocked;
+    std::vector<Array> arguments;
+    for (size_t i = 0; i < given.size(); ++i) {
+      const Argument& parameter = function.parameters().at(i);
+      arguments.push_back(driver::converted(borrowed(given[i]), parameter.dtype,
+                                            fmt::format("the input '{}'", parameter.name),
+                                            [&](std::string_view note) { notes[i] = note; }));
+    }
+    results = function(arguments);
+  }
+  std::vector<nb::ndarray<nb::numpy>> outputs;
+  for (const Array& result : results) outputs.push_back(lent(result));
+  return std::pair(outputs, notes);
+}
+
+void bind_request(nb::module_& core) {
+  nb::class_<Options>(core, "Options")
+      .def_rw("module", &Options::module)
+      .def_rw("prefix", &Options::prefix)
+      .def_rw("target", &Options::target)
+      .def_rw("cpu", &Options::cpu)
+      .def_rw("threads", &Options::threads)
+      .def_rw("plain", &Options::plain)
+      .def_rw("strict", &Options::strict)
+      .def_rw("devices", &Options::devices)
+      .def_rw("renames", &Options::renames);
+  nb::class_<Specialization>(core, "Specialization")
+      .def_rw("function", &Specialization::def)
+      .def_rw("dimensions", &Specialization::dimensions)
+      .def_rw("shapes", &Specialization::shapes);
+  nb::class_<driver::Request>(core, "Request")
+      .def(nb::init<>())
+      .def_rw("options", &driver::Request::options)
+      .def_rw("specialization", &driver::Request::specialization)
+      .def_rw("fetches", &driver::Request::fetches);
+}
+
+void bind_job(nb::module_& core) {
+  const auto compile = [](const Job& job) {
+    return job.with_unit([](const driver::Unit& unit) { return build(lower(unit.defs, unit.options)); });
+  };
+  const auto generator = [](const Job& job, const fs::path& weights) {
+    return job.with_unit(
+        [&](const driver::Unit& unit) { return print_cpp(unit.program, unit.options, CppKind::Generator, weights); });
+  };
+  const auto save_weights = [](const Job& job, const fs::path& path) { write_safetensors(path, job.program.weights); };
+  nb::class_<Job>(core, "Job")
+      .def("build", compile, Unlocked())
+      .def("generator", generator, Unlocked())
+      .def("save_weights", save_weights, Unlocked())
+      .def("schedule", [](const Job& job) { return job.with_unit(driver::schedules_of); }, Unlocked());
+  core.def("read", read_job, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+}
+
+void bind_module(nb::module_& core) {
+  const auto describe = [](const std::vector<Argument>& arguments) {
+    nb::list rows;
+    for (const Argument& each : arguments) {
+      rows.append(nb::make_tuple(text(each.name), text(name_of(each.dtype)), each.shape, text(each.type)));
+    }
+    return rows;
+  };
+  nb::class_<Function>(core, "Function")
+      .def("parameters", [=](const Function& function) { return describe(function.parameters()); })
+      .def("outputs", [=](const Function& function) { return describe(function.outputs()); })
+      .def("call", call);
+  nb::class_<Module>(core, "Module")
+      .def("name", &Module::name)
+      .def("function_names", &Module::function_names)
+      .def(
+          "source", [](const Module& module, const std::string& format) { return module.source(format); }, Unlocked())
+      .def(
+          "function", [](const Module& module, const std::string& name) { return module.function(name); }, Unlocked())
+      .def("write", [](const Module& module, const fs::path& to) { return write_library(module, to); }, Unlocked());
+  core.def("load", [](const fs::path& path) { return load_library(path); }, Unlocked());
+}
+
+}  // namespace
+}  // namespace tdsl::python
+
+NB_MODULE(_core, core) {
+  PyObject* error = PyErr_NewExceptionWithDoc("tdsl.Error", "A mistake in a program, a file, an option or an input.",
+                                              nullptr, nullptr);
+  core.attr("Error") = nanobind::handle(error);
+  core.attr("version") = TDSL_VERSION;
+  nanobind::register_exception_translator(tdsl::python::raise_error, error);
+  tdsl::python::bind_request(core);
+  tdsl::python::bind_module(core);
+  tdsl::python::bind_job(core);
+}

@@ -1,0 +1,21 @@
+"""A tensor compiler: tensor programs, ONNX models and Paddle models as native code.
+
+>>> tdsl.compile("model.onnx")(x)
+"""
+
+from ._compile import CompiledModule, compile
+from ._core import Error
+from ._core import version as __version__
+from ._module import Argument, ConversionWarning, Function, Module, load
+
+__all__ = [
+    "Argument",
+    "CompiledModule",
+    "ConversionWarning",
+    "Error",
+    "Function",
+    "Module",
+    "__version__",
+    "compile",
+    "load",
+]

@@ -1,0 +1,97 @@
+"""From a program or a model to a module."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Protocol, runtime_checkable
+
+from . import _core
+from ._module import Module
+
+
+@runtime_checkable
+class OnnxModel(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+class CompiledModule(Module):
+    """A module that can also show and write what it was made of."""
+
+    def __init__(self, job: _core.Job) -> None:
+        super().__init__(job.build())
+        self._job = job
+
+    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes `<module>.h`, `lib<module>.a` and, for Linux, `lib<module>.so`, as `tdsl build` does."""
+        return [Path(path) for path in self._module.write(os.fspath(folder))]
+
+    def generator(self, weights: str | os.PathLike[str] | None = None) -> str:
+        """The C++ program that builds this module. An imported model's needs its weights, written to `weights`."""
+        if weights is None:
+            return self._job.generator(f"{self.name}.safetensors")
+        self._job.save_weights(os.fspath(weights))
+        return self._job.generator(os.path.abspath(weights))
+
+    def schedule(self) -> str:
+        """The schedule in use, which `compile` takes back."""
+        return self._job.schedule()
+
+    def header(self) -> str:
+        return self._module.source("header")
+
+    def assembly(self) -> str:
+        return self._module.source("asm")
+
+
+def _is_text(value: object) -> bool:
+    """Every program and every schedule has a brace, and few paths do."""
+    return isinstance(value, str) and ("{" in value or "\n" in value) and not os.path.exists(value)
+
+
+def _file_and_contents(source: str | bytes | os.PathLike[str] | OnnxModel) -> tuple[str, bytes | None]:
+    if isinstance(source, OnnxModel):
+        return "model.onnx", source.SerializeToString()
+    if isinstance(source, bytes):
+        return "model.onnx", source
+    path = os.fspath(source)
+    return ("program.tdsl", path.encode(errors="surrogateescape")) if _is_text(source) else (path, None)
+
+
+def compile(
+    source: str | bytes | os.PathLike[str] | OnnxModel,
+    *,
+    function: str = "",
+    dims: Mapping[str, int] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    fetch: Sequence[str] = (),
+    schedule: str | os.PathLike[str] = "auto",
+    threads: int | None = None,
+    target: str = "",
+    cpu: str = "",
+    strict: bool = False,
+    module: str = "",
+    prefix: str = "tdsl",
+    rename: Mapping[str, str] | None = None,
+    devices: Literal["cpu"] | None = None,
+) -> CompiledModule:
+    """Compiles a file of any kind that the command takes, a program's text, or an ONNX model in memory.
+
+    The options are the command's, with `function` for `--def`. `schedule` may also be the text of schedule blocks.
+    """
+    if threads is not None and not 1 <= threads <= 1024:
+        raise _core.Error(f"threads must be from 1 to 1024, not {threads}")
+    if devices not in (None, "cpu"):
+        raise _core.Error(f"there is no device '{devices}'; there is only cpu")
+    request = _core.Request()
+    request.fetches = [fetch] if isinstance(fetch, str) else list(fetch)
+    fixed, options = request.specialization, request.options
+    fixed.function = function
+    fixed.dimensions = list((dims or {}).items())
+    fixed.shapes = [(name, list(shape)) for name, shape in (shapes or {}).items()]
+    options.module, options.prefix, options.renames = module, prefix, list((rename or {}).items())
+    options.target, options.cpu, options.threads = target, cpu, threads or 0
+    options.plain, options.strict, options.devices = schedule == "plain", strict, devices is not None
+
+    given = "" if schedule in ("auto", "plain") else os.fspath(schedule)
+    schedule_file, schedule_text = ("", given) if _is_text(schedule) else (given, "")
+    return CompiledModule(_core.read(request, *_file_and_contents(source), schedule_file, schedule_text))
