@@ -1,5 +1,8 @@
 find_package(doctest REQUIRED)
 
+# Most tests take longer to optimise than to run.
+add_compile_options(-O0)
+
 add_library(tdsl_test_main OBJECT support/main.cpp)
 target_link_libraries(tdsl_test_main PUBLIC tdsl_settings doctest::doctest)
 
@@ -33,3 +36,5 @@ tdsl_test_suite(frontend tdsl_frontend)
 
 add_executable(example_distances ${PROJECT_SOURCE_DIR}/examples/distances.cpp)
 target_link_libraries(example_distances PRIVATE tdsl_settings tdsl)
+
+add_subdirectory(fuzz)

@@ -1,3 +1,4 @@
+add_compile_options(-O0)
 add_executable(describe_operators describe_operators.cpp)
 target_link_libraries(describe_operators PRIVATE tdsl tdsl_settings)
 

@@ -1,0 +1,12 @@
+# Without TDSL_FUZZ the targets are only compiled, so that they keep up with the readers. scripts/fuzz runs them.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM reader)
+  if(TDSL_FUZZ)
+    add_executable(fuzz_${reader} ${source})
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${reader} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz_${reader} PRIVATE tdsl_settings tdsl_frontend)
+endforeach()
