@@ -31,11 +31,15 @@ std::string read_model_file(const std::string& path) {
   if (fs::is_directory(path, error)) refuse("'{}' is a folder, not a model's file", path);
   std::ifstream file = open_file(path);
   std::string bytes;
-  if (const uintmax_t size = fs::file_size(path, error); !error && size <= INT_MAX) bytes.reserve(size);
+  const auto checked = [&](uintmax_t size) {
+    if (size > INT_MAX) refuse("'{}' is past the 2 GiB that a model's graph file can hold", path);
+    return size;
+  };
+  if (const uintmax_t size = fs::file_size(path, error); !error) bytes.reserve(checked(size));
   std::array<char, 1 << 16> block{};
   while (file.read(block.data(), block.size()) || file.gcount() > 0) {
     bytes.append(block.data(), file.gcount());
-    if (bytes.size() > INT_MAX) refuse("'{}' is past the 2 GiB that a model's graph file can hold", path);
+    checked(bytes.size());
   }
   return bytes;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <deque>
 #include <filesystem>
@@ -43,14 +44,17 @@ class Descriptor {
 
 std::string read_to_end(const Descriptor& file, const std::string& path) {
   std::string text;
+  std::vector<char> chunk(kChunk);
   for (;;) {
-    const size_t size = text.size();
-    if (size > kLargestStream) fail("cannot read '{}': a stream is limited to {} MiB", path, kLargestStream >> 20);
-    text.resize(size + kChunk);
-    const ssize_t count = ::read(file.number(), text.data() + size, kChunk);
-    if (count < 0 && errno != EINTR) cannot("read", path);
-    text.resize(size + std::max<ssize_t>(count, 0));
+    const ssize_t count = ::read(file.number(), chunk.data(), kChunk);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) cannot("read", path);
     if (count == 0) return text;
+    const size_t size = text.size() + count;
+    if (size > kLargestStream) fail("cannot read '{}': a stream is limited to {} MiB", path, kLargestStream >> 20);
+    // Powers of two, so that the room never passes the limit.
+    if (size > text.capacity()) text.reserve(std::bit_ceil(size));
+    text.append(chunk.data(), count);
   }
 }
 

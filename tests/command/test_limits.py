@@ -93,7 +93,9 @@ def test_constants_past_the_limit(tdsl):
         file.write(struct.pack("<Q", len(header)) + header)
         file.truncate(128 + 2**31)
     source = tdsl.write("p.tdsl", main('w = load("w.safetensors"); y = w[x]', "i64"))
-    assert "1984 MiB" in refusal(tdsl, "build", source, "-o", "out", "--direct")
+    # The file is mapped, which counts against the bound though it is never read.
+    done = tdsl("build", source, "-o", "out", "--direct", status=1, preexec_fn=bounded(2, 2048 + 500))
+    assert "1984 MiB" in done.stderr
 
 
 @pytest.mark.parametrize(

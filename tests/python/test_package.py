@@ -269,7 +269,7 @@ def test_onnx_s_runner_drives_the_backend():
         "nonzero_example",
         "cast_FLOAT_to_FLOAT16",
         "Conv2d",
-        "operator_addmm",
+        "operator_view",
         "sign_model",
     ]
     cases = BackendTest(backend).tests

@@ -127,8 +127,9 @@ Terms loop(Node& node) {
     return parts.rolled();
   } catch (const Refusal&) {
     throw;
-  } catch (const Error&) {
+  } catch (Error& error) {
     if (const std::optional<Terms> results = parts.unrolled()) return *results;
+    error.help.push_back(fmt::format("shapes may change only in a loop known to take at most {} steps", kMaxUnrolled));
     throw;
   }
 }
