@@ -29,7 +29,8 @@ constexpr std::string_view kLibrary =
     " prod_over require scan scatter select shape_of slice std sum_over tuple u16 u32 u64 u8 unpack ";
 /// The C library's macros that `may_be_macro` does not know by their form.
 constexpr std::string_view kMacros =
-    " BUFSIZ CSIGNAL NFDBITS NULL WCONTINUED WEOF WEXITED WEXITSTATUS WIFCONTINUED WIFEXITED WIFSIGNALED WIFSTOPPED"
+    " BUFSIZ CSIGNAL NFDBITS NULL NZERO WCONTINUED WEOF WEXITED WEXITSTATUS WIFCONTINUED WIFEXITED WIFSIGNALED "
+    "WIFSTOPPED"
     " WNOHANG WNOWAIT WSTOPPED WSTOPSIG WTERMSIG WUNTRACED L_ctermid L_cuserid L_tmpnam P_tmpdir alloca assert be16toh"
     " be32toh be64toh errno htobe16 htobe32 htobe64 htole16 htole32 htole64 i386 le16toh le32toh le64toh linux offsetof"
     " sched_priority stderr stdin stdout strdupa strndupa unix va_arg va_copy va_end va_start ";

@@ -38,7 +38,10 @@ def test_functions_at_their_edges(tdsl, route, dtype, rtol):
     column = x[:, None]
     with np.errstate(all="ignore"):
         cases = {f"{name}(x)": getattr(np, name)(x) for name in UNARY.split()}
-        cases |= {f"{name}(column, x)": getattr(np, name)(column, x) for name in BINARY.split()}
+        # In float64, since NumPy's own float32 answer is off by a rounding that cancellation magnifies.
+        cases |= {
+            f"{name}(column, x)": getattr(np, name)(np.float64(column), x).astype(dtype) for name in BINARY.split()
+        }
     check(tdsl, route, {"x": x, "column": column}, cases, rtol, np.finfo(dtype).tiny)
 
 
