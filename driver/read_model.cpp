@@ -6,6 +6,7 @@
 
 #include "driver/console.h"
 #include "tdsl/onnx.h"
+#include "tdsl/paddle.h"
 #include "tensor/array/file.h"
 #include "tensor/ir/fail.h"
 
@@ -56,6 +57,7 @@ Program read_onnx(Request& request) {
 
 Format format_of(const std::string& path) {
   const std::string extension = lower_case_extension(path);
+  if (is_paddle_path(path)) return Format::Paddle;
   if (extension == ".onnx") return Format::Onnx;
   if (extension == ".tdsl" || file_stamp(path).empty()) return Format::Source;
   // A model starts with the tag of its IR version, which is a backspace.
@@ -68,6 +70,7 @@ Program read_model(Request& request) {
   switch (format_of(request.file)) {
     case Format::Source: program = read_source(request); break;
     case Format::Onnx: program = read_onnx(request); break;
+    case Format::Paddle: program = import_paddle(request.file, import_options<PaddleOptions>(request)); break;
   }
   if (!request.schedule_file.empty()) read_schedules(program, request.schedule_file);
   return program;

@@ -8,7 +8,7 @@
 
 namespace tdsl::driver {
 
-enum class Format : uint8_t { Source, Onnx };
+enum class Format : uint8_t { Source, Onnx, Paddle };
 
 /// By the extension, in any case; without a known one, by the contents.
 Format format_of(const std::string& path);

@@ -13,3 +13,9 @@ target_compile_definitions(tdsl_onnx_schema INTERFACE ONNX_ML=1 ONNX_NAMESPACE=o
 target_include_directories(tdsl_onnx_schema SYSTEM INTERFACE ${TDSL_ONNX_INCLUDE})
 target_link_libraries(tdsl_onnx_schema INTERFACE ${TDSL_ONNX_PROTO} protobuf::libprotobuf)
 target_link_libraries(tdsl_frontend PRIVATE $<BUILD_INTERFACE:tdsl_onnx_schema>)
+
+find_package(nlohmann_json REQUIRED)
+protobuf_generate_cpp(paddle_schema paddle_schema_header paddle/program.proto)
+target_sources(tdsl_frontend PRIVATE ${paddle_schema} ${paddle_schema_header})
+target_include_directories(tdsl_frontend SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(tdsl_frontend PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -33,6 +33,7 @@ add_executable(random_programs ${sources})
 target_link_libraries(random_programs PRIVATE tdsl_settings tdsl_frontend)
 add_test(NAME random_programs COMMAND random_programs)
 tdsl_test_suite(frontend tdsl_frontend)
+tdsl_test_suite(paddle tdsl_frontend)
 
 add_executable(example_distances ${PROJECT_SOURCE_DIR}/examples/distances.cpp)
 target_link_libraries(example_distances PRIVATE tdsl_settings tdsl)

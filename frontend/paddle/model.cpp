@@ -1,0 +1,109 @@
+#include "frontend/paddle/model.h"
+
+#include <algorithm>
+#include <set>
+
+namespace tdsl::paddle {
+namespace {
+
+using NameSet = std::set<std::string>;
+
+struct Element {
+  int64_t code;
+  std::string_view name;
+  std::optional<DType> type;
+};
+
+constexpr Element kElements[] = {
+    {0, "bool", boolean},   {1, "int16", i16},   {2, "int32", i32},      {3, "int64", i64},
+    {4, "float16", f16},    {5, "float32", f32}, {6, "float64", f64},    {19, "uint64", u64},
+    {20, "uint8", u8},      {21, "int8", i8},    {22, "bfloat16", bf16}, {23, "complex64", {}},
+    {24, "complex128", {}}, {36, "uint16", u16}, {37, "uint32", u32},    {38, "uint64", u64},
+};
+
+void add_all(const Slots& slots, NameSet& names) {
+  for (const auto& [slot, variables] : slots) names.insert(variables.begin(), variables.end());
+}
+
+/// What a block reads, whether or not it writes it first.
+void add_reads(const Block& block, NameSet& names) {
+  names.insert(block.results.begin(), block.results.end());
+  for (const Operation& operation : block.operations) {
+    add_all(operation.inputs, names);
+    for (const Block& body : operation.blocks) add_reads(body, names);
+  }
+}
+
+void add_writes(const Block& block, NameSet& names) {
+  for (const Operation& operation : block.operations) {
+    add_all(operation.outputs, names);
+    for (const Block& body : operation.blocks) add_writes(body, names);
+  }
+}
+
+/// The older formats' way to append to an array does not list it as an input.
+bool updates_its_output(const Operation& operation) {
+  return !operation.blocks.empty() || operation.type == "write_to_array";
+}
+
+}  // namespace
+
+std::string element_name(int64_t code) {
+  const auto* found = std::ranges::find(kElements, code, &Element::code);
+  return found != std::end(kElements) ? std::string(found->name) : fmt::format("number {}", code);
+}
+
+DType element_type(std::string_view name) {
+  const auto* found = std::ranges::find(kElements, name, &Element::name);
+  if (found == std::end(kElements) || !found->type) refuse("the element type {} is not supported", name);
+  return *found->type;
+}
+
+std::string describe(const TensorType& type) {
+  std::string dims;
+  for (const int64_t extent : type.dims) dims += fmt::format("{}{}", dims.empty() ? "" : ", ", extent);
+  return fmt::format("{}[{}]", type.element, dims);
+}
+
+std::string Operation::label() const {
+  for (const char* slot : {"Out", "Output", "Y"}) {
+    if (const auto found = outputs.find(slot); found != outputs.end() && !found->second.empty())
+      return found->second[0];
+  }
+  for (const auto& [slot, variables] : outputs) {
+    if (!variables.empty()) return variables[0];
+  }
+  return type;
+}
+
+Names prune(Block& block, const Names& needed) {
+  NameSet live(needed.begin(), needed.end());
+  const auto is_live = [&](const std::string& name) { return live.contains(name); };
+  std::vector<Operation> kept;
+  for (size_t n = block.operations.size(); n-- > 0;) {
+    Operation& operation = block.operations[n];
+    std::erase_if(operation.outputs, [&](const auto& slot) { return std::ranges::none_of(slot.second, is_live); });
+    NameSet writes;
+    add_all(operation.outputs, writes);
+    for (const Block& body : operation.blocks) add_writes(body, writes);
+    if (std::ranges::none_of(writes, is_live)) continue;
+
+    if (!updates_its_output(operation)) {
+      for (const std::string& name : writes) live.erase(name);
+    }
+    add_all(operation.inputs, live);
+    for (const Block& body : operation.blocks) add_reads(body, live);
+    kept.push_back(std::move(operation));
+  }
+  std::ranges::reverse(kept);
+  block.operations = std::move(kept);
+  return {live.begin(), live.end()};
+}
+
+Names written_by(const Block& block) {
+  NameSet names;
+  add_writes(block, names);
+  return {names.begin(), names.end()};
+}
+
+}  // namespace tdsl::paddle
