@@ -7,6 +7,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include "driver/inputs.h"
 #include "tensor/codegen/dlpack.h"
@@ -20,7 +21,26 @@ namespace nb = nanobind;
 using Dense = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 /// NumPy has no `bf16`, so an array comes with the name of its type.
 using Typed = std::pair<Dense, std::string>;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+/// Releases the GIL while it lives. Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown by
+/// unwinding it, which would abort the process. The thread waits for the exit instead.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(thread_);
+    } catch (...) {
+      for (;;) ::pause();
+    }
+  }
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+using Unlocked = nb::call_guard<WithoutGil>;
 
 /// A program, and what is asked of it. Defs cannot outlive their context, so each use elaborates it anew.
 struct Job {
@@ -57,7 +77,7 @@ Job read_job(driver::Request request, const fs::path& file, const std::optional<
   request.file = file;
   request.schedule_file = schedule_file;
   if (contents) request.contents.emplace(contents->c_str(), contents->size());
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   const Context context;
   // Anchored, since the working directory may change before the next use.
   Program program = driver::anchored(driver::read_model(request));
@@ -88,7 +108,7 @@ auto call(const Function& function, const std::vector<Typed>& given) {
   std::vector<Array> results;
   std::vector<std::string> notes(given.size());
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     std::vector<Array> arguments;
     for (size_t i = 0; i < given.size(); ++i) {
       const Argument& parameter = function.parameters().at(i);
@@ -150,6 +170,10 @@ void bind_module(nb::module_& core) {
     }
     return rows;
   };
+  const auto write = [](const Module& module, const fs::path& folder) {
+    const std::vector<std::string> paths = write_library(module, folder);
+    return std::vector<fs::path>(paths.begin(), paths.end());
+  };
   nb::class_<Function>(core, "Function")
       .def("parameters", [=](const Function& function) { return describe(function.parameters()); })
       .def("outputs", [=](const Function& function) { return describe(function.outputs()); })
@@ -161,7 +185,7 @@ void bind_module(nb::module_& core) {
           "source", [](const Module& module, const std::string& format) { return module.source(format); }, Unlocked())
       .def(
           "function", [](const Module& module, const std::string& name) { return module.function(name); }, Unlocked())
-      .def("write", [](const Module& module, const fs::path& to) { return write_library(module, to); }, Unlocked());
+      .def("write", write, Unlocked());
   core.def("load", [](const fs::path& path) { return load_library(path); }, Unlocked());
 }
 

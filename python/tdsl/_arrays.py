@@ -32,6 +32,8 @@ def dense(value: Any, name: str) -> tuple[NDArray[Any], str]:
         array = np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise Error(f"the input '{name}' is not an array in this machine's memory: {error}") from error
+    if array.size == 0 and isinstance(value, list | tuple):
+        array = array.astype(np.int64)
     if array.dtype.type.__name__ == "bfloat16":
         array, is_bf16 = array.view(np.int16), True
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):

@@ -23,7 +23,7 @@ class CompiledModule(Module):
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes `<module>.h`, `lib<module>.a` and, for Linux, `lib<module>.so`, as `tdsl build` does."""
-        return [Path(path) for path in self._module.write(os.fspath(folder))]
+        return self._module.write(os.fspath(folder))
 
     def generator(self, weights: str | os.PathLike[str] | None = None) -> str:
         """The C++ program that builds this module. An imported model's needs its weights, written to `weights`."""

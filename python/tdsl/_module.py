@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,6 +100,9 @@ class Module:
         if name not in self._functions:
             self._functions[name] = Function(name, self._module.function(name))
         return self._functions[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.function_names)
 
     @property
     def main(self) -> Function:

@@ -60,6 +60,8 @@ def test_calls_by_position_and_by_name(module):
     assert [each.tolist() for each in module["count"](4)] == [[0, 1, 2, 3], 6]
     assert module["count"].run({"n": 3})["all/sum"] == 3
     assert module["where"]([False, True, True]).ravel().tolist() == [1, 2]
+    assert module["where"]([]).size == 0
+    assert list(module) == ["main", "count", "pick", "where", "halves"]
     assert module.main.inputs[0] == package.Argument("x", "f32", (None, 2), "f32[N, 2]")
 
 
@@ -238,10 +240,27 @@ def test_code_for_another_machine_is_shown_but_not_called():
         compiled(X, 1)
 
 
-def test_the_package_has_the_command():
+def python(*words):
     env = {**os.environ, "PYTHONPATH": os.path.dirname(package.__path__[0])}
-    printed = subprocess.check_output([sys.executable, "-m", "tdsl", "--version"], env=env, text=True)
-    assert printed == f"tdsl {package.__version__}\n"
+    return subprocess.check_output([sys.executable, *words], env=env, text=True, timeout=100)
+
+
+def test_the_package_has_the_command():
+    assert python("-m", "tdsl", "--version") == f"tdsl {package.__version__}\n"
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_calls():
+    script = """
+import threading, tdsl
+count = tdsl.compile("def f(n: dim) -> y { y[i: n] = i }; schedule f { a, b = y.split(i, 64); y.parallel(a) }")
+called = threading.Event()
+def call():
+    while count(100_000)[1] == 1:
+        called.set()
+threading.Thread(target=call, daemon=True).start()
+print(called.wait())
+"""
+    assert python("-c", script) == "True\n"
 
 
 def test_a_trained_model(shared, read_case):
