@@ -26,7 +26,7 @@ Term sole(const Term& term) {
 }
 
 Terms replaced(Terms x, int position, const Term& value) {
-  x[position] = value;
+  x[position_of(position, static_cast<int>(x.size()))] = value;
   return x;
 }
 

@@ -46,6 +46,59 @@ bool updates_its_output(const Operation& operation) {
   return !operation.blocks.empty() || operation.type == "write_to_array";
 }
 
+/// Finds what some variables depend on, inside bodies too, without regard to the order of the operators.
+class Relevance {
+ public:
+  Relevance(const Block& main, Names pending) : pending_(std::move(pending)) {
+    survey(main, nullptr);
+    while (!pending_.empty()) {
+      const std::string name = std::move(pending_.back());
+      pending_.pop_back();
+      if (!variables_.insert(name).second) continue;
+      for (const Operation* writer : writers_[name]) keep(writer);
+    }
+  }
+
+  void drop_the_rest(Block& block) const {
+    std::vector<Operation> kept;
+    for (Operation& operation : block.operations) {
+      if (!operations_.contains(&operation)) continue;
+      for (Block& body : operation.blocks) drop_the_rest(body);
+      kept.push_back(std::move(operation));
+    }
+    block.operations = std::move(kept);
+  }
+
+ private:
+  void survey(const Block& block, const Operation* owner) {
+    for (const Operation& operation : block.operations) {
+      owners_[&operation] = owner;
+      for (const auto& [slot, names] : operation.outputs) {
+        for (const std::string& name : names) writers_[name].push_back(&operation);
+      }
+      for (const Block& body : operation.blocks) survey(body, &operation);
+    }
+  }
+
+  void keep(const Operation* operation) {
+    for (; operation != nullptr && operations_.insert(operation).second; operation = owners_[operation]) {
+      for (const auto& [slot, names] : operation->inputs) {
+        // The older formats list all that a body touches.
+        const bool is_list = !operation->blocks.empty() && (slot == "X" || slot == "Input");
+        if (!is_list) pending_.insert(pending_.end(), names.begin(), names.end());
+      }
+      for (const Block& body : operation->blocks)
+        pending_.insert(pending_.end(), body.results.begin(), body.results.end());
+    }
+  }
+
+  Names pending_;
+  std::map<std::string, std::vector<const Operation*>> writers_;
+  std::map<const Operation*, const Operation*> owners_;
+  NameSet variables_;
+  std::set<const Operation*> operations_;
+};
+
 }  // namespace
 
 std::string element_name(int64_t code) {
@@ -77,6 +130,8 @@ std::string Operation::label() const {
 }
 
 Names prune(Block& block, const Names& needed) {
+  // Exporters fill bodies with placeholders for Python's unset variables, whose types agree with nothing.
+  Relevance(block, needed).drop_the_rest(block);
   NameSet live(needed.begin(), needed.end());
   const auto is_live = [&](const std::string& name) { return live.contains(name); };
   std::vector<Operation> kept;

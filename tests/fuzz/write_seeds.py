@@ -34,6 +34,10 @@ SEEDS = {
     "npz": [saved(save, *ARRAYS[:count]) for save in (np.savez, np.savez_compressed) for count in (1, 3)],
     "safetensors": [safetensors(*kind) for kind in (("F32", 4), ("BF16", 2), ("BOOL", 1))],
     "onnx": contents(Path(onnx.__file__).parent, "backend/test/data/node/*/model.onnx"),
+    "paddle": [
+        b"<parameters>".join(contents(folder, "*.pdmodel", "*.json", "*.pdiparams"))
+        for folder in sorted(ROOT.glob("tests/paddle/fixtures/*/*"))
+    ],
 }
 
 for reader, seeds in SEEDS.items():

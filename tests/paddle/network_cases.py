@@ -94,6 +94,27 @@ def attention_reader():
     return AttentionReader(), {"x": real(-2, -7, 6)}
 
 
+class LoopingReader(AttentionReader):
+    """Takes a step for each column, in a loop that the exporter keeps."""
+
+    def forward(self, x):
+        batch = paddle.shape(x)[0]
+        hidden = paddle.zeros([batch, 8])
+        guess = paddle.zeros([batch], dtype="int64")
+        for step in range(paddle.shape(x)[1]):
+            joined = paddle.concat([x[:, step], F.one_hot(guess, 5)], 1)
+            hidden = self.cell(joined, hidden)[0]
+            scores = self.head(hidden)
+            if scores.max() > 0.5:
+                hidden = hidden * 0.5
+            guess = scores.argmax(axis=1)
+        return hidden, guess
+
+
+def looping_reader():
+    return LoopingReader(), {"x": real(-2, -7, 6)}
+
+
 class Segmenter(nn.Layer):
     def __init__(self):
         super().__init__()
@@ -112,4 +133,13 @@ def segmenter():
     return Segmenter(), {"x": real(-1, 3, -21, -26)}
 
 
-NETWORKS = [resnet18, mobilenet_v3, shufflenet_v2, crnn, transformer_encoder, attention_reader, segmenter]
+NETWORKS = [
+    resnet18,
+    mobilenet_v3,
+    shufflenet_v2,
+    crnn,
+    transformer_encoder,
+    attention_reader,
+    looping_reader,
+    segmenter,
+]

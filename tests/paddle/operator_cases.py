@@ -392,6 +392,20 @@ def multiclass_suppression(found=boxes(2, 12, size=20), scores=real(2, 3, 12, lo
 
 
 @case
+def suppression_by_class(found=boxes(12, 3, size=20), scores=real(12, 3, low=0, high=1), counts=given([9, 3], "int32")):
+    for limits, background in product(((-1, -1), (6, 5)), (0, -1)):
+        settings = {"score_threshold": 0.3, "nms_top_k": limits[0], "keep_top_k": limits[1], "nms_threshold": 0.3}
+        settings |= {"normalized": True, "nms_eta": 1.0, "background_label": background}
+        if IS_OLD:
+            outputs = {"Out": "float32", "Index": "int32", "NmsRoisNum": "int32"}
+            yield from raw(
+                "multiclass_nms3", {"BBoxes": found, "Scores": scores, "RoisNum": counts}, outputs, **settings
+            )
+        else:
+            yield from paddle._C_ops.multiclass_nms3(found, scores, counts, *settings.values())
+
+
+@case
 def other_suppression(found=boxes(2, 12, size=20), scores=real(2, 3, 12, low=0, high=1)):
     for limits, gaussian, normalized in product(((-1, -1), (6, 5)), BOTH, BOTH):
         yield from vision.matrix_nms(
@@ -409,7 +423,9 @@ def branches(x=real(-2, 3), limit=given([0.5])):
 @case
 def loops(x=real(2, 3, low=0.5), limit=given([40])):
     start = paddle.zeros([1], "int64")
-    yield from static.nn.while_loop(lambda i, y: y.sum() < limit, lambda i, y: [paddle.increment(i, 2), y * 1.5], [start, x + 0])
+    yield from static.nn.while_loop(
+        lambda i, y: y.sum() < limit, lambda i, y: [paddle.increment(i, 2), y * 1.5], [start, x + 0]
+    )
 
 
 @case
@@ -419,5 +435,5 @@ def arrays(x=real(2, 3)):
 
     states = [paddle.zeros([1], "int64"), x + 0, paddle.tensor.create_array("float32")]
     count, _, kept = static.nn.while_loop(lambda i, y, kept: i < 3, step, states)
-    yield from (paddle.tensor.array_read(kept, count - 2), paddle.tensor.array_length(kept))
+    yield from (paddle.tensor.array_read(kept, count - 2), paddle.tensor.array_length(kept), kept[1], kept[-1])
     yield paddle.tensor.manipulation.tensor_array_to_tensor(kept, 0, use_stack=True)[0]

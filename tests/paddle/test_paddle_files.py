@@ -112,6 +112,7 @@ def test_unsupported_operators_are_listed_at_once_and_fetch_avoids_them(tdsl):
         ({"__model__": program({"x": [3]}, {}, LAYERS, ["y"])}, ["node 'h' (elementwise_mul)", "'w2' has no value"]),
         (one_operator("softmax", [3], axis=4), ["node 'y' (softmax)", "axis"]),
         (one_operator("softmax", [3], axis="last"), ["node 'y' (softmax)", "'axis' is text"]),
+        (one_operator("maxout", [], axis=0), ["node 'y' (maxout)", "no axis 0"]),
         (one_operator("pool2d", [1, 1, 4, 4], ksize=[2, 2], strides=[0, 0]), ["'strides' cannot be 0"]),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",

@@ -11,12 +11,12 @@ using Combine = std::function<Term(Node&, const Term&, const Term&)>;
 
 /// The operand of lower rank, with ones after it so that its first axis meets `axis` of the other.
 Term aligned(Node& node, const Term& x, int rank) {
-  const int64_t axis = node.integer("axis", -1);
-  if (axis == -1 || x.rank() >= rank || x.rank() == 0) return x;
+  if (node.integer("axis", -1) == -1 || x.rank() >= rank || x.rank() == 0) return x;
+  const int axis = position_of(node.integer("axis", -1), rank);
   Terms shape = x.shape();
   // Old kernels first dropped trailing ones.
   while (axis + std::ssize(shape) > rank && !shape.empty() && shape.back().value().as_int() == 1) shape.pop_back();
-  if (axis < 0 || axis + std::ssize(shape) > rank) {
+  if (axis + std::ssize(shape) > rank) {
     throw Error(fmt::format("{} does not fit among {} axes from axis {} on", x.value().describe(), rank, axis));
   }
   shape.resize(rank - axis, 1);

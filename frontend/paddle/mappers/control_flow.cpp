@@ -9,6 +9,7 @@ namespace {
 /// A loop has no count of its own.
 constexpr int64_t kMaxSteps = INT32_MAX;
 constexpr int64_t kMaxLoopBodies = 10'000;
+constexpr size_t kMaxArrayMembers = 2048;
 
 const Block& body_of(Node& node, size_t position = 0) {
   if (position >= node.step().blocks.size()) refuse("its body is missing");
@@ -179,6 +180,7 @@ Term write_array(Node& node) {
     members = members_of(old->term);
   }
   const size_t place = place_in(node, members.size() + 1);
+  if (place >= kMaxArrayMembers) refuse("an array grows past {} tensors", kMaxArrayMembers);
   members.resize(std::max(members.size(), place + 1));
   members[place] = node["X"];
   return array_of(node, members);

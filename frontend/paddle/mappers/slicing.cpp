@@ -36,8 +36,21 @@ Terms slices_of(Node& node, const Term& x) {
   return slices;
 }
 
+/// Python's `list[i]`.
+Term member_of(Node& node, const Term& array) {
+  const bool gives_one = is_pir(node) ? node.op().type.ends_with("_dense") : node.has("decrease_axis");
+  if (!gives_one) refuse("of an array of tensors, only single members can be taken");
+  const Terms members = array.items();
+  return members[position_of(node.integer("StartsTensorList|StartsTensor|starts", 0),
+                             static_cast<int>(members.size()))];
+}
+
 Term slice(Node& node) {
   const Term x = node["Input"];
+  if (!is_tensor(x)) {
+    node.ignore("EndsTensorList|EndsTensor");
+    return member_of(node, x);
+  }
   const Term part = x.at(slices_of(node, x));
   const Ints dropped = node.integers("decrease_axis");
   return dropped.empty() ? part : node.call("squeeze", {part, dropped});
@@ -129,6 +142,7 @@ Term pad(Node& node) {
 Mappers slicing_mappers() {
   return {
       {"slice strided_slice(Input, starts, ends, strides)", slice},
+      {"pd_op.slice_array_dense(Input, starts)", slice},
       {"set_value(Input, starts, ends, steps)", set_value},
       {"pd_op.set_value_with_tensor(Input, ValueTensor, starts, ends, steps)", set_value},
       {"concat(X, AxisTensor)", concat},

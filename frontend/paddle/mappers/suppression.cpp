@@ -18,9 +18,10 @@ Term at_most(Node& node, const Term& count, const char* name) {
 }
 
 /// `[batch, class, box]`, with those of the background too low to be kept.
-Term foreground_scores(Node& node) {
-  const Term scores = node["Scores"];
-  if (scores.rank() != 3 || node["BBoxes"].rank() != 3) refuse("only boxes that all the classes share are supported");
+Term foreground(Node& node, const Term& scores) {
+  if (scores.rank() != 3 || node["BBoxes"].rank() != 3) {
+    refuse("its boxes are {} and its scores {}", node["BBoxes"].value().describe(), node["Scores"].value().describe());
+  }
   const int64_t background = node.integer("background_label", 0);
   if (background < 0) return scores;
   return node.builder().compute(scores.shape(), [&](const Terms& i) {
@@ -36,16 +37,25 @@ struct Detections {
   Term score;
 };
 
+/// Whether `Scores` is `[box, class]` and `BBoxes` is `[box, class, 4]`, for all the images together, as the second
+/// stage of a detector has them.
+bool has_boxes_by_class(Node& node) { return node["Scores"].rank() == 2; }
+
+Term count_by_image(Node& node, const Detections& found) {
+  const Term batch = node[has_boxes_by_class(node) ? "RoisNum" : "BBoxes"].extent(0);
+  return node.call("sum", {node.call("unsqueeze", {node.call("arange", {batch}), 1}) == found.image, 1});
+}
+
 /// Rows of (label, score, x1, y1, x2, y2); each one's box among those of all the images; how many each image has.
 Terms results_of(Node& node, const Detections& found) {
   const Term boxes = node["BBoxes"];
-  const Term index = found.image * boxes.extent(1) + found.box;
+  const Term index =
+      has_boxes_by_class(node) ? found.box * boxes.extent(1) + found.label : found.image * boxes.extent(1) + found.box;
   const auto column = [&](const Term& vector) { return node.call("unsqueeze", {vector, 1}); };
   const Term rows = node.call("concat", {{column(node.cast(boxes.dtype(), found.label)), column(found.score),
                                           node.call("take", {node.call("flatten", {boxes, 0, 1}), index, 0})},
                                          1});
-  const Term counts = node.call("sum", {column(node.call("arange", {boxes.extent(0)})) == found.image, 1});
-  return {rows, column(node.cast(i32, index)), node.cast(i32, counts)};
+  return {rows, column(node.cast(i32, index)), node.cast(i32, count_by_image(node, found))};
 }
 
 /// The positions, in order, of the `count` best detections of each image.
@@ -59,21 +69,48 @@ Term best_of_each_image(Node& node, const Detections& found, const Term& count) 
   return node.call("sort", {node.call("compress", {is_kept, ranked})});
 }
 
+/// `[image, class, box]`, in which the boxes of other images are too low to be kept.
+Term scores_by_image(Node& node) {
+  const Term scores = node["Scores"];
+  const Term images = image_of_each_box(node, scores);
+  return node.builder().compute({node["RoisNum"].extent(0), scores.extent(1), scores.extent(0)}, [&](const Terms& i) {
+    return node.builder().select(images(i[2]) == i[0], scores(i[2], i[1]), -HUGE_VAL);
+  });
+}
+
+/// Rows of (image, class, box).
+Term suppress_each_class(Node& node, const Term& scores) {
+  const Options options = {{"limit", has_boxes_by_class(node) ? Term() : limit_of(node, "keep_top_k")},
+                           {"iou", node.real("nms_threshold", 0.3)},
+                           {"threshold", node.real("score_threshold", 0)},
+                           {"candidates", limit_of(node, "nms_top_k")},
+                           {"margin", node.flag("normalized", true) ? 0 : 1}};
+  if (!has_boxes_by_class(node)) return node.call("non_max_suppression", {node["BBoxes"], scores}, options);
+  // Each class of each image stands for an image with one class.
+  const Term classes = scores.extent(1);
+  const Term boxes = node.call("tile", {node.call("moveaxis", {node["BBoxes"], 1, 0}), {scores.extent(0), 1, 1}});
+  const Term kept = node.call("non_max_suppression",
+                              {boxes, node.call("unsqueeze", {node.call("flatten", {scores, 0, 1}), 1})}, options);
+  const Term all = node.builder().slice();
+  return node.call("stack", {{kept(all, 0) / classes, kept(all, 0) % classes, kept(all, 2)}, 1});
+}
+
 Terms multiclass_nms(Node& node) {
   if (node.real("nms_eta", 1) < 1) refuse("an adaptive threshold, 'nms_eta' below 1, is not supported");
-  const Term scores = foreground_scores(node);
-  const Term limit = limit_of(node, "keep_top_k");
-  Term kept = node.call("non_max_suppression", {node["BBoxes"], scores},
-                        {{"limit", limit},
-                         {"iou", node.real("nms_threshold", 0.3)},
-                         {"threshold", node.real("score_threshold", 0)},
-                         {"candidates", limit_of(node, "nms_top_k")},
-                         {"margin", node.flag("normalized", true) ? 0 : 1}});
+  const Term scores = foreground(node, has_boxes_by_class(node) ? scores_by_image(node) : node["Scores"]);
+  Term kept = suppress_each_class(node, scores);
   const auto detections = [&] {
     const Term all = node.builder().slice();
     return Detections{kept(all, 0), kept(all, 1), kept(all, 2), node.call("gather_nd", {scores, kept})};
   };
+  const Term limit = limit_of(node, "keep_top_k");
   if (!limit.is_none()) kept = node.call("take", {kept, best_of_each_image(node, detections(), limit), 0});
+  if (has_boxes_by_class(node)) {
+    // Each class is then in the order of its boxes, not of their scores.
+    const Detections found = detections();
+    const Term key = (found.image * scores.extent(1) + found.label) * scores.extent(2) + found.box;
+    kept = node.call("take", {kept, node.call("argsort", {key}), 0});
+  }
   return results_of(node, detections());
 }
 
@@ -92,7 +129,7 @@ Term overlap(Node& node, FunctionRef<Term(int)> a, FunctionRef<Term(int)> b) {
 /// Each score decays by its box's overlap with the better ones of its class, allowing for how far those were covered.
 Terms matrix_nms(Node& node) {
   Builder& b = node.builder();
-  const Term all = foreground_scores(node);
+  const Term all = foreground(node, node["Scores"]);
   const Terms best = node.call("top_k", {all, at_most(node, all.extent(2), "nms_top_k")}).items();
   const Terms shape = best[0].shape();
   const Term boxes = b.compute({shape[0], shape[1], shape[2], 4},
