@@ -36,7 +36,7 @@ schedule::Boxes infer_boxes(const NestState& nest, int level, const Stages& insi
   ir::Intervals varying;
   for (const Expr index : nest.space.inside(level)) varying.try_emplace(index);
   ir::Exprs expressions;
-  for (const Expr e : nest.body.expressions()) expressions.push_back(schedule.expand(nest.space.at_point(e)));
+  for (const Expr e : nest.body.expressions()) expressions.push_back(schedule.expand(nest.space.at_reached_point(e)));
 
   schedule::Boxes boxes;
   add_reads(schedule, expressions, std::move(varying), boxes);

@@ -88,12 +88,14 @@ LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std
     indices.push_back(levels_[level].index = ir::index_variable(nest.loops[id].name, 0, bound, depth + level + 1));
   }
   const Exprs values = nest.values(indices, extents);
+  const Exprs reached = nest.values(indices, extents, true);
 
   for (size_t i = 0; i < axes.size(); ++i) {
     const bool is_own = i >= spans.size() || !spans[i].bound;
     const Expr first = is_own ? at_point(axes[i].first()) : spans[i].first;
     add_limit(values[i], is_own ? at_point(axes[i].extent()) : spans[i].count, i >= spans.size());
     point_[axes[i]] = ir::simplify(first + values[i]);
+    reached_[axes[i]] = ir::simplify(first + reached[i]);
   }
   for (const auto& [whole, outer, inner, size] : nest.relations) {
     const bool reduces = nest.loops[whole].reduces && !body.accumulators.empty();
@@ -156,6 +158,8 @@ Exprs LoopSpace::inside(int level) const {
 }
 
 Expr LoopSpace::at_point(Expr e) const { return ir::simplify(ir::substitute(e, point_)); }
+
+Expr LoopSpace::at_reached_point(Expr e) const { return ir::simplify(ir::substitute(e, reached_)); }
 
 Expr LoopSpace::extent(int level, const Exprs& inner) const {
   const Level& loop = levels_[level];

@@ -54,6 +54,8 @@ class LoopSpace {
 
   /// `e`, which is over the body's axes, over the loops.
   ir::Expr at_point(ir::Expr e) const;
+  /// The same at the points that exist, in a form whose bounds leave out what tails overhang.
+  ir::Expr at_reached_point(ir::Expr e) const;
   /// How far a level runs, given all loops but those of `inner`.
   ir::Expr extent(int level, const ir::Exprs& inner) const;
   ir::Expr extent(int level) const { return extent(level, inside(level)); }
@@ -88,6 +90,7 @@ class LoopSpace {
   std::vector<int> level_of_;
   int tile_ = 0;
   ir::ExprMap point_;
+  ir::ExprMap reached_;
   std::vector<Limit> limits_;
 };
 

@@ -21,11 +21,12 @@ struct Pass {
 };
 
 constexpr Pass kPasses[] = {
-    {"limit-parallelism", limit_parallelism},  //
-    {"unroll", unroll_loops},                  //
-    {"partition", partition_loops},            //
-    {"version", version_loops},                //
-    {"vectorize", vectorize_loops},            //
+    {"limit-parallelism", limit_parallelism},      //
+    {"unroll", unroll_loops},                      //
+    {"partition", partition_loops},                //
+    {"version", version_loops},                    //
+    {"vectorize", vectorize_loops},                //
+    {"select-instructions", select_instructions},  //
     {"share-out", share_out_loops},
 };
 

@@ -14,11 +14,45 @@ constexpr int64_t kLineBytes = 64;
 
 constexpr auto kSame = [](Expr e) { return e; };
 
-Stmt serialized(Stmt s, bool is_taken) {
+const ir::For* as_parallel(Stmt s) {
   const auto* loop = ir::as<ir::For>(s);
-  const bool is_parallel = loop != nullptr && loop->kind == LoopKind::Parallel;
-  if (is_parallel && is_taken) s = ir::stmt(ir::For{loop->index, loop->extent, LoopKind::Serial, loop->body});
-  return map_parts(s, kSame, [&](Stmt child) { return serialized(child, is_taken || is_parallel); });
+  return loop != nullptr && loop->kind == LoopKind::Parallel ? loop : nullptr;
+}
+
+Stmt serialized(Stmt s, bool is_taken) {
+  const ir::For* loop = as_parallel(s);
+  if (loop != nullptr && is_taken) s = ir::stmt(ir::For{loop->index, loop->extent, LoopKind::Serial, loop->body});
+  const bool is_last = loop != nullptr && as_parallel(loop->body) == nullptr;
+  return map_parts(s, kSame, [&](Stmt child) { return serialized(child, is_taken || is_last); });
+}
+
+/// One loop in place of a parallel loop and those that are directly inside it.
+ir::For collapsed(const ir::For& outer) {
+  if (as_parallel(outer.body) == nullptr) return outer;
+  const ir::For inner = collapsed(*as_parallel(outer.body));
+  const Expr width = ir::simplify(max(inner.index.extent(), 1));
+  const Expr index = ir::index_variable(
+      inner.index.symbol()->name, 0, ir::simplify(max(outer.index.extent(), 0) * width), outer.index.symbol()->depth);
+  const Stmt body = inner.extent == width ? inner.body : ir::stmt(ir::If{lt(inner.index, inner.extent), inner.body});
+  return {
+      index, ir::simplify(outer.extent * width), LoopKind::Parallel,
+      ir::block({ir::stmt(ir::Let{outer.index, index / width}), ir::stmt(ir::Let{inner.index, index % width}), body}),
+      outer.pool};
+}
+
+Stmt shared_out(Stmt s, int threads) {
+  if (as_parallel(s) == nullptr) return map_parts(s, kSame, [&](Stmt child) { return shared_out(child, threads); });
+  const ir::For loop = collapsed(*as_parallel(s));
+  const int64_t most = std::min<int64_t>(threads, std::max<int64_t>(ir::range_of(loop.extent).hi, 1));
+  const Expr tasks = ir::simplify(min(loop.extent, most));
+  const int depth = loop.index.symbol()->depth;
+  const Expr task = ir::index_variable("task", 0, most, depth);
+  const Expr first = ir::simplify(task * loop.extent / tasks);
+  const Expr step = ir::index_variable("step", 0, ir::simplify(max(loop.index.extent(), 1)), depth);
+  const Stmt body = ir::block({ir::stmt(ir::Let{loop.index, ir::simplify(first + step)}), serialized(loop.body, true)});
+  const Stmt run =
+      ir::stmt(ir::For{step, ir::simplify((task + 1) * loop.extent / tasks - first), LoopKind::Serial, body});
+  return ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop.pool});
 }
 
 Stmt without_scratch(Stmt s, Expr task, std::vector<ir::Allocate>& scratch) {
@@ -47,21 +81,7 @@ Stmt limit_parallelism(Stmt root, const Target& target) { return serialized(root
 /// Gives each thread one task: a run of consecutive iterations. Which iterations go together changes no result.
 ///
 ///   parallel for i in 0..100 { ... }   becomes   parallel for task in 0..2 { for n in 0..50 { i = 50 task + n; ... } }
-Stmt share_out_loops(Stmt root, const Target& target) {
-  return ir::rewrite<ir::For>(root, [&](const ir::For& loop) -> Stmt {
-    if (loop.kind != LoopKind::Parallel) return nullptr;
-    const int64_t most = std::min<int64_t>(target.threads, std::max<int64_t>(ir::range_of(loop.extent).hi, 1));
-    const Expr tasks = ir::simplify(min(loop.extent, most));
-    const int depth = loop.index.symbol()->depth;
-    const Expr task = ir::index_variable("task", 0, most, depth);
-    const Expr first = ir::simplify(task * loop.extent / tasks);
-    const Expr step = ir::index_variable("step", 0, ir::simplify(max(loop.index.extent(), 1)), depth);
-    const Stmt body = ir::block({ir::stmt(ir::Let{loop.index, ir::simplify(first + step)}), loop.body});
-    const Stmt run =
-        ir::stmt(ir::For{step, ir::simplify((task + 1) * loop.extent / tasks - first), LoopKind::Serial, body});
-    return ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop.pool});
-  });
-}
+Stmt share_out_loops(Stmt root, const Target& target) { return shared_out(root, target.threads); }
 
 Stmt extract_scratch(Stmt root, std::vector<ir::Allocate>& scratch) { return without_scratch(root, {}, scratch); }
 

@@ -57,7 +57,8 @@ Stmt partitioned(const ir::For& loop) {
   for (auto end = std::prev(boundaries.end()); end != boundaries.begin(); --end) {
     const int64_t start = *std::prev(end);
     const Expr index = ir::index_variable(loop.index.symbol()->name, 0, *end - start, loop.index.symbol()->depth);
-    const Stmt body = substitute(loop.body, {{loop.index, index + start}});
+    // The piece may fix the length of a loop inside it, which can then be cut in its turn.
+    const Stmt body = ir::rewrite<ir::For>(substitute(loop.body, {{loop.index, index + start}}), partitioned);
     if ((budget -= code_size(body)) < 0) return nullptr;
     pieces.push_back(*end - start == 1 ? body : ir::stmt(ir::For{index, *end - start, ir::LoopKind::Serial, body}));
     const Stmt bound =

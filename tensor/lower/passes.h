@@ -12,12 +12,13 @@ namespace tdsl::lowering {
 /// With `verify`, checks the IR after each.
 ir::Stmt run_passes(ir::Stmt nest, const Target& target, bool verify);
 
-/// Makes serial each parallel loop that is inside another, and all of them if there is one thread.
+/// Makes serial each parallel loop that is inside another, unless it is its whole body; and all if there is one thread.
 ir::Stmt limit_parallelism(ir::Stmt root, const Target& target);
 ir::Stmt unroll_loops(ir::Stmt root, const Target& target);
 ir::Stmt partition_loops(ir::Stmt root, const Target& target);
 ir::Stmt version_loops(ir::Stmt root, const Target& target);
 ir::Stmt vectorize_loops(ir::Stmt root, const Target& target);
+ir::Stmt select_instructions(ir::Stmt root, const Target& target);
 ir::Stmt share_out_loops(ir::Stmt root, const Target& target);
 
 /// Takes out each workspace allocation, for the caller to make. One inside a parallel loop becomes a slice, for each

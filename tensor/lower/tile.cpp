@@ -16,7 +16,7 @@ using ir::Stmts;
 using schedule::Accumulator;
 
 /// Unrolled reduction loops get accumulators of their own while the tile holds no more than this.
-constexpr int64_t kMaxSplitAccumulators = 16;
+constexpr int64_t kMaxSplitAccumulators = 12;
 
 Exprs load_state(const Exprs& buffers, Expr index, Expr predicate = ir::truth(true)) {
   Exprs state;

@@ -2,12 +2,34 @@
 
 #include "tdsl/text.h"
 #include "tensor/ir/fail.h"
+#include "tensor/rewrite/algorithms.h"
+#include "tensor/rewrite/winograd.h"
 
 namespace tdsl::rewrite {
 namespace {
 
+constexpr std::string_view kCorrelation =
+    "a float convolution of stride 1 with a kernel of 2 to 5, and tiles of at most 36 points";
+
+std::optional<ir::Exprs> winograd_by_cost(const Definition& definition) {
+  const auto share = [&](int tile) {
+    return winograd_share(
+        definition, tile, [](ir::Expr e) { return static_cast<double>(ir::constant_value(e).value_or(64)); }, 1);
+  };
+  const std::optional<ir::Exprs> large =
+      share(2).value_or(1) < share(4).value_or(0) ? std::nullopt : winograd(definition, 4);
+  return large ? large : winograd(definition, 2);
+}
+
 constexpr Algorithm kAlgorithms[] = {
     {"direct", "", false, [](const Definition& d) { return std::optional(d.elements); }},
+    {"staged", "a second long reduction, or a costly part that its loops repeat", false, stage_reductions},
+    {"scaled", "a constant factor after a sum of products with constant weights", false, scale_weights},
+    {"selected", "a sum of products with a one-hot vector", true, select_term},
+    {"paired", "an i32 sum of products of 8 or 16-bit integers", false, pair_products},
+    {"winograd", kCorrelation, true, winograd_by_cost},
+    {"winograd2", kCorrelation, true, [](const Definition& d) { return winograd(d, 2); }},
+    {"winograd4", kCorrelation, true, [](const Definition& d) { return winograd(d, 4); }},
 };
 
 }  // namespace

@@ -15,7 +15,9 @@ namespace tdsl::rewrite {
 struct Definition {
   ir::Exprs axes;
   ir::Exprs elements;
-  /// What a read of another tensor stands for, or null if that tensor has to stay as it is.
+  /// What its reads may rely on, and so what a tensor made from a part of it requires too.
+  std::vector<ir::Requirement> requirements;
+  /// What a read of another tensor stands for. Null if that tensor has to stay as it is, or others need it.
   std::function<ir::Expr(ir::Expr read)> look_through;
 };
 

@@ -275,9 +275,10 @@ class Director {
 }  // namespace
 
 rewrite::Definition definition_of(const Schedule& schedule, const StageNode& stage) {
-  return {stage.axes, stage.elements, [&schedule](ir::Expr read) {
+  return {stage.axes, stage.elements, stage.operation->requirements, [&schedule](ir::Expr read) {
             const StageNode& producer = schedule.stage_of(read.tensor());
-            if (producer.as<ir::Compute>() == nullptr || producer.is_directed || producer.is_output) return ir::Expr();
+            const bool is_private = producer.consumers.size() == 1 && producer.pinned_because.empty();
+            if (producer.as<ir::Compute>() == nullptr || producer.is_directed || !is_private) return ir::Expr();
             return ir::substitute(producer.elements[read.tensor()->position], producer.axes,
                                   {read.operands().begin(), read.operands().end()});
           }};

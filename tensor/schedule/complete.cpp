@@ -82,7 +82,7 @@ void check_strict(const Schedule& schedule) {
 
 }  // namespace
 
-const Schedule& complete(const DefNode& def, const Options& options, const Target& target) {
+const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices) {
   Schedule& schedule = *ir::make<Schedule>(def);
   if (def.schedule != nullptr) {
     for (const Directive& directive : def.schedule->directives()) schedule.apply(directive);
@@ -90,7 +90,8 @@ const Schedule& complete(const DefNode& def, const Options& options, const Targe
   inherit_from_callees(schedule);
   if (options.strict) check_strict(schedule);
   place_between(schedule);
-  if (!options.plain) schedule_automatically(schedule, target, options.strict);
+  Choices usual;
+  if (!options.plain) schedule_automatically(schedule, target, options.strict, choices != nullptr ? *choices : usual);
 
   for (StageNode* stage : schedule.stages()) {
     if (!stage->is_live() || !stage->has_loops()) continue;

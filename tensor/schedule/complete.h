@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tdsl/lower.h"
+#include "tensor/schedule/auto/choices.h"
 #include "tensor/schedule/schedule.h"
 #include "tensor/target/target.h"
 
@@ -9,6 +10,6 @@ namespace tdsl::schedule {
 
 /// A new schedule with the def's own directives, then those of the defs that it calls, then automatic or plain ones
 /// for every stage that is left. Applying its directives to the bare def gives the same schedule again.
-const Schedule& complete(const DefNode& def, const Options& options, const Target& target);
+const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices = nullptr);
 
 }  // namespace tdsl::schedule

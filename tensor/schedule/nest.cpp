@@ -71,13 +71,18 @@ ir::Exprs Nest::extents(ir::Exprs of_axes) const {
   return result;
 }
 
-ir::Exprs Nest::values(const ir::Exprs& in_order, const ir::Exprs& extents) const {
+ir::Exprs Nest::values(const ir::Exprs& in_order, const ir::Exprs& extents, bool clamped) const {
   ir::Exprs result(loops.size());
   for (size_t i = 0; i < order.size(); ++i) result[order[i]] = ir::simplify(in_order[i]);
   for (size_t i = relations.size(); i-- > 0;) {
     const auto& [whole, outer, inner, size] = relations[i];
     if (size) {
       result[whole] = ir::simplify(result[outer] * *size + result[inner]);
+      const auto made = [&, id = whole](const Relation& r) {
+        return r.size ? r.outer == id || r.inner == id : r.whole == id;
+      };
+      if (clamped && std::ranges::any_of(relations, made))
+        result[whole] = ir::simplify(min(result[whole], extents[whole] - 1));
     } else {
       result[outer] = ir::simplify(result[whole] / extents[inner]);
       result[inner] = ir::simplify(result[whole] % extents[inner]);

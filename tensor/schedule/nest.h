@@ -1,5 +1,5 @@
 // The shape of one loop nest: its axes, and how splits and fuses have turned them into loops. It checks nothing;
-// directives.cpp does.
+// apply.cpp does.
 #pragma once
 
 #include <optional>
@@ -52,8 +52,9 @@ struct Nest {
 
   /// The extent of every loop, from those of the axes.
   ir::Exprs extents(ir::Exprs of_axes) const;
-  /// The value of every loop, from those of the loops in `order`.
-  ir::Exprs values(const ir::Exprs& in_order, const ir::Exprs& extents) const;
+  /// The value of every loop, from those of the loops in `order`. With `clamped`, one that is no axis stays
+  /// below its extent where a split overhangs.
+  ir::Exprs values(const ir::Exprs& in_order, const ir::Exprs& extents, bool clamped = false) const;
 
  private:
   LoopId add(std::string_view name, bool reduces, uint64_t axes);

@@ -1,12 +1,13 @@
 // The automatic scheduler.
 #pragma once
 
+#include "tensor/schedule/auto/choices.h"
 #include "tensor/schedule/schedule.h"
 #include "tensor/target/target.h"
 
 namespace tdsl::schedule {
 
-/// Directs each live stage that no directive has. It looks at index expressions and sizes, never at names.
-void schedule_automatically(Schedule& schedule, const Target& target, bool strict);
+/// Directs the stages that nothing has, through `Schedule::apply` alone. It knows index expressions, not operators.
+void schedule_automatically(Schedule& schedule, const Target& target, bool strict, Choices& choices);
 
 }  // namespace tdsl::schedule

@@ -1,0 +1,13 @@
+// The algorithms, each in a file of its own. algorithm.cpp gives them their names.
+#pragma once
+
+#include "tensor/rewrite/algorithm.h"
+
+namespace tdsl::rewrite {
+
+std::optional<ir::Exprs> stage_reductions(const Definition& definition);
+std::optional<ir::Exprs> scale_weights(const Definition& definition);
+std::optional<ir::Exprs> select_term(const Definition& definition);
+std::optional<ir::Exprs> pair_products(const Definition& definition);
+
+}  // namespace tdsl::rewrite

@@ -1,0 +1,66 @@
+#include "tensor/rewrite/contraction.h"
+
+#include <algorithm>
+
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/visit.h"
+
+namespace tdsl::rewrite {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Op;
+
+std::optional<Contraction> Contraction::of(Expr e) {
+  Contraction found{e};
+  while (e.is(Op::Reduce) && e.reducer() == ir::Reducer::Sum) {
+    found.axes.insert(found.axes.end(), e.operands().begin(), e.operands().end() - 1);
+    e = e.operands().back();
+  }
+  const auto is_box = [](Expr axis) {
+    return axis.first() == 0 && !holds(axis.extent(), ir::kIndices | ir::kReads) && ir::range_of(axis.extent()).lo >= 0;
+  };
+  if (found.axes.empty() || !e.is(Op::Mul) || holds(e, ir::kLoops | ir::kChecks) ||
+      !std::ranges::all_of(found.axes, is_box))
+    return {};
+  const bool swaps = is_constant_read(e[0]) && !is_constant_read(e[1]);
+  found.left = e[swaps ? 1 : 0];
+  found.right = e[swaps ? 0 : 1];
+  return found;
+}
+
+std::optional<Contraction> Contraction::in(const Definition& definition) {
+  Exprs reductions;
+  bool is_guarded = false;
+  for (const Expr element : definition.elements) {
+    ir::visit(element, [&](Expr e) {
+      if (e.is(Op::Reduce) || e.is(Op::Fold)) reductions.push_back(e);
+      const bool chooses = e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or);
+      is_guarded |= chooses && holds(e, ir::kLoops) && !holds(e[0], ir::kLoops);
+      return holds(e, ir::kLoops) && !e.is(Op::Reduce) && !e.is(Op::Fold);
+    });
+  }
+  return reductions.size() == 1 && !is_guarded ? of(reductions[0]) : std::nullopt;
+}
+
+bool is_constant_read(Expr e) {
+  return e.is(Op::Read) && e.tensor()->producer->is_constant &&
+         std::ranges::none_of(e.operands(), [](Expr i) { return holds(i, ir::kReads); });
+}
+
+Exprs axes_used(Expr e, const Exprs& axes) {
+  Exprs used = axes;
+  std::erase_if(used, [&](Expr axis) { return !depends_on(e, axis); });
+  return used;
+}
+
+Expr sum_over(const Exprs& axes, Expr term) { return axes.empty() ? term : ir::reduce(ir::Reducer::Sum, axes, term); }
+
+Exprs with_replaced(const Definition& definition, Expr node, Expr replacement) {
+  Exprs elements;
+  for (const Expr element : definition.elements)
+    elements.push_back(ir::simplify(ir::substitute(element, {node}, {replacement})));
+  return elements;
+}
+
+}  // namespace tdsl::rewrite

@@ -1,0 +1,33 @@
+// Sums of products, found in a definition, and what the algorithms for them share.
+#pragma once
+
+#include <optional>
+
+#include "tensor/rewrite/algorithm.h"
+
+namespace tdsl::rewrite {
+
+/// `sum[axes](left * right)`.
+struct Contraction {
+  /// The reduction, as it stands in the definition.
+  ir::Expr node;
+  ir::Exprs axes;
+  /// If only one is a constant tensor's element, it is `right`.
+  ir::Expr left;
+  ir::Expr right;
+
+  /// None unless `e` is such a sum, over a box that starts at 0, with no other loop and no check in it.
+  static std::optional<Contraction> of(ir::Expr e);
+  /// The one reduction of a definition, if it is needed at every point.
+  static std::optional<Contraction> in(const Definition& definition);
+};
+
+bool is_constant_read(ir::Expr e);
+/// Those of `axes` that `e` uses.
+ir::Exprs axes_used(ir::Expr e, const ir::Exprs& axes);
+/// `term` itself if there are no axes.
+ir::Expr sum_over(const ir::Exprs& axes, ir::Expr term);
+/// The definition's elements with one node replaced.
+ir::Exprs with_replaced(const Definition& definition, ir::Expr node, ir::Expr replacement);
+
+}  // namespace tdsl::rewrite

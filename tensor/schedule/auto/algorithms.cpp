@@ -1,0 +1,75 @@
+// Which stages get another definition.
+#include "tensor/rewrite/contraction.h"
+#include "tensor/rewrite/winograd.h"
+#include "tensor/schedule/auto/steps.h"
+
+namespace tdsl::schedule {
+namespace {
+
+/// Winograd's algorithm must be expected to save this much, for its transforms are hard to cost.
+constexpr double kWinogradShare = 0.85;
+
+class AlgorithmChooser {
+ public:
+  AlgorithmChooser(Survey& survey, bool strict) : survey_(survey), strict_(strict) {
+    for (const Directive& directive : survey.schedule.directives()) {
+      if (directive.verb == Verb::Algorithm) decided_.insert(directive.tensor);
+    }
+  }
+
+  void run() {
+    for (StageNode* stage : free_stages()) try_apply(*stage, "staged");
+    for (StageNode* stage : free_stages()) {
+      if (!strict_) try_apply(*stage, "selected");
+      try_apply(*stage, "scaled");
+    }
+    for (StageNode* stage : free_stages()) {
+      if (!has_reduction(*stage)) continue;
+      const bool has_pair_products = survey_.target.family == Target::Family::X86 && survey_.target.vector_bytes > 0;
+      if (has_pair_products && try_apply(*stage, "paired")) continue;
+      if (!strict_) choose_winograd(*stage);
+    }
+  }
+
+ private:
+  Stages free_stages() const {
+    Stages stages = survey_.schedule.stages();
+    std::erase_if(stages, [&](const StageNode* stage) {
+      return !Survey::is_free(*stage) || stage->owner != nullptr || decided_.contains(stage->name);
+    });
+    return stages;
+  }
+
+  static bool has_reduction(const StageNode& stage) { return stage.is_live() && holds(stage.elements[0], ir::kLoops); }
+
+  bool try_apply(const StageNode& stage, std::string_view name) {
+    if (!stage.is_live() || !rewrite::algorithm_named(name).apply(definition_of(survey_.schedule, stage))) return false;
+    survey_.schedule.apply({Verb::Algorithm, stage.name, {}, {}, std::string(name)});
+    return true;
+  }
+
+  void choose_winograd(const StageNode& stage) {
+    const auto value = [&](ir::Expr e) { return survey_.estimate.value(e); };
+    const rewrite::Definition definition = definition_of(survey_.schedule, stage);
+    std::vector<std::pair<double, std::string_view>> ranked;
+    for (const auto& [name, tile] : {std::pair("winograd2", 2), std::pair("winograd4", 4)}) {
+      const std::optional<double> share = rewrite::winograd_share(definition, tile, value, survey_.target.lanes(4));
+      if (share && *share < 1.5) ranked.emplace_back(*share, name);
+    }
+    if (ranked.empty()) return;
+    ranked.emplace_back(kWinogradShare, "direct");
+    std::ranges::sort(ranked);
+    const std::string_view name = ranked[survey_.choices.pick(stage.name, "algorithm", ranked.size())].second;
+    if (name != "direct") survey_.schedule.apply({Verb::Algorithm, stage.name, {}, {}, std::string(name)});
+  }
+
+  Survey& survey_;
+  bool strict_;
+  std::unordered_set<std::string> decided_;
+};
+
+}  // namespace
+
+void choose_algorithms(Survey& survey, bool strict) { AlgorithmChooser(survey, strict).run(); }
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,41 @@
+// Numbers for the cost model, where the program has expressions. They guide choices and prove nothing.
+#pragma once
+
+#include <limits>
+#include <unordered_map>
+
+#include "tensor/ir/graph.h"
+#include "tensor/value/def_node.h"
+
+namespace tdsl::schedule {
+
+/// Both ends are included.
+struct Bounds {
+  double lo = -std::numeric_limits<double>::infinity();
+  double hi = std::numeric_limits<double>::infinity();
+
+  double width() const { return hi - lo + 1; }
+};
+using BoundsMap = std::unordered_map<ir::Expr, Bounds>;
+
+class Estimator {
+ public:
+  /// An open dimension is taken to be about 1000, or 2 where it looks like a batch.
+  explicit Estimator(const DefNode& def);
+
+  /// Of an index, while the variables in `known` keep to their bounds and the others to their ranges. `known` also
+  /// remembers what was worked out.
+  Bounds bounds(ir::Expr index, BoundsMap& known) const;
+  /// An extent at its largest, or a stride.
+  double value(ir::Expr e) const;
+  double points(const ir::Exprs& extents) const;
+  double bytes(ir::Tensor tensor) const { return points(tensor->shape) * size_of(tensor->dtype); }
+
+ private:
+  Bounds work_out(ir::Expr e, BoundsMap& known) const;
+
+  std::unordered_map<ir::Expr, double> dimensions_;
+  mutable BoundsMap whole_;
+};
+
+}  // namespace tdsl::schedule

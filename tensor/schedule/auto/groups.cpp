@@ -1,0 +1,272 @@
+// Which producers are computed a piece at a time inside a consumer's loops, so that they never leave the caches.
+// What that saves in traffic is weighed against the work that neighbouring pieces repeat, the inputs that each reads
+// again, and the worse tiles that a small piece allows.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "tensor/schedule/auto/steps.h"
+#include "tensor/schedule/auto/tiling.h"
+#include "tensor/schedule/scopes.h"
+
+namespace tdsl::schedule {
+namespace {
+
+using ir::Expr;
+
+constexpr size_t kMaxGuests = 10;
+constexpr size_t kMaxOptions = 4;
+constexpr double kCyclesPerPiece = 40;
+constexpr double kCyclesPerBarrier = 2500;
+/// Of reading weights again, most is hidden behind the arithmetic.
+constexpr double kExposed = 0.25;
+/// A group must save this share of its time.
+constexpr double kLeastGain = 0.01;
+
+using Box = std::vector<Bounds>;
+
+/// Sizes to cut a loop into, which divide it where some nearly does.
+std::vector<double> sizes_for(const SketchLoop& loop, double least) {
+  std::vector<double> sizes;
+  for (double size = least; size < loop.extent && size <= 1024; size *= 2) {
+    double best = size;
+    for (double other = std::ceil(size * 1.9) - 1; loop.is_known && least == 1 && other >= size; --other) {
+      if (std::fmod(loop.extent, other) == 0 && other < loop.extent) best = other;
+    }
+    sizes.push_back(best);
+    // Register tiles are 6 or 12 rows high as often as 4 or 8.
+    if (size >= 8 && size <= 32 && size * 1.5 < loop.extent && size * 1.5 != best) sizes.push_back(size * 1.5);
+  }
+  return sizes;
+}
+
+/// One step of the leading loops, a stretch of the next, and perhaps a stretch of one more.
+std::vector<Part> pieces_of(const Sketch& sketch) {
+  std::vector<int> order = sketch.output_loops();
+  std::erase_if(order, [&](int loop) { return sketch.loops[loop].is_switch || sketch.loops[loop].extent == 1; });
+  Part piece;
+  for (const SketchLoop& loop : sketch.loops) piece.push_back(loop.extent);
+  std::vector<Part> pieces;
+  for (size_t first = 0; first < order.size(); ++first) {
+    const auto least = [&](size_t place) {
+      return place + 1 == order.size() ? 2.0 * sketch.lanes : place == first ? 1.0 : 8.0;
+    };
+    for (const double size : sizes_for(sketch.loops[order[first]], least(first))) {
+      piece[order[first]] = size;
+      pieces.push_back(piece);
+      for (size_t second = first + 1; second < order.size(); ++second) {
+        for (const double other : sizes_for(sketch.loops[order[second]], least(second)))
+          pieces.emplace_back(piece)[order[second]] = other;
+      }
+    }
+    piece[order[first]] = sketch.loops[order[first]].extent;
+    for (const double size :
+         first + 1 < order.size() ? sizes_for(sketch.loops[order.back()], least(order.size() - 1)) : Part()) {
+      pieces.emplace_back(piece)[order.back()] = size;
+    }
+    piece[order[first]] = 1;
+  }
+  return pieces;
+}
+
+class Grouper {
+ public:
+  explicit Grouper(Survey& survey) : survey_(survey), scopes_(survey.schedule) {
+    for (StageNode* stage : survey.schedule.stages()) {
+      if (!stage->is_live() || stage->placement == Placement::Inline) continue;
+      for (const StageNode* input : stage->has_loops() ? survey.outline(*stage).inputs : Stages())
+        readers_[input].push_back(stage);
+    }
+    for (const StageNode* stage : survey.schedule.stages()) {
+      for (const ir::Tensor tensor : stage->is_live() ? tensors_used_outside_loops(*stage) : ir::Tensors())
+        keep_whole(survey.schedule.stage_of(tensor));
+    }
+  }
+
+  std::vector<Group> run() {
+    std::vector<Group> groups;
+    const Stages& stages = survey_.schedule.stages();
+    for (size_t i = stages.size(); i-- > 0;) {
+      if (!Survey::is_free(*stages[i]) || taken_.contains(stages[i])) continue;
+      groups.push_back(best_group(*stages[i]));
+      for (const auto& [guest, part] : groups.back().guests) taken_.insert(guest);
+    }
+    std::ranges::reverse(groups);
+    return groups;
+  }
+
+ private:
+  struct Candidate {
+    double gain;
+    Group group;
+  };
+
+  void keep_whole(const StageNode& stage) {
+    if (!taken_whole_.insert(&stage).second || stage.placement != Placement::Inline) return;
+    for (const StageNode* producer : stage.producers) keep_whole(*producer);
+  }
+
+  const Sketch& sketch_of(const StageNode& stage) {
+    return sketches_.try_emplace(&stage, survey_, stage).first->second;
+  }
+  double bytes_of(const StageNode& stage) const {
+    return survey_.estimate.bytes(stage.results()[0]) * static_cast<double>(stage.results().size());
+  }
+  double traffic(double working_set) const { return cycles_per_byte(working_set, survey_.target); }
+  bool is_regular(const StageNode& stage) {
+    const Body& body = survey_.outline(stage).body;
+    const bool has_checks = std::ranges::any_of(body.expressions(), [](Expr e) { return holds(e, ir::kChecks); });
+    return !has_checks && std::ranges::none_of(sketch_of(stage).loops, &SketchLoop::is_entangled);
+  }
+
+  /// The producers that only the host needs, at first or second hand, consumers first.
+  Stages possible_guests(StageNode& host) {
+    Stages members = {&host};
+    Stages pending = survey_.outline(host).inputs;
+    while (!pending.empty() && members.size() <= kMaxGuests) {
+      std::ranges::sort(pending, {}, &StageNode::rank);
+      StageNode* next = pending.back();
+      std::erase(pending, next);
+      const bool is_movable = Survey::is_free(*next) && next->pinned_because.empty() && !taken_whole_.contains(next);
+      const auto is_member = [&](const StageNode* reader) { return std::ranges::count(members, reader) > 0; };
+      if (!is_movable || &scopes_.of(*next) != &scopes_.of(host) || !std::ranges::all_of(readers_[next], is_member) ||
+          !is_regular(*next))
+        continue;
+      members.push_back(next);
+      std::ranges::copy(survey_.outline(*next).inputs, std::back_inserter(pending));
+    }
+    return {members.begin() + 1, members.end()};
+  }
+
+  /// For one piece; infinite if the stage cannot be cut so.
+  double cycles_of(const StageNode& stage, const Part& part, bool is_host) {
+    const auto [entry, is_new] = cycles_[is_host].try_emplace({&stage, part}, HUGE_VAL);
+    if (!is_new) return entry->second;
+    Sketch sketch = sketch_of(stage);
+    if (is_host) sketch.cut(part);
+    if (!is_host && !sketch.narrow(part)) return HUGE_VAL;
+    sketch.merge();
+    return entry->second = tilings_of(sketch, survey_.target)[0].cycles + kCyclesPerPiece;
+  }
+
+  /// Widens the boxes of what `stage` reads while its axes keep to `own`.
+  void add_reads(const StageNode& stage, const Box& own, std::map<double, std::pair<const StageNode*, Box>>& boxes) {
+    const Outline& outline = survey_.outline(stage);
+    BoundsMap known;
+    for (size_t axis = 0; axis < own.size(); ++axis) known[outline.body.axes[axis]] = own[axis];
+    for (const Expr read : outline.reads) {
+      const StageNode& source = survey_.schedule.stage_of(read.tensor());
+      if (source.results().size() > 1 && !source.has_loops()) continue;
+      Box& box = boxes.try_emplace(source.rank, &source, Box(read.operands().size(), {HUGE_VAL, -HUGE_VAL}))
+                     .first->second.second;
+      for (size_t axis = 0; axis < box.size(); ++axis) {
+        const Bounds needed = survey_.estimate.bounds(read[axis], known);
+        const double last = survey_.estimate.value(read.tensor()->shape[axis]) - 1;
+        box[axis] = {std::min(box[axis].lo, std::fmax(needed.lo, 0)),
+                     std::max(box[axis].hi, std::fmin(needed.hi, last))};
+      }
+    }
+  }
+
+  /// The part of a stage that a box is, and its share of the whole.
+  std::pair<Part, double> part_of(const StageNode& stage, const Box& box) const {
+    Part part;
+    double share = 1;
+    for (size_t axis = 0; axis < box.size(); ++axis) {
+      const double extent = std::max(survey_.estimate.value(stage.results()[0]->shape[axis]), 1.0);
+      const double width = std::clamp(box[axis].width(), 1.0, extent);
+      part.push_back(width < extent ? width : 0);
+      share *= width / extent;
+    }
+    return {part, share};
+  }
+
+  /// Tries one piece with the first guest, the first two, and so on.
+  void try_piece(StageNode& host, const Stages& guests, const Part& piece, std::vector<Candidate>& best) {
+    const Sketch& sketch = sketch_of(host);
+    BoundsMap middle;
+    double pieces = 1;
+    for (int position = 0; position < sketch.size(); ++position) {
+      const double count = std::ceil(sketch.loops[position].extent / piece[position]);
+      const double first = std::floor((count - 1) / 2) * piece[position];
+      middle[sketch.loops[position].index] = {first, first + piece[position] - 1};
+      pieces *= count;
+    }
+    Box own;
+    for (const Expr axis : sketch.axes) own.push_back(survey_.estimate.bounds(axis, middle));
+    std::map<double, std::pair<const StageNode*, Box>> boxes;
+    add_reads(host, own, boxes);
+
+    Group group{&host, piece};
+    double apart = cycles_of(host, {}, true);
+    double repeated = 0;
+    double spilled = 0;
+    double kept_bytes = 0;
+    double moved_bytes = 0;
+    for (StageNode* guest : guests) {
+      const auto found = boxes.find(guest->rank);
+      if (found == boxes.end()) return;
+      const Box box = found->second.second;
+      boxes.erase(found);
+      add_reads(*guest, box, boxes);
+      const auto [part, share] = part_of(*guest, box);
+      group.guests.emplace_back(guest, part);
+      const double passes = 1.0 + static_cast<double>(readers_[guest].size());
+      apart += cycles_of(*guest, {}, true);
+      repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - 1, 0.0);
+      spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest)) +
+                 (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
+      kept_bytes += bytes_of(*guest) * share;
+      moved_bytes += bytes_of(*guest) * share * pieces * passes;
+
+      double working_set = kept_bytes + bytes_of(host) / pieces / 2;
+      for (const auto& [rank, entry] : boxes)
+        working_set += std::min(bytes_of(*entry.first) * part_of(*entry.first, entry.second).second / 2,
+                                static_cast<double>(survey_.target.l2_bytes) / 8);
+      double saved = spilled - moved_bytes * traffic(working_set);
+      for (const auto& [rank, entry] : boxes) {
+        const double bytes = bytes_of(*entry.first);
+        saved -= bytes * std::max(part_of(*entry.first, entry.second).second * pieces - 1, 0.0) *
+                 traffic(bytes + working_set) * kExposed;
+      }
+      const double bar =
+          best.size() < kMaxOptions ? apart * kLeastGain : std::max(best.back().gain, apart * kLeastGain);
+      if (saved - repeated <= bar) continue;
+
+      double together = cycles_of(host, piece, true);
+      for (const auto& [member, its_part] : group.guests) together += cycles_of(*member, its_part, false);
+      const double gain =
+          saved + apart - std::max(together * pieces, apart + repeated) / balance(pieces, survey_.target.threads);
+      if (gain <= bar) continue;
+      best.insert(std::ranges::upper_bound(best, gain, std::greater(), &Candidate::gain), {gain, group});
+      if (best.size() > kMaxOptions) best.pop_back();
+    }
+  }
+
+  Group best_group(StageNode& host) {
+    const Stages guests = is_regular(host) ? possible_guests(host) : Stages();
+    const auto is_large = [&](const StageNode* guest) {
+      return bytes_of(*guest) > static_cast<double>(survey_.target.l1_bytes);
+    };
+    std::vector<Candidate> best;
+    for (const Part& piece : std::ranges::any_of(guests, is_large) ? pieces_of(sketch_of(host)) : std::vector<Part>())
+      try_piece(host, guests, piece, best);
+    best.insert(best.begin() + (best.empty() ? 0 : 1), {0, {&host}});
+    return best[survey_.choices.pick(host.name, "group", best.size())].group;
+  }
+
+  Survey& survey_;
+  const Scopes scopes_;
+  std::unordered_map<const StageNode*, Stages> readers_;
+  std::unordered_set<const StageNode*> taken_;
+  std::unordered_set<const StageNode*> taken_whole_;
+  std::unordered_map<const StageNode*, Sketch> sketches_;
+  /// Of guests, and of hosts.
+  std::array<std::map<std::pair<const StageNode*, Part>, double>, 2> cycles_;
+};
+
+}  // namespace
+
+std::vector<Group> choose_groups(Survey& survey) { return Grouper(survey).run(); }
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,208 @@
+// Which tensors are never stored. Consumers are decided first, so that each producer knows how often it would run.
+#include <algorithm>
+
+#include "tensor/arith/simplify.h"
+#include "tensor/schedule/auto/steps.h"
+#include "tensor/schedule/scopes.h"
+
+namespace tdsl::schedule {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+
+/// The most nodes that a stage may grow to.
+constexpr int64_t kMaxSize = 400;
+/// Work that is repeated may cost this many instructions for each element, which is about what storing it would.
+constexpr double kMaxRepeatedCost = 1.5;
+constexpr size_t kMaxViewUses = 256;
+
+/// One read, in a stage that keeps its loops.
+struct Use {
+  const StageNode* root;
+  Expr read;
+  double times;
+  /// Some condition decides whether it is needed.
+  bool is_guarded = false;
+  /// It is in the term of a reduction.
+  bool is_term = false;
+};
+
+struct Root {
+  int64_t size = 0;
+  bool has_reduction = false;
+  std::unordered_set<Expr> seen;
+};
+
+/// What a stage's own definition is like.
+struct Character {
+  int64_t size = 0;
+  /// For each element.
+  double cost = 0;
+  int reads = 0;
+  /// It only moves data, or picks it by position.
+  bool only_moves = true;
+  bool chooses = false;
+  bool clamps = false;
+  bool switches = false;
+};
+
+Character character_of(const StageNode& stage) {
+  Character character;
+  for (const Expr element : stage.elements) {
+    character.switches |= !switches_of(element).empty();
+    ir::visit(element, [&](Expr e) {
+      ++character.size;
+      const bool is_position = !holds(e, ir::kReads) && (e.dtype() == i64 || e.dtype() == boolean) && e != element;
+      character.clamps |= is_position && (e.is(Op::Min) || e.is(Op::Max) || e.is(Op::Abs) || e.is(Op::Select));
+      if (is_position) return true;
+      const bool picks = e.is(Op::Select) && !holds(e[0], ir::kReads);
+      const bool is_gather =
+          e.is(Op::Read) && std::ranges::any_of(e.operands(), [](Expr i) { return holds(i, ir::kReads); });
+      character.chooses |= picks;
+      character.only_moves &= picks || e.is(Op::Constant) || (e.is(Op::Read) && !is_gather);
+      character.reads += e.is(Op::Read) ? 1 : 0;
+      // A second operand as large as the result is a second load.
+      const bool is_large = e.is(Op::Read) && character.reads > 1 && e.tensor()->shape == stage.results()[0]->shape;
+      character.cost += cost_of_operation(e) + (is_large ? 1 : 0) + (is_gather ? 8 : 0);
+      return true;
+    });
+  }
+  return character;
+}
+
+/// Whether each index is a constant, or moves with one variable of its own.
+bool is_direct(Expr read) {
+  ir::Exprs seen;
+  for (const Expr index : read.operands()) {
+    const ir::Exprs variables = ir::collect(index, Op::Variable);
+    if (variables.empty()) continue;
+    if (variables.size() > 1 || std::ranges::count(seen, variables[0]) > 0) return false;
+    if (!ir::simplify(index - variables[0]).is(Op::Constant)) return false;
+    seen.push_back(variables[0]);
+  }
+  return true;
+}
+
+class Inliner {
+ public:
+  explicit Inliner(Survey& survey) : survey_(survey), scopes_(survey.schedule) {
+    for (const StageNode* stage : survey.schedule.stages()) {
+      for (const ir::Tensor tensor : stage->is_live() ? tensors_used_outside_loops(*stage) : ir::Tensors()) {
+        kept_.insert(&survey.schedule.stage_of(tensor));
+      }
+    }
+  }
+
+  void run() {
+    const Stages& stages = survey_.schedule.stages();
+    Stages chosen;
+    for (size_t i = stages.size(); i-- > 0;) {
+      StageNode& stage = *stages[i];
+      if (!stage.is_live() || !stage.has_loops()) continue;
+      const Character character = character_of(stage);
+      const bool is_chosen = Survey::is_free(stage) && should_inline(stage, character);
+      if (is_chosen) chosen.push_back(&stage);
+      is_chosen || stage.placement == Placement::Inline ? pass_on(stage, character) : make_root(stage, character);
+    }
+    for (size_t i = chosen.size(); i-- > 0;) survey_.schedule.apply({Verb::Inline, chosen[i]->name});
+  }
+
+ private:
+  static bool holds_any(const StageNode& stage, unsigned contents) {
+    return std::ranges::any_of(stage.elements, [&](Expr e) { return holds(e, contents); });
+  }
+
+  /// A contraction reads it over and over, and wants it laid out plainly.
+  static bool is_reused(const Use& use) {
+    const auto ignores = [&](Expr axis) { return axis.extent() != 1 && !depends_on(use.read, axis); };
+    return use.is_term && std::ranges::any_of(use.root->axes, ignores);
+  }
+
+  bool should_inline(const StageNode& stage, const Character& character) {
+    const std::vector<Use>& uses = uses_[&stage];
+    if (!stage.pinned_because.empty() || kept_.contains(&stage) || holds_any(stage, ir::kChecks) || uses.empty())
+      return false;
+    const auto all = [&](const auto& test) { return std::ranges::all_of(uses, test); };
+    if (character.only_moves && !character.chooses && !character.clamps) {
+      return uses.size() <= kMaxViewUses && all([&](const Use& use) { return use.read->height < kMaxSize / 8; });
+    }
+    if (!all([&](const Use& use) { return &scopes_.of(*use.root) == &scopes_.of(stage); })) return false;
+    const bool is_margin = character.only_moves && character.reads == 1 && !character.switches;
+    if (is_margin)
+      return uses.size() <= kMaxViewUses && std::ranges::none_of(uses, is_reused) &&
+             all([&](const Use& use) { return roots_[use.root].size < 8 * kMaxSize; });
+
+    const auto count = static_cast<int64_t>(uses.size());
+    if (!all([&](const Use& use) { return roots_[use.root].size + count * character.size <= kMaxSize; })) return false;
+    double times = 0;
+    for (const Use& use : uses) times += use.times;
+    const double elements =
+        survey_.estimate.points(stage.results()[0]->shape) * static_cast<double>(stage.results().size());
+    const double repeats = times / std::max(elements, 1.0) - 1;
+    if (!holds_any(stage, ir::kLoops) && !character.switches && !switches_by_phase(stage)) {
+      return repeats * std::max(character.cost, 1.0) <= kMaxRepeatedCost;
+    }
+    // The consumer takes over its loops, and becomes their epilogue.
+    const Use& use = uses[0];
+    return count == 1 && repeats <= 0 && !use.is_guarded && !use.root->is_directed && !roots_[use.root].has_reduction &&
+           use.root->as<ir::Compute>() != nullptr && is_direct(use.read);
+  }
+
+  /// As in `y % 4 == 0 ? a : b`, which is only fast where the loop over `y` is unrolled by 4.
+  static bool switches_by_phase(const StageNode& stage) {
+    return std::ranges::any_of(stage.elements, [](Expr element) {
+      return std::ranges::any_of(ir::collect(element, Op::Select), [](Expr choice) {
+        return choice[0].is(Op::Eq) && !holds(choice[0], ir::kReads) && !ir::collect(choice[0], Op::Mod).empty();
+      });
+    });
+  }
+
+  void make_root(const StageNode& stage, const Character& character) {
+    roots_[&stage].size = character.size;
+    roots_[&stage].has_reduction = holds_any(stage, ir::kLoops) || switches_by_phase(stage);
+    const Use whole{&stage, {}, survey_.estimate.points(ir::extents_of(stage.axes))};
+    for (const Expr element : stage.elements) add_uses(element, whole);
+  }
+
+  void pass_on(const StageNode& stage, const Character& character) {
+    for (const Use& use : std::exchange(uses_[&stage], {})) {
+      Root& root = roots_[use.root];
+      root.size += character.only_moves && !character.chooses ? 0 : character.size;
+      root.has_reduction |= holds_any(stage, ir::kLoops) || switches_by_phase(stage);
+      const ir::Exprs indices(use.read.operands().begin(), use.read.operands().end());
+      add_uses(ir::simplify(ir::substitute(stage.elements[use.read.tensor()->position], stage.axes, indices)), use);
+    }
+  }
+
+  void add_uses(Expr e, Use use) {
+    if (!holds(e, ir::kReads) || !roots_[use.root].seen.insert(e).second) return;
+    if (e.is(Op::Read)) {
+      use.read = e;
+      uses_[&survey_.schedule.stage_of(e.tensor())].push_back(use);
+    }
+    const bool chooses = e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or);
+    for (size_t i = 0; i < e.operands().size(); ++i) {
+      use.is_guarded |= chooses && i > 0;
+      if (!binds(e, i)) {
+        add_uses(e[i], use);
+      } else if (!e[i].operands().empty()) {
+        for (const Expr bound : e[i].operands()) add_uses(bound, use);
+        use.times *= std::max(survey_.estimate.value(e[i].extent()), 1.0);
+        use.is_term = true;
+      }
+    }
+  }
+
+  Survey& survey_;
+  const Scopes scopes_;
+  std::unordered_set<const StageNode*> kept_;
+  std::unordered_map<const StageNode*, std::vector<Use>> uses_;
+  std::unordered_map<const StageNode*, Root> roots_;
+};
+
+}  // namespace
+
+void choose_inlines(Survey& survey) { Inliner(survey).run(); }
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,169 @@
+// Which axis each intermediate stores innermost. A forward pass finds, for each stage and each such axis, the least
+// that it and its producers could cost. A backward pass then settles each stage, once its consumers are.
+#include <algorithm>
+#include <cmath>
+
+#include "tensor/schedule/auto/steps.h"
+#include "tensor/schedule/auto/tiling.h"
+
+namespace tdsl::schedule {
+namespace {
+
+constexpr size_t kMaxOptions = 4;
+constexpr size_t kMaxInputs = 6;
+/// Row-major order stays unless another is clearly better.
+constexpr double kReluctance = 1.01;
+
+struct Option {
+  /// -1 for the layout that the stage has anyway.
+  int axis;
+  double cycles = 0;
+  /// The option of each of its inputs that gives those cycles.
+  std::vector<size_t> inputs = {};
+};
+
+struct Node {
+  std::vector<Option> options;
+  /// The inputs that have a choice.
+  Stages inputs;
+  Stages readers;
+  size_t chosen = 0;
+};
+
+class LayoutChooser {
+ public:
+  explicit LayoutChooser(Survey& survey) : survey_(survey) {}
+
+  void run() {
+    const Stages& stages = survey_.schedule.stages();
+    for (const StageNode* stage : stages) fix_inputs_unless_free(*stage);
+    for (StageNode* stage : stages) {
+      if (Survey::is_free(*stage)) add_node(*stage);
+    }
+    for (const StageNode* stage : stages) {
+      if (nodes_.contains(stage)) look_ahead(*stage);
+    }
+    for (size_t i = stages.size(); i-- > 0;) {
+      if (nodes_.contains(stages[i])) settle(*stages[i]);
+    }
+    for (const auto& [stage, node] : nodes_) assume(*stage, node.chosen);
+  }
+
+ private:
+  /// Whoever directed a stage expected to read row-major tensors.
+  void fix_inputs_unless_free(const StageNode& stage) {
+    if (!stage.is_live() || !stage.has_loops() || stage.placement == Placement::Inline || Survey::is_free(stage))
+      return;
+    for (const StageNode* input : survey_.outline(stage).inputs) fixed_.insert(input);
+  }
+
+  void add_node(StageNode& stage) {
+    Node& node = nodes_[&stage];
+    node.options.push_back({-1});
+    std::vector<int> axes;
+    for (int axis = 0; axis < std::ssize(stage.axes); ++axis) {
+      if (stage.axes[axis].extent() != 1) axes.push_back(axis);
+    }
+    if (!axes.empty()) axes.pop_back();
+    const bool can_choose = !stage.is_output && stage.owner == nullptr && !fixed_.contains(&stage);
+    for (const int axis : can_choose ? axes : std::vector<int>()) {
+      if (survey_.estimate.value(stage.axes[axis].extent()) >= 4 && node.options.size() < kMaxOptions)
+        node.options.push_back({axis});
+    }
+    for (StageNode* input : survey_.outline(stage).inputs) {
+      const auto found = nodes_.find(input);
+      if (found == nodes_.end() || found->second.options.size() == 1 || node.inputs.size() == kMaxInputs) continue;
+      node.inputs.push_back(input);
+      found->second.readers.push_back(&stage);
+    }
+  }
+
+  void assume(const StageNode& stage, size_t option) {
+    const int axis = nodes_.at(&stage).options[option].axis;
+    axis < 0 ? void(survey_.innermost.erase(&stage)) : void(survey_.innermost[&stage] = axis);
+  }
+
+  double own_cycles(const StageNode& stage, size_t option, const std::vector<size_t>& inputs) {
+    std::vector<size_t> key = inputs;
+    key.push_back(option);
+    const auto [entry, is_new] = known_[&stage].try_emplace(std::move(key));
+    if (!is_new) return entry->second;
+    assume(stage, option);
+    for (size_t i = 0; i < inputs.size(); ++i) assume(*nodes_.at(&stage).inputs[i], inputs[i]);
+    Sketch sketch(survey_, stage);
+    sketch.merge();
+    return entry->second = tilings_of(sketch, survey_.target)[0].cycles * (option == 0 ? 1 : kReluctance);
+  }
+
+  double cycles_with_producers(const StageNode& stage, size_t option, const std::vector<size_t>& inputs) {
+    double cycles = own_cycles(stage, option, inputs);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Node& input = nodes_.at(nodes_.at(&stage).inputs[i]);
+      const double least = std::ranges::min(input.options, {}, &Option::cycles).cycles;
+      cycles += (input.options[inputs[i]].cycles - least) / static_cast<double>(input.readers.size());
+    }
+    return cycles;
+  }
+
+  void look_ahead(const StageNode& stage) {
+    Node& node = nodes_.at(&stage);
+    if (node.options.size() == 1 && node.inputs.empty()) return;
+    for (size_t option = 0; option < node.options.size(); ++option) {
+      Option& own = node.options[option];
+      own.cycles = HUGE_VAL;
+      const auto consider = [&](std::vector<size_t> inputs) {
+        const double cycles = cycles_with_producers(stage, option, inputs);
+        if (cycles < own.cycles || own.inputs.empty()) own = {own.axis, cycles, std::move(inputs)};
+      };
+      // Inputs that are read side by side only gain by changing together, so one start has them all alike.
+      std::vector<size_t> alike;
+      for (const StageNode* input : node.inputs) {
+        const std::vector<Option>& theirs = nodes_.at(input).options;
+        alike.push_back((std::ranges::find(theirs, own.axis, &Option::axis) - theirs.begin()) % theirs.size());
+      }
+      consider(alike);
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        for (size_t theirs = 0; theirs < nodes_.at(node.inputs[i]).options.size(); ++theirs) {
+          std::vector<size_t> changed = own.inputs;
+          changed[i] = theirs;
+          consider(std::move(changed));
+        }
+      }
+    }
+  }
+
+  void settle(const StageNode& stage) {
+    Node& node = nodes_.at(&stage);
+    std::vector<std::pair<double, size_t>> ranked;
+    for (size_t option = 0; option < node.options.size(); ++option) {
+      double cycles = node.options[option].cycles;
+      for (const StageNode* reader : node.readers)
+        cycles += own_cycles(*reader, nodes_.at(reader).chosen, inputs_with(*reader, stage, option));
+      ranked.emplace_back(cycles, option);
+    }
+    std::ranges::sort(ranked);
+    node.chosen = ranked[survey_.choices.pick(stage.name, "layout", ranked.size())].second;
+    for (const StageNode* reader : node.readers) {
+      Node& theirs = nodes_.at(reader);
+      theirs.options[theirs.chosen].inputs = inputs_with(*reader, stage, node.chosen);
+    }
+  }
+
+  std::vector<size_t> inputs_with(const StageNode& reader, const StageNode& input, size_t option) const {
+    const Node& node = nodes_.at(&reader);
+    std::vector<size_t> inputs = node.options[node.chosen].inputs;
+    inputs[std::ranges::find(node.inputs, &input) - node.inputs.begin()] = option;
+    return inputs;
+  }
+
+  Survey& survey_;
+  std::unordered_set<const StageNode*> fixed_;
+  std::unordered_map<const StageNode*, Node> nodes_;
+  std::unordered_map<const StageNode*, std::map<std::vector<size_t>, double>> known_;
+};
+
+}  // namespace
+
+void choose_layouts(Survey& survey) { LayoutChooser(survey).run(); }
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,322 @@
+#include "tensor/schedule/auto/sketch.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "tensor/arith/polynomial.h"
+#include "tensor/arith/simplify.h"
+
+namespace tdsl::schedule {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Op;
+
+constexpr int kMaxSplits = 6;
+constexpr double kMaxSwitchCases = 64;
+
+/// An index as it is away from the edges: without the limits that only hold there.
+Expr usual(Expr index) {
+  return ir::simplify(ir::transform(index, [](Expr e) {
+    if (!e.is(Op::Min) && !e.is(Op::Max)) return e;
+    return holds(e[0], ir::kIndices) == holds(e[1], ir::kIndices) ? e : e[holds(e[0], ir::kIndices) ? 0 : 1];
+  }));
+}
+
+/// Makes a sketch from a stage's expressions.
+class Sketcher {
+ public:
+  Sketcher(Survey& survey, const StageNode& stage, Sketch& sketch)
+      : survey_(survey), sketch_(sketch), body_(survey.outline(stage).body) {
+    add_loops();
+    const ir::Tensor result = stage.results()[0];
+    add_access({nullptr, false, false, size_of(result->dtype), survey.estimate.bytes(result)},
+               survey.layout_of(stage).offset(body_.axes, result->shape));
+    expressions_ = body_.expressions();
+    for (size_t i = 0; i < expressions_.size(); ++i) {
+      for (const Expr read : ir::collect(expressions_[i], Op::Read)) add_read(read, i < body_.accumulators.size());
+    }
+    sketch.axes = body_.axes;
+    for (int n = 0; n < kMaxSplits && sketch.size() < 60 && split_one();) ++n;
+    for (size_t i = 0; i < offsets_.size(); ++i) find_strides(sketch.accesses[i], offsets_[i]);
+    mark_switches();
+    count_work();
+  }
+
+ private:
+  void add_loop(LoopId id, Expr index, size_t place) {
+    const SketchLoop loop{id, index, std::max(survey_.estimate.value(index.extent()), 1.0),
+                          ir::constant_value(index.extent()) > 0, sketch_.nest.loops[id].reduces};
+    sketch_.loops.insert(sketch_.loops.begin() + static_cast<std::ptrdiff_t>(place), loop);
+  }
+
+  void add_loops() {
+    const Exprs axes = body_.all_axes();
+    for (size_t i = 0; i < axes.size(); ++i) {
+      add_loop(sketch_.nest.add_axis(axes[i].symbol()->name, i >= body_.axes.size()), axes[i], i);
+      for (size_t other = 0; other < i; ++other) {
+        if (depends_on(axes[i], axes[other])) sketch_.loops[i].is_entangled = sketch_.loops[other].is_entangled = true;
+      }
+      sketch_.loops[i].is_entangled |= holds(axes[i].extent(), ir::kReads) && i >= body_.axes.size();
+    }
+    sketch_.accumulators = static_cast<int>(body_.accumulators.size());
+  }
+
+  void add_access(Access access, Expr offset) {
+    sketch_.accesses.push_back(std::move(access));
+    offsets_.push_back(offset);
+  }
+
+  void add_read(Expr read, bool is_term) {
+    if (!seen_.insert(read).second) return;
+    const StageNode& source = survey_.schedule.stage_of(read.tensor());
+    Exprs indices;
+    for (const Expr index : read.operands()) indices.push_back(usual(index));
+    add_access({read.tensor(), source.is_folded, is_term, size_of(read.dtype()), survey_.estimate.bytes(read.tensor())},
+               survey_.layout_of(source).offset(indices, read.tensor()->shape));
+  }
+
+  /// The loop and the size by which a split would take the division out of `e`.
+  std::optional<std::pair<int, int64_t>> split_for(Expr e) const {
+    if ((!e.is(Op::Div) && !e.is(Op::Mod)) || e.dtype() != i64 || holds(e, ir::kReads) || !e[1].is(Op::Constant))
+      return {};
+    const LoopSet used = loops_of(e[0]);
+    if (!std::has_single_bit(used)) return {};
+    const int position = std::countr_zero(used);
+    const SketchLoop& loop = sketch_.loops[position];
+    const std::optional<Expr> stride = ir::stride_of(e[0], loop.index);
+    const int64_t step = stride ? ir::constant_value(*stride).value_or(0) : 0;
+    if (step <= 0 || e[1].int_value() <= 0 || loop.is_entangled) return {};
+    const int64_t size = e[1].int_value() / std::gcd(step, e[1].int_value());
+    if (size < 2 || size > (1 << 30) || static_cast<double>(size) >= loop.extent) return {};
+    return std::pair(position, size);
+  }
+
+  bool split_one() {
+    std::optional<std::pair<int, int64_t>> best;
+    const auto consider = [&](Expr e) {
+      const auto split = split_for(e);
+      if (split && (!best || split->second > best->second)) best = split;
+      return holds(e, ir::kIndices) && !e.is(Op::Read);
+    };
+    for (const Exprs* list : {&offsets_, &expressions_}) {
+      for (const Expr root : *list) ir::visit(root, consider);
+    }
+    if (!best) return false;
+
+    const auto [position, size] = *best;
+    const SketchLoop whole = sketch_.loops[position];
+    const auto [outer_id, inner_id] = sketch_.nest.split(whole.id, size, "outer", "inner");
+    const Expr outer = ir::index_variable("outer", 0, ir::ceil_div(whole.index.extent(), size));
+    const Expr inner = ir::index_variable("inner", 0, size);
+    sketch_.loops.erase(sketch_.loops.begin() + position);
+    add_loop(inner_id, inner, position);
+    add_loop(outer_id, outer, position);
+    ir::ExprMap memo = {{whole.index, whole.index.first() + outer * size + inner}};
+    for (Exprs* list : {&offsets_, &expressions_, &sketch_.axes}) {
+      for (Expr& e : *list) e = ir::simplify(ir::transform(e, [](Expr node) { return node; }, memo));
+    }
+    return true;
+  }
+
+  LoopSet loops_of(Expr e) const {
+    LoopSet set = 0;
+    for (int loop = 0; holds(e, ir::kIndices) && loop < sketch_.size(); ++loop) {
+      if (depends_on(e, sketch_.loops[loop].index)) set |= bit(loop);
+    }
+    return set;
+  }
+
+  void find_strides(Access& access, Expr offset) const {
+    access.loops = loops_of(offset);
+    for (int loop = 0; loop < sketch_.size(); ++loop) {
+      const std::optional<Expr> stride = access.uses(loop) ? ir::stride_of(offset, sketch_.loops[loop].index) : Expr(0);
+      access.strides.push_back(stride && loops_of(*stride) == 0 ? std::optional(survey_.estimate.value(*stride))
+                                                                : std::nullopt);
+    }
+    // Where data picks the element, a constant cannot be laid out beforehand.
+    access.is_constant &=
+        !holds(offset, ir::kReads) &&
+        (!holds(offset, ir::kVariables) || std::ranges::all_of(ir::collect(offset, Op::Variable), [](Expr v) {
+          return !v.operands().empty() && v.extent().is(Op::Constant);
+        }));
+  }
+
+  void mark_switches() {
+    double cases = 1;
+    for (size_t i = body_.accumulators.size(); body_.accumulators.empty() && i < expressions_.size(); ++i) {
+      for (const Expr index : switches_of(expressions_[i])) {
+        const auto loop = std::ranges::find(sketch_.loops, index, &SketchLoop::index);
+        if (loop == sketch_.loops.end() || loop->is_switch || !loop->is_known || cases * loop->extent > kMaxSwitchCases)
+          continue;
+        loop->is_switch = true;
+        cases *= loop->extent;
+      }
+    }
+  }
+
+  void count_work() {
+    LoopSet switches = 0;
+    for (int loop = 0; loop < sketch_.size(); ++loop) switches |= sketch_.loops[loop].is_switch ? bit(loop) : 0;
+    std::map<std::pair<bool, LoopSet>, double> totals;
+    int widest = 1;
+    for (size_t i = 0; i < expressions_.size(); ++i) {
+      const bool is_term = i < body_.accumulators.size();
+      const auto count = [&](Expr e, double times) {
+        LoopSet used = loops_of(e);
+        const bool is_position =
+            !holds(e, ir::kReads) && (e.dtype() == i64 || e.dtype() == boolean) && e != expressions_[i];
+        const bool is_total = std::ranges::any_of(ir::free_variables(e), [](Expr v) { return v.operands().empty(); });
+        if (is_position && !is_total) {
+          for (; used != 0; used &= used - 1) sketch_.loops[std::countr_zero(used)].is_tested = true;
+          return false;
+        }
+        if (is_total) used |= sketch_.store().loops;
+        if (used != 0) widest = std::max(widest, size_of(e.dtype()));
+        const bool picks = e.is(Op::Select) && !holds(e[0], ir::kReads) && !is_total;
+        // A product that is added to something is part of that addition.
+        const bool is_fused = e.is(Op::Mul) && is_float(e.dtype()) && survey_.target.has_fma &&
+                              (e == expressions_[i] ? is_term : switches != 0);
+        totals[{is_term, used}] += picks || is_fused ? 0 : times * cost_of_operation(e);
+        return !e.is(Op::Read);
+      };
+      ir::visit(expressions_[i], [&](Expr e) { return count(e, repeats_of(e)); });
+      if (is_term) totals[{true, loops_of(expressions_[i]) | sketch_.store().loops}] += 1;
+    }
+    for (const auto& [key, instructions] : totals) sketch_.work.push_back({key.second, key.first, instructions});
+    sketch_.lanes = std::min(survey_.target.lanes(std::max(widest, sketch_.store().element_bytes)), 64);
+  }
+
+  /// How many times the loops inside an expression evaluate a node.
+  double repeats_of(Expr e) const {
+    double repeats = 1;
+    for (const Expr variable : ir::free_variables(e)) {
+      const bool is_inner =
+          !variable.operands().empty() && std::ranges::count(sketch_.loops, variable, &SketchLoop::index) == 0;
+      if (is_inner && !is_step(variable)) repeats *= std::max(survey_.estimate.value(variable.extent()), 1.0);
+    }
+    return repeats;
+  }
+
+  bool is_step(Expr variable) const {
+    return std::ranges::any_of(expressions_, [&](Expr root) { return depends_on(root, variable); });
+  }
+
+  Survey& survey_;
+  Sketch& sketch_;
+  const Body& body_;
+  Exprs expressions_;
+  Exprs offsets_;
+  std::unordered_set<Expr> seen_;
+};
+
+LoopSet without(LoopSet set, int loop) { return (set & (bit(loop) - 1)) | (set >> (loop + 1) << loop); }
+
+}  // namespace
+
+Sketch::Sketch(Survey& survey, const StageNode& stage) { const Sketcher sketcher(survey, stage, *this); }
+
+std::vector<int> Sketch::output_loops() const {
+  std::vector<int> order;
+  for (int loop = 0; loop < size(); ++loop) {
+    if (!loops[loop].reduces) order.push_back(loop);
+  }
+  std::ranges::sort(order, std::greater(), [&](int loop) {
+    return std::pair(store().uses(loop) ? store().strides[loop].value_or(0) : HUGE_VAL, -loop);
+  });
+  return order;
+}
+
+double Sketch::points(LoopSet set) const {
+  double points = 1;
+  for (int loop = 0; loop < size(); ++loop) points *= (set & bit(loop)) != 0 ? loops[loop].extent : 1;
+  return points;
+}
+
+double Sketch::footprint(const Access& access, LoopSet set) const {
+  // Loops with one stride overlap, as a window and its position do.
+  std::map<double, double> runs;
+  double elements = 1;
+  for (int loop = 0; loop < size(); ++loop) {
+    if (!access.uses(loop) || (set & bit(loop)) == 0) continue;
+    access.strides[loop] ? void(runs[std::abs(*access.strides[loop])] += loops[loop].extent - 1)
+                         : void(elements *= loops[loop].extent);
+  }
+  double reach = 1;
+  double touched = 1;
+  for (const auto& [stride, steps] : runs) {
+    reach += stride * steps;
+    touched = std::min(touched * (steps + 1), reach);
+  }
+  return std::min(elements * touched * access.element_bytes, access.tensor_bytes);
+}
+
+void Sketch::cut(const Part& piece) {
+  for (const int position : piece.empty() ? std::vector<int>() : output_loops()) {
+    SketchLoop& loop = loops[position];
+    if (piece[position] >= loop.extent) continue;
+    const auto size = static_cast<int64_t>(piece[position]);
+    const auto [pieces, inner] = size == 1 ? std::pair(loop.id, kNoLoop) : nest.split(loop.id, size, "outer", "inner");
+    outer.push_back({pieces, std::ceil(loop.extent / piece[position]), loop.is_known});
+    loop.id = inner;
+    loop.extent = piece[position];
+    loop.is_known = true;
+    loop.is_whole = false;
+  }
+}
+
+bool Sketch::narrow(const Part& part) {
+  for (size_t axis = 0; axis < part.size(); ++axis) {
+    if (part[axis] == 0) continue;
+    const auto loop = std::ranges::find(loops, static_cast<LoopId>(axis), &SketchLoop::id);
+    if (loop == loops.end() || loop->is_switch) return false;
+    loop->extent = part[axis];
+    loop->is_known = true;
+    loop->is_whole = false;
+  }
+  return true;
+}
+
+bool Sketch::can_merge(int a, int b) const {
+  const auto is_plain = [](const SketchLoop& loop) {
+    return loop.extent > 1 && !loop.is_tested && !loop.is_entangled && !loop.is_switch;
+  };
+  if (a == b || !is_plain(loops[a]) || !is_plain(loops[b]) || loops[a].reduces != loops[b].reduces ||
+      !loops[b].is_whole)
+    return false;
+  bool is_walked = false;
+  for (const Access& access : accesses) {
+    if (access.uses(a) != access.uses(b)) return false;
+    if (!access.uses(a) || (access.is_constant && access.is_term)) continue;
+    if (!access.strides[a] || !access.strides[b] || *access.strides[a] != *access.strides[b] * loops[b].extent)
+      return false;
+    is_walked = true;
+  }
+  return is_walked;
+}
+
+void Sketch::merge() {
+  for (int pair = 0; pair < size() * size(); ++pair) {
+    const int a = pair / size();
+    const int b = pair % size();
+    if (!can_merge(a, b)) continue;
+    SketchLoop& merged = loops[b];
+    merged.id = nest.fuse(loops[a].id, merged.id);
+    merged.extent *= loops[a].extent;
+    merged.is_known &= loops[a].is_known;
+    merged.is_whole = loops[a].is_whole;
+    loops.erase(loops.begin() + a);
+    for (Access& access : accesses) {
+      access.loops = without(access.loops, a);
+      access.strides.erase(access.strides.begin() + a);
+    }
+    for (Work& part : work) part.loops = without(part.loops, a);
+    pair = -1;
+  }
+}
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,102 @@
+// A stage's loops and memory accesses as numbers: all that the cost model sees.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tensor/schedule/auto/survey.h"
+
+namespace tdsl::schedule {
+
+/// Loops of a sketch, one bit each.
+using LoopSet = uint64_t;
+constexpr LoopSet bit(int loop) { return loop < 0 ? 0 : LoopSet{1} << loop; }
+
+inline constexpr LoopId kNoLoop = -1;
+
+/// A loop of the nest, and how many times it runs.
+struct Run {
+  LoopId id;
+  double count;
+  /// `count` is no guess.
+  bool is_known;
+};
+using Runs = std::vector<Run>;
+
+struct SketchLoop {
+  /// `kNoLoop` if `cut` took all of it.
+  LoopId id;
+  ir::Expr index;
+  double extent;
+  /// `extent` is no guess.
+  bool is_known;
+  bool reduces;
+  /// It covers all of an axis, or all that a split for a remainder left of it.
+  bool is_whole = true;
+  /// It picks among a few values, and unrolling it makes the choice at build time.
+  bool is_switch = false;
+  /// It is used outside the indices of reads.
+  bool is_tested = false;
+  /// Its range depends on another loop, or another's on it.
+  bool is_entangled = false;
+};
+
+struct Access {
+  /// Null for the store.
+  ir::Tensor tensor;
+  bool is_constant;
+  bool is_term;
+  int element_bytes;
+  double tensor_bytes;
+  LoopSet loops = 0;
+  /// For each loop, in elements; none where the offset is not affine in it.
+  std::vector<std::optional<double>> strides = {};
+
+  bool uses(int loop) const { return (loops & bit(loop)) != 0; }
+};
+
+/// Arithmetic that varies with the same loops.
+struct Work {
+  LoopSet loops;
+  bool is_term;
+  double instructions;
+};
+
+struct Sketch {
+  /// An axis that an index divides is split by the divisor, which leaves the index affine in both parts.
+  Sketch(Survey& survey, const StageNode& stage);
+
+  /// The splits and fuses so far. The stage's own nest gets the same loop ids from them.
+  Nest nest;
+  std::vector<SketchLoop> loops;
+  /// The store is first.
+  std::vector<Access> accesses;
+  std::vector<Work> work;
+  /// Each output axis, in terms of the loops' variables.
+  ir::Exprs axes;
+  int accumulators = 0;
+  /// In one vector of the widest type that it computes with.
+  int lanes = 1;
+  /// The loops over pieces, outermost first.
+  Runs outer;
+
+  int size() const { return static_cast<int>(loops.size()); }
+  const Access& store() const { return accesses[0]; }
+  /// The output loops, by falling stride in the result.
+  std::vector<int> output_loops() const;
+  double points(LoopSet set) const;
+  /// The bytes that an access touches while the loops of `set` run.
+  double footprint(const Access& access, LoopSet set) const;
+
+  /// For a host: keeps so much of each loop, and moves the rest to `outer`.
+  void cut(const Part& piece);
+  /// For a guest: so much of each axis is computed. False if an axis that was split would be cut.
+  bool narrow(const Part& part);
+  /// Fuses the loops that every access walks as one.
+  void merge();
+
+ private:
+  bool can_merge(int a, int b) const;
+};
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,59 @@
+#include "tensor/schedule/auto/survey.h"
+
+#include <algorithm>
+
+namespace tdsl::schedule {
+
+using ir::Expr;
+using ir::Op;
+
+const Outline& Survey::outline(const StageNode& stage) {
+  const auto [entry, is_new] = outlines_.try_emplace(&stage);
+  Outline& outline = entry->second;
+  if (!is_new) return outline;
+  outline.body = schedule.body_of(stage).mapped([&](Expr e) { return schedule.expand(e); });
+  for (const Expr root : outline.body.expressions()) {
+    for (const Expr read : ir::collect(root, Op::Read)) {
+      if (std::ranges::count(outline.reads, read) == 0) outline.reads.push_back(read);
+      StageNode* input = &schedule.stage_of(read.tensor());
+      if (!input->is_folded && std::ranges::count(outline.inputs, input) == 0) outline.inputs.push_back(input);
+    }
+  }
+  return outline;
+}
+
+Layout Survey::layout_of(const StageNode& stage) const {
+  const auto chosen = innermost.find(&stage);
+  if (chosen == innermost.end()) return stage.layout;
+  Layout layout;
+  for (int axis = 0; axis < std::ssize(stage.axes); ++axis) {
+    if (axis != chosen->second) layout.axes.push_back({axis});
+  }
+  layout.axes.push_back({chosen->second});
+  return layout;
+}
+
+double cost_of_operation(Expr node) {
+  constexpr double kFunction = 16;
+  constexpr double kDivision = 7;
+  if (node.is(Op::Pow)) return 3 * kFunction;
+  if (node.op() >= Op::Exp && node.op() <= Op::Atan) return kFunction;
+  if (node.is(Op::Sqrt) || node.is(Op::Div) || node.is(Op::Mod)) return kDivision;
+  return is_unary(node.op()) || is_binary(node.op()) || node.is(Op::Select) || node.is(Op::Fma) ? 1 : 0;
+}
+
+ir::Exprs switches_of(Expr e) {
+  constexpr double kMaxCases = 8;
+  ir::Exprs switches;
+  for (const Expr choice : holds(e, ir::kChoices) ? ir::collect(e, Op::Select) : ir::Exprs()) {
+    if (!choice[0].is(Op::Eq) || holds(choice[0], ir::kReads)) continue;
+    const ir::Exprs variables = ir::collect(choice[0], Op::Variable);
+    if (variables.size() != 1 || variables[0].operands().empty() || std::ranges::count(switches, variables[0]) > 0)
+      continue;
+    const std::optional<int64_t> cases = ir::constant_value(variables[0].extent());
+    if (cases && static_cast<double>(*cases) <= kMaxCases) switches.push_back(variables[0]);
+  }
+  return switches;
+}
+
+}  // namespace tdsl::schedule

@@ -1,0 +1,42 @@
+// The cost model: which loops of a stage fill the registers, and how long that makes it take.
+#pragma once
+
+#include "tensor/schedule/auto/sketch.h"
+
+namespace tdsl::schedule {
+
+struct Tiling {
+  /// The loop across the lanes, or -1; how many lanes; and how many vectors of them the tile holds.
+  int vector = -1;
+  int lanes = 1;
+  int vectors = 1;
+  /// A second, output loop that is unrolled, or -1, and by how much.
+  int row = -1;
+  int rows = 1;
+  /// The loops that are unrolled whole.
+  LoopSet unrolled = 0;
+  /// The reduction loops, outermost first.
+  std::vector<int> reductions = {};
+  /// The innermost of them is unrolled by this, each step with accumulators of its own.
+  int chains = 1;
+  /// Or it is a window, and neighbouring rows read the same vectors through it.
+  bool slides = false;
+  /// Accesses whose tensor is copied, at run time, into the order in which the tile reads it.
+  std::vector<int> packed = {};
+  /// For one run of the sketch's loops, with everything in the nearest caches.
+  double cycles = 0;
+
+  /// How much of a loop one tile covers.
+  double step(int loop) const { return loop == vector ? lanes * vectors : loop == row ? rows : 1; }
+};
+
+/// The best few, best first. There is at least one.
+std::vector<Tiling> tilings_of(const Sketch& sketch, const Target& target, size_t most = 1);
+
+/// What it costs to bring a byte in, or to write one, when so many bytes pass between one use of it and the next.
+double cycles_per_byte(double working_set, const Target& target);
+
+/// The share of the time that `threads` are busy, when `count` equal tasks are dealt out to them.
+double balance(double count, int threads);
+
+}  // namespace tdsl::schedule
