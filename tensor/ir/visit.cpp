@@ -19,6 +19,31 @@ void visit_once(Expr e, FunctionRef<bool(Expr)> enter, std::unordered_set<Expr>&
   }
 }
 
+/// `e` with a new variable in place of the one that it binds at `position`.
+Expr rebound(Expr e, size_t position) {
+  const Expr old = e[position];
+  const Symbol& symbol = *old.symbol();
+  const Expr fresh = old.operands().empty() ? variable(symbol.name, old.type(), symbol.depth)
+                                            : index_variable(symbol.name, old.first(), old.extent(), symbol.depth);
+  Exprs operands;
+  for (const Expr operand : e.operands()) operands.push_back(substitute(operand, {old}, {fresh}));
+  return rebuild(e, operands);
+}
+
+/// Renames the variables bound in `root` that a substitution would replace, or confuse with free ones.
+Expr without_clashes(Expr root, const ExprMap& replacements) {
+  const auto clashes = [&](Expr bound) {
+    return std::ranges::any_of(
+        replacements, [&](const auto& entry) { return entry.first == bound || depends_on(entry.second, bound); });
+  };
+  return transform(root, [&](Expr e) {
+    for (size_t i = 0; i < e.operands().size(); ++i) {
+      if (binds(e, i) && clashes(e[i])) e = rebound(e, i);
+    }
+    return e;
+  });
+}
+
 }  // namespace
 
 bool binds(Expr e, size_t position) {
@@ -60,6 +85,7 @@ Expr transform(Expr root, FunctionRef<Expr(Expr)> rule) {
 }
 
 Expr substitute(Expr root, ExprMap replacements) {
+  if (holds(root, kLoops)) root = without_clashes(root, replacements);
   return transform(root, [](Expr e) { return e; }, replacements);
 }
 

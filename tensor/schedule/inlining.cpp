@@ -51,15 +51,14 @@ Expr Schedule::expand(Expr e) const {
 Body Schedule::body_of(const StageNode& stage) const {
   if (stage.body) return *stage.body;
   if (stage.as<ir::Scatter>() != nullptr) return {.axes = stage.axes, .results = stage.elements};
-  Body own = Body::of(stage.axes, stage.elements);
-  if (!own.accumulators.empty()) return own;
+  if (Body own = Body::of(stage.axes, stage.elements); !own.accumulators.empty()) return own;
 
   // A reduction inlined into the stage gives it its loops. What lies under its terms stays as reads, to be packed.
   Exprs elements = stage.elements;
   const auto has_reduction = [&](ir::Tensor tensor) {
     return holds(expand(ir::read(tensor, stage_of(tensor).axes)), ir::kLoops);
   };
-  for (bool changed = true; changed && own.accumulators.empty();) {
+  for (bool changed = true; changed;) {
     changed = false;
     for (Expr& element : elements) {
       const ir::Tensors direct = ir::tensors_read(element);
@@ -67,9 +66,8 @@ Body Schedule::body_of(const StageNode& stage) const {
           expand(element, [&](ir::Tensor t) { return std::ranges::count(direct, t) == 0 || !has_reduction(t); });
       changed |= std::exchange(element, next) != next;
     }
-    own = Body::of(stage.axes, elements);
   }
-  return own;
+  return Body::of(stage.axes, elements);
 }
 
 void Schedule::open(StageNode& stage) const {
