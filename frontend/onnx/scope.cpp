@@ -106,7 +106,8 @@ Terms Scope::branch(const GraphNode& node, const Term& condition, FunctionRef<Te
   std::vector<Terms> arms;
   const auto build = [&](FunctionRef<Terms()> arm) {
     const Terms results = arm();
-    if (!std::ranges::all_of(results, is_tensor)) refuse("a branch that is decided at run time must give tensors");
+    if (!std::ranges::all_of(results, is_tensor))
+      refuse("a branch that is decided at run time is supported only if it gives tensors");
     if (!arms.empty() && !std::ranges::equal(arms[0], results, {}, &Term::rank, &Term::rank)) {
       throw RanksDiffer(node, condition);
     }

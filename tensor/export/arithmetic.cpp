@@ -169,6 +169,21 @@ Field ordered(const Fields& fields, const Field& field) {
   return field.type == u64 ? fields.apply("BitwiseXor", {fields.integer(INT64_MIN), field}) : field;
 }
 
+std::optional<SignTest> as_sign_test(Expr e) {
+  if (!e.is(Op::Lt) && !e.is(Op::Le)) return std::nullopt;
+  const bool is_set = e[0].is(Op::Bitcast);
+  const Expr bits = e[is_set ? 0 : 1];
+  if (!bits.is(Op::Bitcast) || !is_signed(bits.dtype()) || !is_float(bits[0].dtype())) return std::nullopt;
+  if (ir::constant_value(e[is_set ? 1 : 0]) != (e.is(Op::Lt) == is_set ? 0 : -1)) return std::nullopt;
+  return SignTest{bits[0], is_set};
+}
+
+Field test_sign(const Fields& f, const Field& x, bool is_set) {
+  // The reciprocal tells the zeros apart.
+  const Field negative = f.test("Or", {is_negative(f, x), is_negative(f, f.apply("Div", {f.real(1, x.type), x}))});
+  return is_set ? negative : f.test("Not", {negative});
+}
+
 Field arithmetic(const Fields& f, Expr e, const std::vector<Field>& operands) {
   const Field& a = operands.front();
   const Field& b = operands.back();

@@ -2,6 +2,8 @@
 // long shifts, casts out of range. Each is spelt out here, so that any engine gives tdsl's answer.
 #pragma once
 
+#include <optional>
+
 #include "tensor/export/fields.h"
 #include "tensor/ir/expr.h"
 
@@ -9,6 +11,15 @@ namespace tdsl::onnx_export {
 
 /// The unary or binary node `e`, given the fields of its operands.
 Field arithmetic(const Fields& fields, ir::Expr e, const std::vector<Field>& operands);
+
+/// `signbit(x)` of a float, which the IR spells as a comparison of its bits with zero; or the opposite.
+struct SignTest {
+  ir::Expr x;
+  bool is_set;
+};
+std::optional<SignTest> as_sign_test(ir::Expr e);
+/// The sign of a NaN cannot be told, and counts as clear.
+Field test_sign(const Fields& fields, const Field& x, bool is_set);
 
 /// Rounds or wraps what was computed in the carrier to the field's own type.
 Field narrowed(const Fields& fields, const Field& field);

@@ -54,6 +54,7 @@ Field Translator::compute_value(Expr e) {
     }
     default: break;
   }
+  if (const auto sign = as_sign_test(e)) return test_sign(fields_, value(sign->x), sign->is_set);
   std::vector<Field> operands;
   for (const Expr operand : e.operands()) operands.push_back(value(operand));
   return e.is(Op::Select) ? fields_.select(operands[0], operands[1], operands[2]) : arithmetic(fields_, e, operands);

@@ -107,6 +107,12 @@ def test_floats_keep_their_meaning(tdsl, name):
     agrees(tdsl, program(f"a: {name}[N], b: {name}[N]", *values, *(f"{to}(a)" for to in DTYPES)), all_pairs(name))
 
 
+def test_functions_that_go_by_the_sign_bit(tdsl):
+    values = ["signbit(a)", "!signbit(a)", "copysign(1.0, b)", "atan2(a, b)", "fmod(a, b)", "sinh(a)", "asinh(a)"]
+    a, b = np.meshgrid(*[np.float32([0, -0.0, 0.5, -0.25, 3, -7, np.inf, -np.inf])] * 2)
+    agrees(tdsl, program("a: f32[N], b: f32[N]", *values, "atanh(a)", "cbrt(a)"), {"a": a.ravel(), "b": b.ravel()})
+
+
 def test_index_notation_at_every_size(tdsl):
     text = program(
         "x: f32[M, N], v: f32[N], n: i8[N]",

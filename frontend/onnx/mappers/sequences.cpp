@@ -14,7 +14,7 @@ Terms members(Node& node) {
 
 int64_t known(const Term& number, std::string_view what) {
   const std::optional<int64_t> value = sole(number).value().as_int();
-  if (!value) throw Error(fmt::format("{} must be known at build time", what));
+  if (!value) throw Error(fmt::format("a sequence is supported only if {} is known at build time", what));
   return *value;
 }
 
