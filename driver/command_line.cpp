@@ -167,6 +167,19 @@ void add_bench_options(CLI::App& app, Request& request) {
       ->type_name("X");
 }
 
+void add_tune_options(CLI::App& app, Request& request) {
+  add_call_options(app, request);
+  add_repeated(app, "--budget", "TIME", "How long to search for, as in 90s, 5m or 1h; the default is 60s",
+               [&](const std::string& text) {
+                 const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), request.budget);
+                 const std::string_view unit(end, text.data() + text.size());
+                 request.budget *= unit.empty() || unit == "s" ? 1 : unit == "m" ? 60 : unit == "h" ? 3600 : 0;
+                 if (error != std::errc() || !(request.budget > 0))
+                   throw CLI::ValidationError(fmt::format("--budget takes a time such as 60s, not '{}'", text));
+               });
+  app.add_option("-o,--output", request.output, "Write the schedule here, not to standard output")->type_name("PATH");
+}
+
 void add_import_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output", request.output, "The .tdsl file; the weights go beside it")->type_name("PATH");
 }
@@ -203,6 +216,8 @@ constexpr CommandSpec kCommands[] = {
      "  tdsl run model.onnx --input x=x.npy --expect y=y.npy"},
     {"bench", "Time a program", bench_command, add_bench_options, true,
      "  tdsl bench gemm.tdsl --dim M=1024 --dim N=1024 --dim K=1024\n  tdsl bench model.onnx --threads 1 --profile"},
+    {"tune", "Search for a faster schedule", tune_command, add_tune_options, true,
+     "  tdsl tune model.onnx --budget 60s -o model.schedule\n  tdsl build model.onnx --schedule model.schedule -o out"},
     {"import", "Write a model as a .tdsl program", import_command, add_import_options, true,
      "  tdsl import model.onnx -o model.tdsl"},
     {"fmt", "Format .tdsl files", fmt_command, add_fmt_options, false,

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
@@ -101,6 +102,16 @@ void fail_unknown(const std::string& problem, std::string_view name, const std::
     error.help.push_back(fmt::format("there {} {}", known.size() == 1 ? "is only" : "are", listed(known)));
   }
   throw Error(std::move(error));
+}
+
+void show_bar(double share, std::string_view label) {
+  constexpr size_t kWidth = 30;
+  const auto filled = static_cast<size_t>(std::clamp(share, 0.0, 1.0) * kWidth);
+  if (on_terminal()) show(fmt::format("{}[{:{}}] {}", kEraseLine, std::string(filled, '='), kWidth, label));
+}
+
+void erase_bar() {
+  if (on_terminal()) show(kEraseLine);
 }
 
 Progress::Progress(const std::string& activity) {

@@ -25,6 +25,10 @@ std::string listed(const std::vector<std::string>& names);
 [[noreturn]] void fail_unknown(const std::string& problem, std::string_view name,
                                const std::vector<std::string>& known);
 
+/// On a terminal, draws a bar that is `share` full over the last one.
+void show_bar(double share, std::string_view label);
+void erase_bar();
+
 /// While it lives, and once that has been a while, shows `activity` and its time on a terminal.
 class Progress {
  public:

@@ -47,6 +47,10 @@ struct Request {
   bool json = false;
   double seconds = 1;
 
+  // tune
+  /// In seconds.
+  double budget = 60;
+
   // fmt and ops
   std::vector<std::string> words;
   bool check_only = false;

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -9,44 +8,12 @@
 #include "driver/inputs.h"
 #include "driver/machine.h"
 #include "driver/outputs.h"
+#include "driver/timing.h"
 #include "tensor/ir/fail.h"
 #include "tensor/target/resolve.h"
 
 namespace tdsl::driver {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-constexpr size_t kLeastSamples = 3;
-/// A sample is this long at least, so that reading the clock does not count.
-constexpr double kShortestSample = 20e-6;
-
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
-
-struct Timing {
-  double least;
-  double median;
-  int64_t runs;
-};
-
-Timing time_calls(const Call& call, double budget) {
-  const Progress progress("timing");
-  const auto sample = [&](int64_t runs) {
-    const Clock::time_point start = Clock::now();
-    for (int64_t run = 0; run < runs; ++run) call.run();
-    return seconds_since(start);
-  };
-  sample(1);  // Starts the threads, and touches the memory.
-  int64_t runs = 1;
-  while (sample(runs) < kShortestSample) runs *= 2;
-
-  std::vector<double> samples;
-  for (const Clock::time_point start = Clock::now(); samples.size() < kLeastSamples || seconds_since(start) < budget;) {
-    samples.push_back(sample(runs) / static_cast<double>(runs));
-  }
-  std::ranges::sort(samples);
-  return {samples.front(), samples[samples.size() / 2], runs * std::ssize(samples)};
-}
 
 void compare_with_reference(const Call& call, const Invocation& invocation, double tolerance) {
   const Progress progress("evaluating " + invocation.unit.options.module);
@@ -140,7 +107,10 @@ int bench_command(const Request& request) {
   const double build_seconds = seconds_since(start);
 
   const Call call = function.prepare(invocation.arguments);
-  const Timing timing = time_calls(call, request.seconds);
+  const Timing timing = [&] {
+    const Progress progress("timing");
+    return time_calls(call, request.seconds);
+  }();
   if (request.compare) compare_with_reference(call, invocation, request.tolerance);
   const int threads = resolve_target(invocation.unit.options).threads;
   const Profile profile = request.options.profile ? profile_of(call, threads) : Profile{};

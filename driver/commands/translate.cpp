@@ -21,13 +21,6 @@ Unit unit_for(Request request) {
   return check_unit(std::move(program), request);
 }
 
-void refuse_to_overwrite_input(const Request& request) {
-  std::error_code ignored;
-  if (fs::is_regular_file(request.file, ignored) && fs::equivalent(request.file, request.output, ignored)) {
-    fail("'{}' is the file being read; choose another name for the output", request.output);
-  }
-}
-
 void deliver(const Request& request, std::string_view text) {
   if (request.output.empty()) return print(text);
   write_file(request.output, {text});
@@ -76,6 +69,13 @@ std::string make_rule(const std::string& target, const Program& program) {
 }
 
 }  // namespace
+
+void refuse_to_overwrite_input(const Request& request) {
+  std::error_code ignored;
+  if (fs::is_regular_file(request.file, ignored) && fs::equivalent(request.file, request.output, ignored)) {
+    fail("'{}' is the file being read; choose another name for the output", request.output);
+  }
+}
 
 int check_command(const Request& request) {
   for (const Def& def : unit_for(request).defs) print(def.signature() + '\n');

@@ -1,5 +1,5 @@
 // Lowering, from top to bottom: complete each def's schedule, build a nest for each root stage, and run the passes.
-#include "tdsl/lower.h"
+#include "tensor/lower/lower.h"
 
 #include <algorithm>
 
@@ -41,38 +41,35 @@ ir::Stmt run_passes(ir::Stmt nest, const Target& target, bool should_verify) {
   return nest;
 }
 
-}  // namespace lowering
-
-Lowered lower(const std::vector<Def>& defs, const Options& options) {
+Lowered lower_schedules(const std::vector<const schedule::Schedule*>& schedules, const Options& options) {
   const Target target = resolve_target(options);
-  lowering::ModuleBuilder builder(options, target);
-  for (const Def& def : defs) {
-    if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
-    lowering::add_entry(builder, schedule::complete(*def.node(), options, target));
-  }
+  ModuleBuilder builder(options, target);
+  for (const schedule::Schedule* schedule : schedules) add_entry(builder, *schedule);
   auto* module = ir::make<ir::Module>(builder.finish());
   for (const ir::Function& function : options.verify ? module->functions : std::vector<ir::Function>()) {
     ir::Exprs known = function.parameters;
     for (const ir::Data& data : module->data) known.push_back(data.buffer);
-    lowering::verify(function.body, known, "plan-workspace");
+    verify(function.body, known, "plan-workspace");
   }
   return {module, options};
+}
+
+}  // namespace lowering
+
+Lowered lower(const std::vector<Def>& defs, const Options& options) {
+  const Target target = resolve_target(options);
+  std::vector<const schedule::Schedule*> schedules;
+  for (const Def& def : defs) {
+    if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
+    schedules.push_back(&schedule::complete(*def.node(), options, target));
+  }
+  return lowering::lower_schedules(schedules, options);
 }
 
 std::string Lowered::text() const { return to_string(*module_); }
 
 std::string schedule_text(const Def& def, const Options& options) {
-  std::string text = fmt::format("schedule {} {{\n", source_name(def.name()));
-  const schedule::Directive* previous = nullptr;
-  const auto has_loops = [](const schedule::Directive& directive) { return directive.verb > schedule::Verb::Inline; };
-  for (const schedule::Directive& directive :
-       schedule::complete(*def.node(), options, resolve_target(options)).directives()) {
-    const bool starts_paragraph =
-        previous != nullptr && previous->tensor != directive.tensor && (has_loops(directive) || has_loops(*previous));
-    text += fmt::format("{}  {}\n", starts_paragraph ? "\n" : "", to_string(directive));
-    previous = &directive;
-  }
-  return text + "}\n";
+  return to_string(schedule::complete(*def.node(), options, resolve_target(options)));
 }
 
 }  // namespace tdsl

@@ -1,23 +1,11 @@
 #include "tensor/ir/intrinsic.h"
 #include "tensor/lower/passes.h"
+#include "tensor/rewrite/paired.h"
 
 namespace tdsl::lowering {
 namespace {
 
 using ir::Expr;
-using ir::Op;
-
-constexpr int kHalfBits = 16;
-
-/// The operand of a shift by half a word, in every lane if the shift was; else null.
-Expr shifted(Expr e, Op shift) {
-  if (!e) return {};
-  if (e.is(Op::Broadcast)) {
-    const Expr scalar = shifted(e[0], shift);
-    return scalar ? ir::broadcast(scalar, e.lanes()) : Expr();
-  }
-  return e.is(shift) && ir::constant_value(e[1]) == kHalfBits ? e[0] : Expr();
-}
 
 /// The instruction that multiplies the 16-bit halves of two vectors and adds each word's two products.
 const char* pair_product(const Target& target, int lanes) {
@@ -29,14 +17,9 @@ const char* pair_product(const Target& target, int lanes) {
 }
 
 Expr selected(Expr e, const Target& target) {
-  if (!e.is(Op::Add) || e.dtype() != i32 || !e[0].is(Op::Mul) || !e[1].is(Op::Mul)) return e;
-  const char* name = pair_product(target, e.lanes());
-  const Expr a = shifted(e[1][0], Op::Shr);
-  const Expr b = shifted(e[1][1], Op::Shr);
-  const auto low = [](Expr half) { return shifted(shifted(half, Op::Shr), Op::Shl); };
-  return name != nullptr && a && b && low(e[0][0]) == a && low(e[0][1]) == b
-             ? ir::llvm_intrinsic(name, e.type(), {a, b})
-             : e;
+  const auto words = rewrite::paired_words(e);
+  const char* name = words ? pair_product(target, e.lanes()) : nullptr;
+  return words && name != nullptr ? ir::llvm_intrinsic(name, e.type(), {words->first, words->second}) : e;
 }
 
 }  // namespace

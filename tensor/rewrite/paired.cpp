@@ -1,3 +1,5 @@
+#include "tensor/rewrite/paired.h"
+
 #include <algorithm>
 
 #include "tensor/arith/simplify.h"
@@ -13,6 +15,16 @@ using ir::Exprs;
 using ir::Op;
 
 Expr word(int64_t value) { return ir::integer(i32, value); }
+
+/// The operand of a shift by half a word, in every lane if the shift was; else null.
+Expr shifted(Expr e, Op shift) {
+  if (!e) return {};
+  if (e.is(Op::Broadcast)) {
+    const Expr scalar = shifted(e[0], shift);
+    return scalar ? ir::broadcast(scalar, e.lanes()) : Expr();
+  }
+  return e.is(shift) && ir::constant_value(e[1]) == 16 ? e[0] : Expr();
+}
 
 /// The one read that a factor is a function of, if the factor fits 16 bits.
 Expr source_of(Expr factor) {
@@ -50,6 +62,14 @@ Expr paired(std::string label, Expr factor, Expr read, Expr axis, Expr pair, con
 }
 
 }  // namespace
+
+std::optional<std::pair<Expr, Expr>> paired_words(Expr e) {
+  if (!e.is(Op::Add) || e.dtype() != i32 || !e[0].is(Op::Mul) || !e[1].is(Op::Mul)) return {};
+  const Expr a = shifted(e[1][0], Op::Shr);
+  const Expr b = shifted(e[1][1], Op::Shr);
+  const auto low = [](Expr half) { return shifted(shifted(half, Op::Shr), Op::Shl); };
+  return a && b && low(e[0][0]) == a && low(e[0][1]) == b ? std::optional(std::pair(a, b)) : std::nullopt;
+}
 
 /// Stores the factors of an integer contraction two to a word, so that one instruction adds two products to a lane.
 /// It is exact.

@@ -192,6 +192,8 @@ class Director {
     open(host);
     const LoopId loop = live_loop(host, directive_.loops[0]);
     check_attachment(schedule_, stage_, host, loop);
+    // A host that is folded or unused has no loops at run time.
+    if (!host.is_live()) return place(Placement::Root);
     stage_.placement = Placement::Attached;
     stage_.host = &host;
     stage_.host_loop = loop;

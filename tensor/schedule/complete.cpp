@@ -105,4 +105,17 @@ const Schedule& complete(const DefNode& def, const Options& options, const Targe
   return schedule;
 }
 
+std::string to_string(const Schedule& schedule) {
+  std::string text = fmt::format("schedule {} {{\n", source_name(schedule.def().name));
+  const Directive* previous = nullptr;
+  const auto has_loops = [](const Directive& directive) { return directive.verb > Verb::Inline; };
+  for (const Directive& directive : schedule.directives()) {
+    const bool starts_paragraph =
+        previous != nullptr && previous->tensor != directive.tensor && (has_loops(directive) || has_loops(*previous));
+    text += fmt::format("{}  {}\n", starts_paragraph ? "\n" : "", to_string(directive));
+    previous = &directive;
+  }
+  return text + "}\n";
+}
+
 }  // namespace tdsl::schedule

@@ -12,4 +12,7 @@ namespace tdsl::schedule {
 /// for every stage that is left. Applying its directives to the bare def gives the same schedule again.
 const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices = nullptr);
 
+/// Its directives, as a `schedule` block.
+std::string to_string(const Schedule& schedule);
+
 }  // namespace tdsl::schedule

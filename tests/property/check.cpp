@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "tdsl/module.h"
+#include "tensor/ir/module.h"
 #include "tests/property/isolate.h"
 #include "tests/property/trial.h"
 
@@ -32,7 +33,7 @@ Array guarded_like(const Array& array, Edge edge) {
 }
 
 std::vector<Array> run_guarded(const Function& function, const std::vector<Array>& arguments,
-                               const std::vector<Array>& expected, Edge edge) {
+                               const std::vector<Array>& expected, Edge edge, bool knows_workspace) {
   std::vector<Array> inputs;
   for (const Array& argument : arguments) {
     inputs.push_back(guarded_like(argument, edge));
@@ -40,7 +41,7 @@ std::vector<Array> run_guarded(const Function& function, const std::vector<Array
   }
   std::vector<Array> outputs;
   for (const Array& array : expected) outputs.push_back(guarded_like(array, edge));
-  const int64_t bytes = function.prepare(inputs).workspace_bytes();
+  const int64_t bytes = knows_workspace ? function.prepare(inputs).workspace_bytes() : 0;
   const Call call = function.prepare(inputs, outputs, guarded(u8, {bytes}, bytes, edge));
   call.run();
   return call.outputs();
@@ -82,9 +83,12 @@ std::string compare(const Trial& trial) {
   const Def& def = defs.back();
   const Options options{
       .cpu = trial.cpu, .threads = trial.threads, .plain = trial.plain, .strict = trial.strict, .verify = true};
-  const Function function = build(lower({def}, options)).function(def.name());
+  const Lowered lowered = lower({def}, options);
+  const Function function = build(lowered).function(def.name());
+  // Where data sizes an intermediate, the call finds its own room.
+  const bool knows_workspace = !lowered.ir().entries[0].workspace_room;
   for (const Edge edge : {Edge::End, Edge::Start}) {
-    const std::vector<Array> got = run_guarded(function, arguments, expected, edge);
+    const std::vector<Array> got = run_guarded(function, arguments, expected, edge, knows_workspace);
     for (size_t n = 0; n < got.size(); ++n) {
       if (std::string text = difference(def.outputs()[n].name, got[n], expected[n]); !text.empty()) return text;
     }

@@ -20,6 +20,14 @@ ir::Exprs writable_buffers(const Unit& unit, const ir::Function& function) {
   return buffers;
 }
 
+bool always_succeeds(const llvm::Function& function) {
+  return !function.empty() && llvm::all_of(function, [](const BasicBlock& block) {
+    const auto* exit = llvm::dyn_cast_or_null<llvm::ReturnInst>(block.getTerminator());
+    const auto* code = exit ? llvm::dyn_cast<llvm::Constant>(exit->getReturnValue()) : nullptr;
+    return !exit || (code && code->isNullValue());
+  });
+}
+
 }  // namespace
 
 llvm::Function* declare(Unit& unit, const std::string& name, llvm::FunctionType* type, Role role) {
@@ -231,7 +239,9 @@ void Emitter::emit(const ir::Call& call) {
   ensure(unit.module.getFunction(call.callee) != nullptr, "a function comes after those that it calls");
   Value* status = emit_call(*this, call.callee, builder.getInt32Ty(), values(call.arguments));
   cache.note_write(kAllBuffers);
-  return_unless(builder.CreateIsNull(status), [&] { return status; });
+  // A branch after each of a long model's calls would take LLVM more than linear time.
+  if (!always_succeeds(*unit.module.getFunction(call.callee)))
+    return_unless(builder.CreateIsNull(status), [&] { return status; });
 }
 
 void Emitter::return_unless(Value* condition, llvm::function_ref<Value*()> code) {

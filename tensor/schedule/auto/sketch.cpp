@@ -8,6 +8,7 @@
 
 #include "tensor/arith/polynomial.h"
 #include "tensor/arith/simplify.h"
+#include "tensor/rewrite/paired.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -176,7 +177,8 @@ class Sketcher {
           return false;
         }
         if (is_total) used |= sketch_.store().loops;
-        if (used != 0) widest = std::max(widest, size_of(e.dtype()));
+        const bool picks_element = e.dtype() == i64 && sketch_.store().element_bytes < 8;
+        if (used != 0 && !picks_element) widest = std::max(widest, size_of(e.dtype()));
         const bool picks = e.is(Op::Select) && !holds(e[0], ir::kReads) && !is_total;
         // A product that is added to something is part of that addition.
         const bool is_fused = e.is(Op::Mul) && is_float(e.dtype()) && survey_.target.has_fma &&
@@ -184,7 +186,11 @@ class Sketcher {
         totals[{is_term, used}] += picks || is_fused ? 0 : times * cost_of_operation(e);
         return !e.is(Op::Read);
       };
-      ir::visit(expressions_[i], [&](Expr e) { return count(e, repeats_of(e)); });
+      if (rewrite::paired_words(expressions_[i])) {
+        widest = std::max(widest, size_of(i32));
+      } else {
+        ir::visit(expressions_[i], [&](Expr e) { return count(e, repeats_of(e)); });
+      }
       if (is_term) totals[{true, loops_of(expressions_[i]) | sketch_.store().loops}] += 1;
     }
     for (const auto& [key, instructions] : totals) sketch_.work.push_back({key.second, key.first, instructions});

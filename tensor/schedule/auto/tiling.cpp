@@ -52,9 +52,8 @@ class Model {
     };
     for (int vector = -1; vector < sketch_.size(); ++vector) {
       if (vector >= 0 && !is_candidate(vector)) continue;
-      Tiling tiling = outline(vector);
       for (int row = -1; row < sketch_.size(); ++row) {
-        if (row < 0 || can_be_rows(row, tiling)) try_sizes(tiling, row, keep);
+        if (row < 0 || can_be_rows(row, vector)) try_sizes(outline(vector, row), keep);
       }
     }
   }
@@ -64,14 +63,14 @@ class Model {
   bool is_candidate(int position) const {
     return loop(position).extent > 1 && !loop(position).is_switch && !loop(position).is_entangled;
   }
-  bool can_be_rows(int row, const Tiling& tiling) const {
-    return sketch_.accumulators > 0 && row != tiling.vector && is_candidate(row) && !loop(row).reduces;
+  bool can_be_rows(int row, int vector) const {
+    return sketch_.accumulators > 0 && row != vector && is_candidate(row) && !loop(row).reduces;
   }
   bool sums_lanes(const Tiling& tiling) const { return tiling.vector >= 0 && loop(tiling.vector).reduces; }
 
-  /// All that follows from the vector loop alone.
-  Tiling outline(int vector) const {
-    Tiling tiling{.vector = vector};
+  /// All that follows from the two loops, whatever the tile's size.
+  Tiling outline(int vector, int row) const {
+    Tiling tiling{.vector = vector, .row = row};
     if (vector >= 0) {
       const auto extent = static_cast<unsigned>(std::min<double>(loop(vector).extent, sketch_.lanes));
       tiling.lanes = loop(vector).is_known ? static_cast<int>(std::bit_ceil(extent)) : sketch_.lanes;
@@ -86,15 +85,29 @@ class Model {
       if (position != vector) terms *= loop(position).is_known ? loop(position).extent : HUGE_VAL;
     }
     if (is_entangled) return tiling;
-    std::ranges::sort(tiling.reductions, std::greater(),
-                      [&](int position) { return std::pair(position == vector ? -1 : distance(position), -position); });
+    // Unrolled, a window over broadcast elements would keep each in a register until its last use.
+    const auto crowds = [&](int window) {
+      return std::ranges::any_of(sketch_.accesses,
+                                 [&](const Access& a) { return !a.uses(vector) && overlap(a, row, window) > 0; });
+    };
+    const auto is_short = [&](int position) {
+      return position != vector && loop(position).is_known && loop(position).extent <= kMaxWindow && !crowds(position);
+    };
+    const auto key = [&](int position) { return std::pair(position == vector ? -1 : distance(position), -position); };
+    std::ranges::sort(tiling.reductions, std::greater(), key);
+    if (!tiling.reductions.empty() && crowds(tiling.reductions.back())) {
+      const auto other = std::ranges::find_if(
+          tiling.reductions, [&](int position) { return is_short(position) && loop(position).extent > 1; });
+      if (other != tiling.reductions.end()) std::rotate(other, other + 1, tiling.reductions.end());
+    }
+    // LLVM regroups an unrolled sum of integers, and runs out of registers.
+    const bool may_unroll = !has_integer_terms() || row < 0;
+    const bool is_small = may_unroll && terms <= kMaxUnrolledTerms && std::ranges::none_of(tiling.reductions, crowds);
     for (const int position : tiling.reductions) {
-      const bool is_short =
-          position == tiling.reductions.back() && loop(position).is_known && loop(position).extent <= kMaxWindow;
+      const bool is_single = loop(position).is_known && loop(position).extent == 1;
       if (position != vector &&
-          (terms <= kMaxUnrolledTerms || is_short || (loop(position).is_known && loop(position).extent == 1))) {
+          (is_small || is_single || (may_unroll && position == tiling.reductions.back() && is_short(position))))
         tiling.unrolled |= bit(position);
-      }
     }
     return tiling;
   }
@@ -111,13 +124,13 @@ class Model {
   }
 
   template <class Keep>
-  void try_sizes(Tiling& tiling, int row, const Keep& keep) const {
+  void try_sizes(Tiling tiling, const Keep& keep) const {
     const auto most = [&](int position, double step, int limit) {
       return position < 0 || sketch_.accumulators == 0
                  ? 1
                  : static_cast<int>(std::min<double>(std::ceil(loop(position).extent / step), limit));
     };
-    tiling.row = row;
+    const int row = tiling.row;
     for (tiling.vectors = 1; tiling.vectors <= most(tiling.vector, tiling.lanes, kMaxVectors); ++tiling.vectors) {
       for (tiling.rows = row < 0 ? 1 : 2; tiling.rows <= most(row, 1, kMaxRows) && fits(tiling); ++tiling.rows) {
         tiling.chains = chains_for(tiling);
@@ -135,7 +148,8 @@ class Model {
     if (const int window = sliding_loop(tiling); window >= 0) operands = 2 * loop(window).extent * tiling.vectors;
     // A product that is not fused needs a register on its way.
     if (!target_.has_fma || sketch_.store().element_bytes < 4 || has_integer_terms()) operands += 1;
-    return cells * sketch_.accumulators + operands <= target_.vector_registers || cells == 1;
+    // With no register to spare, LLVM's allocator at times spills in the loop.
+    return cells * sketch_.accumulators + operands < target_.vector_registers || cells == 1;
   }
 
   bool has_integer_terms() const {

@@ -1,0 +1,46 @@
+// tdsl tune: the clock, the signals and the files around the search.
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "driver/commands/commands.h"
+#include "driver/console.h"
+#include "driver/read_model.h"
+#include "driver/tuner.h"
+#include "tensor/array/file.h"
+
+namespace tdsl::driver {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+/// The first interrupt ends the search, and the second the process.
+void on_interrupt(int number) {
+  interrupted = 1;
+  std::signal(number, SIG_DFL);
+}
+
+}  // namespace
+
+int tune_command(const Request& request) {
+  refuse_to_overwrite_input(request);
+  const Clock::time_point start = Clock::now();
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, on_interrupt);
+  Tuner tuner(request);
+  const auto has_time = [&] { return seconds_since(start) + 3 * tuner.seconds_per_trial() < request.budget; };
+  while (interrupted == 0 && has_time() && tuner.step()) {
+    show_bar(seconds_since(start) / request.budget, fmt::format("{} trials, {:.2f}x", tuner.trials(), tuner.speedup()));
+  }
+  erase_bar();
+
+  const Tuner::Result result = tuner.finish();
+  request.output.empty() ? print(result.schedule) : write_file(request.output, {result.schedule});
+  note(result.after < result.before
+           ? fmt::format("{:.4g} ms, down from {:.4g} ms, after {} trials", result.after * 1e3, result.before * 1e3,
+                         tuner.trials())
+           : fmt::format("{} trials found nothing faster than the automatic schedule's {:.4g} ms", tuner.trials(),
+                         result.before * 1e3));
+  return 0;
+}
+
+}  // namespace tdsl::driver

@@ -1,0 +1,12 @@
+// Lowering, for a caller that has completed the schedules itself.
+#pragma once
+
+#include "tdsl/lower.h"
+#include "tensor/schedule/schedule.h"
+
+namespace tdsl::lowering {
+
+/// One entry for each schedule, which must be complete.
+Lowered lower_schedules(const std::vector<const schedule::Schedule*>& schedules, const Options& options);
+
+}  // namespace tdsl::lowering
