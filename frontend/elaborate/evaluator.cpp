@@ -81,7 +81,7 @@ Value Evaluator::look_up(const Name& use) {
   const Name* binding = resolution_.binding_of(use);
   if (const auto found = values_.find(binding); found != values_.end()) return found->second;
   if (binding != nullptr && in_constants_ && !abandoned_.contains(binding)) {
-    report(use.span, Error(quoted(use.text) + " is used before it is bound"))
+    report(use.span, Error(backquoted(use.text) + " is used before it is bound"))
         .notes.push_back(reporter_.remark(binding->span, "it is bound here"));
   }
   throw Abandoned();
@@ -171,7 +171,7 @@ Value Evaluator::call(const Expr& expr, std::vector<Value>& arguments) {
     case Callee::Kind::Helper: return expand(expr, *callee.helper, arguments);
     case Callee::Kind::Builtin: return call_builtin(expr, arguments);
     case Callee::Kind::Def:
-      if (in_constants_) throw Error("a `const` cannot call a def; make " + quoted(expr.word.text) + " a `fn`");
+      if (in_constants_) throw Error("a `const` cannot call a def; make " + backquoted(expr.word.text) + " a `fn`");
       if (!defs_.contains(callee.def)) throw Abandoned();
       return defs_.at(callee.def).call(arguments);
     case Callee::Kind::Operator: break;

@@ -25,12 +25,12 @@ Diagnostic& Evaluator::report(Span span, const Error& error) {
   Diagnostic& diagnostic = reporter_.report(span, error.message);
   diagnostic.help = error.help;
   if (span.end == 0 && statement_ != nullptr) {
-    diagnostic.error.message = fmt::format("in {}: {}", quoted(statement_->names[0].text), error.message);
+    diagnostic.error.message = fmt::format("in {}: {}", backquoted(statement_->names[0].text), error.message);
   }
   for (size_t n = expansions_.size(); n-- > 0;) {
     if (n != 0 && expansions_.size() - n >= kMaxExpansionNotes) continue;
     const Expr& call = *expansions_[n];
-    diagnostic.notes.push_back(reporter_.remark(call.span, "in this call of " + quoted(call.word.text)));
+    diagnostic.notes.push_back(reporter_.remark(call.span, "in this call of " + backquoted(call.word.text)));
   }
   return diagnostic;
 }
@@ -57,7 +57,7 @@ void Evaluator::explain(const Expr& expr, const Error& error, const std::vector<
     const bool is_plain = value.kind() == Value::Kind::Scalar && value.is_untyped() && !value.as_double();
     if (is_plain || noted.size() == kMaxOperandNotes) continue;
     noted.push_back(binding);
-    notes.push_back(reporter_.remark(binding->span, fmt::format("{} is {}", quoted(binding->text), value.describe())));
+    notes.push_back(reporter_.remark(binding->span, fmt::format("{} is {}", backquoted(binding->text), value.describe())));
   }
   Diagnostic& diagnostic = report(span, error);
   diagnostic.notes.insert(diagnostic.notes.begin(), notes.begin(), notes.end());

@@ -124,11 +124,11 @@ class Scheduler {
       const bool replaces = (value.word.text == "split" || value.word.text == "fuse") && is_same_tensor &&
                             std::ranges::any_of(value.operands.begin() + 1, value.operands.end(),
                                                 [&](const Expr& each) { return each.word.text == name; });
-      if (replaces) diagnostic.notes = {reporter_.remark(value.span, quoted(name) + " is replaced here")};
+      if (replaces) diagnostic.notes = {reporter_.remark(value.span, backquoted(name) + " is replaced here")};
       const auto made = std::ranges::find(earlier->names, name, &Name::text);
       if (made == earlier->names.end() || resolution_.binding_of(named[0]->word) != nullptr) continue;
       diagnostic.notes = {reporter_.remark(
-          made->span, "this " + quoted(name) + " is a loop of " + quoted(value.operands[0].word.text))};
+          made->span, "this " + backquoted(name) + " is a loop of " + backquoted(value.operands[0].word.text))};
     }
   }
 

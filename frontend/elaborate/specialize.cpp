@@ -16,11 +16,11 @@ using syntax::quoted;
 using Sizes = std::map<std::string, int64_t>;
 
 [[noreturn]] void refuse_unknown(std::string_view what, const std::string& name, std::vector<std::string> known) {
-  Error error(fmt::format("there is no {} named {}", what, quoted(name)));
+  Error error(fmt::format("there is no {} named {}", what, backquoted(name)));
   std::ranges::sort(known);
   known.erase(std::ranges::unique(known).begin(), known.end());
   if (const std::optional<std::string> closest = closest_name(name, known)) {
-    error.help = {fmt::format("did you mean {}?", quoted(*closest))};
+    error.help = {fmt::format("did you mean {}?", backquoted(*closest))};
   } else if (!known.empty()) {
     error.help = {"the program has " + syntax::listed(known)};
   }
@@ -56,11 +56,11 @@ Sizes sizes_for(const syntax::Def& def, const std::vector<std::string>& open, co
   std::map<std::string, std::string> reasons;
   const auto fix = [&](const std::string& name, int64_t size, const std::string& reason) {
     if (std::ranges::count(open, name) == 0) return;
-    if (size < 0) throw Error(fmt::format("the dimension {} cannot be {}: it is negative", quoted(name), size));
+    if (size < 0) throw Error(fmt::format("the dimension {} cannot be {}: it is negative", backquoted(name), size));
     const int64_t first = sizes.emplace(name, size).first->second;
     const std::string& first_reason = reasons.emplace(name, reason).first->second;
     if (first == size) return;
-    throw Error(fmt::format("the dimension {} is {} {}, but {} {}", quoted(name), first, first_reason, size, reason));
+    throw Error(fmt::format("the dimension {} is {} {}, but {} {}", backquoted(name), first, first_reason, size, reason));
   };
   for (const auto& [name, size] : wanted.dimensions) fix(name, size, "as given");
   for (const auto& [name, shape] : wanted.shapes) {
@@ -69,7 +69,7 @@ Sizes sizes_for(const syntax::Def& def, const std::vector<std::string>& open, co
       for (size_t axis = 0; axis < shape.size(); ++axis) {
         const Expr& extent = port.type->shape[axis];
         if (extent.kind != Expr::Kind::Name) continue;
-        fix(extent.word.text, shape[axis], fmt::format("in the shape {} of {}", shape_text(shape), quoted(name)));
+        fix(extent.word.text, shape[axis], fmt::format("in the shape {} of {}", shape_text(shape), backquoted(name)));
       }
     }
   }
@@ -115,7 +115,7 @@ void check_shapes(const Program& program, const Specialization& wanted) {
         const bool is_plain =
             std::ranges::all_of(shape.items(), [](Value each) { return each.kind() == Value::Kind::Scalar; });
         if (!is_plain || std::ranges::equal(shape.items(), given->second, agree)) return;
-        throw Error(fmt::format("{} has the shape {}, not {}", quoted(port.name.text), shape.describe(),
+        throw Error(fmt::format("{} has the shape {}, not {}", backquoted(port.name.text), shape.describe(),
                                 shape_text(given->second)));
       });
     }

@@ -31,7 +31,7 @@ class Matcher {
       if (arguments_[n] == nullptr && parameter.required) missing.push_back(parameter.name);
     }
     if (missing.empty()) return std::move(arguments_);
-    refuse(call_.span, fmt::format("this call of {} gives no {}", quoted(signature_.name), listed(missing, "or")));
+    refuse(call_.span, fmt::format("this call of {} gives no {}", backquoted(signature_.name), listed(missing, "or")));
     return std::nullopt;
   }
 
@@ -41,7 +41,7 @@ class Matcher {
     if (positional_ == arguments_.size() && is_variadic(signature_)) arguments_.emplace_back();
     if (positional_ == arguments_.size()) {
       const size_t given = call_.operands.size() - (call_.kind == Expr::Kind::Method ? 1 : 0);
-      return refuse(argument.span, fmt::format("{} takes {}, but is given {}", quoted(signature_.name),
+      return refuse(argument.span, fmt::format("{} takes {}, but is given {}", backquoted(signature_.name),
                                                counted(arguments_.size(), "argument"), given));
     }
     arguments_[positional_++] = &argument;
@@ -54,12 +54,12 @@ class Matcher {
     for (const Parameter& parameter : signature_.parameters) names.push_back(parameter.name);
     const size_t position = std::ranges::find(names, label.text) - names.begin();
     if (position == names.size()) {
-      refuse(label.span, fmt::format("{} has no parameter named {}", quoted(signature_.name), quoted(label.text)));
+      refuse(label.span, fmt::format("{} has no parameter named {}", backquoted(signature_.name), backquoted(label.text)));
       reporter_.suggest(label.text, names);
       return false;
     }
     if (arguments_[position] != nullptr)
-      return refuse(label.span, fmt::format("{} is given twice", quoted(label.text)));
+      return refuse(label.span, fmt::format("{} is given twice", backquoted(label.text)));
     arguments_[position] = &argument;
     return true;
   }
@@ -67,7 +67,7 @@ class Matcher {
   bool refuse(Span span, std::string message) {
     Diagnostic& diagnostic = reporter_.report(span, std::move(message));
     if (declaration_ != nullptr) {
-      diagnostic.notes = {reporter_.remark(declaration_->span, quoted(signature_.name) + " is defined here")};
+      diagnostic.notes = {reporter_.remark(declaration_->span, backquoted(signature_.name) + " is defined here")};
     } else {
       diagnostic.help = {"its form is " + signature_.signature()};
     }

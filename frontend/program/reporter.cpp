@@ -16,7 +16,7 @@ constexpr size_t kMaxListed = 12;
 
 }  // namespace
 
-std::string quoted(std::string_view name) {
+std::string backquoted(std::string_view name) {
   const std::string spelt = source_name(name);
   return spelt.starts_with('`') ? spelt : "`" + spelt + "`";
 }
@@ -30,7 +30,7 @@ std::string listed(const std::vector<std::string>& names, std::string_view conju
   for (size_t n = 0; n < names.size(); ++n) {
     if (n == kMaxListed) return fmt::format("{} {} {} more", text, conjunction, names.size() - n);
     if (n > 0) text += n + 1 == names.size() ? fmt::format(" {} ", conjunction) : ", ";
-    text += quoted(names[n]);
+    text += backquoted(names[n]);
   }
   return text;
 }
@@ -69,7 +69,7 @@ Diagnostic& Reporter::report(Diagnostic diagnostic) {
 bool Reporter::suggest(std::string_view name, const std::vector<std::string>& candidates) {
   const std::optional<std::string> closest = closest_name(name, candidates);
   std::vector<std::string>& help = diagnostics_.back().help;
-  if (closest) help.insert(help.begin(), fmt::format("did you mean {}?", quoted(*closest)));
+  if (closest) help.insert(help.begin(), fmt::format("did you mean {}?", backquoted(*closest)));
   return closest.has_value();
 }
 

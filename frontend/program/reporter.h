@@ -10,7 +10,7 @@
 namespace tdsl::syntax {
 
 /// A name, symbol or word as messages show it: in backquotes.
-std::string quoted(std::string_view name);
+std::string backquoted(std::string_view name);
 /// "1 argument", "2 arguments".
 std::string counted(size_t count, std::string_view noun);
 /// "`a`, `b` and `c`", cut short if there are many.

@@ -48,7 +48,7 @@ void Resolver::declare_functions() {
     if (is_new) continue;
     const auto [first, second] = std::minmax(
         entry->second->name, function.name, [](const Name* a, const Name* b) { return a->span.begin < b->span.begin; });
-    reporter_.report(second->span, quoted(second->text) + " is defined twice").notes = {
+    reporter_.report(second->span, backquoted(second->text) + " is defined twice").notes = {
         reporter_.remark(first->span, "it is first defined here")};
   }
 }
@@ -98,18 +98,18 @@ void Resolver::resolve_outputs(const Def& def) {
   for (const Port& output : def.outputs) {
     const std::string& name = output.name.text;
     if (!listed_already.insert(name).second) {
-      reporter_.report(output.name.span, fmt::format("the output {} is listed twice", quoted(name)));
+      reporter_.report(output.name.span, fmt::format("the output {} is listed twice", backquoted(name)));
     } else if (scopes_.back().names.contains(name)) {
       use(output.name);
     } else {
       Diagnostic& diagnostic =
-          reporter_.report(output.name.span, fmt::format("the output {} is never bound", quoted(name)));
+          reporter_.report(output.name.span, fmt::format("the output {} is never bound", backquoted(name)));
       std::vector<std::string> bound;
       for (const Statement& each : def.body) {
         for (const Name& other : each.names) bound.push_back(other.text);
       }
       if (!reporter_.suggest(name, bound)) {
-        diagnostic.help = {fmt::format("add a statement `{} = ...` to the body of {}", name, quoted(def.name.text))};
+        diagnostic.help = {fmt::format("add a statement `{} = ...` to the body of {}", name, backquoted(def.name.text))};
       }
     }
     if (!output.type) continue;
@@ -144,9 +144,9 @@ std::vector<Resolver::Function*> Resolver::order_functions() {
 }
 
 void Resolver::report_recursion(const Expr& site, const Function& caller, const Function& callee) {
-  const std::string through = &caller == &callee ? "" : " through " + quoted(caller.name->text);
+  const std::string through = &caller == &callee ? "" : " through " + backquoted(caller.name->text);
   Diagnostic& diagnostic =
-      refuse(site, site.word.span, fmt::format("{} calls itself{}", quoted(callee.name->text), through));
+      refuse(site, site.word.span, fmt::format("{} calls itself{}", backquoted(callee.name->text), through));
   diagnostic.help = {"there is no recursion, since calls are expanded in place; write a `fold` or a `scan`"};
   if (&caller != &callee) diagnostic.notes = {reporter_.remark(callee.name->span, "it is defined here")};
 }
@@ -160,7 +160,7 @@ void Resolver::absorb_callees(Function& function) {
     if (expansion <= kMaxExpansion && !callee->is_too_large) continue;
     if (!callee->is_too_large) {
       refuse(*site, site->span,
-             fmt::format("the calls in {} expand to more than the limit of {} expressions", quoted(function.name->text),
+             fmt::format("the calls in {} expand to more than the limit of {} expressions", backquoted(function.name->text),
                          kMaxExpansion));
     }
     function.is_too_large = true;

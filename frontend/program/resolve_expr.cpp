@@ -31,7 +31,7 @@ void Resolver::bind(const Name& name, bool is_static) {
       scopes_.back().names.emplace(name.text, Binding{&name, is_static || scopes_.size() == 1});
   if (is_new) return;
   if (name.text != kIgnored) {
-    Diagnostic& diagnostic = reporter_.report(name.span, quoted(name.text) + " is already bound");
+    Diagnostic& diagnostic = reporter_.report(name.span, backquoted(name.text) + " is already bound");
     diagnostic.notes = {reporter_.remark(entry->second.name->span, "it is first bound here")};
     diagnostic.help = {"a name is bound once in a scope; give this one a new name"};
   }
@@ -69,7 +69,7 @@ void Resolver::report_undefined(const Name& name) {
     for (const Statement& later : *scope->statements) {
       const auto bound = std::ranges::find(later.names, name.text, &Name::text);
       if (bound == later.names.end()) continue;
-      Diagnostic& diagnostic = reporter_.report(name.span, quoted(name.text) + " is used before it is bound");
+      Diagnostic& diagnostic = reporter_.report(name.span, backquoted(name.text) + " is used before it is bound");
       if (name.span.begin >= bound->span.begin && name.span.end <= later.value.span.end) {
         diagnostic.help = {"a statement cannot use its own result; for a recurrence, write a `scan` or a `fold`"};
       } else {
@@ -78,7 +78,7 @@ void Resolver::report_undefined(const Name& name) {
       return;
     }
   }
-  Diagnostic& diagnostic = reporter_.report(name.span, quoted(name.text) + " is not defined");
+  Diagnostic& diagnostic = reporter_.report(name.span, backquoted(name.text) + " is not defined");
   if (function_names_.contains(name.text) || find_builtin(name.text) != nullptr ||
       find_operator(name.text) != nullptr) {
     diagnostic.help = {"there is a function of that name, which can only be called"};
@@ -112,7 +112,7 @@ bool Resolver::binders(const std::vector<Binder>& binders) {
       bind(binder.name, true);
     } else if (!use(binder.name)) {
       resolved = false;
-      reporter_.report(binder.name.span, fmt::format("the index {} has no range", quoted(binder.name.text))).help = {
+      reporter_.report(binder.name.span, fmt::format("the index {} has no range", backquoted(binder.name.text))).help = {
           fmt::format("give it an extent, as in `{}: N`", binder.name.text)};
       bind(binder.name, true);
     }
@@ -132,7 +132,7 @@ void Resolver::expression(const Expr& expr) {
     case Kind::Over: return over(expr);
     case Kind::Loop: return loop(expr);
     case Kind::Method:
-      refuse(expr, expr.word.span, fmt::format("values have no method named {}", quoted(expr.word.text))).help = {
+      refuse(expr, expr.word.span, fmt::format("values have no method named {}", backquoted(expr.word.text))).help = {
           find_signature(directives(), expr.word.text) != nullptr && find_operator(expr.word.text) == nullptr
               ? "a directive belongs in a `schedule` block"
               : fmt::format("operators are functions: `{}(x, ...)`", expr.word.text)};
@@ -177,7 +177,7 @@ void Resolver::call(const Expr& expr) {
     for (const Expr* argument : result_.calls[&expr].arguments) {
       const bool is_text = name == "load" || (name == "require" && argument == result_.calls[&expr].arguments.back());
       if (!is_text || argument == nullptr || argument->kind == Kind::Text) continue;
-      refuse(expr, argument->span, fmt::format("{} needs a string in quotes here", quoted(name)));
+      refuse(expr, argument->span, fmt::format("{} needs a string in quotes here", backquoted(name)));
     }
   }
 }
@@ -185,12 +185,12 @@ void Resolver::call(const Expr& expr) {
 void Resolver::report_unknown_function(const Expr& expr) {
   const Name& name = expr.word;
   if (const Binding* binding = find(name.text)) {
-    Diagnostic& diagnostic = refuse(expr, name.span, quoted(name.text) + " is not a function");
+    Diagnostic& diagnostic = refuse(expr, name.span, backquoted(name.text) + " is not a function");
     diagnostic.notes = {reporter_.remark(binding->name->span, "it is bound here")};
     diagnostic.help = {"to read an element, write square brackets"};
     return;
   }
-  Diagnostic& diagnostic = refuse(expr, name.span, "there is no function named " + quoted(name.text));
+  Diagnostic& diagnostic = refuse(expr, name.span, "there is no function named " + backquoted(name.text));
   std::vector<std::string> candidates;
   for (const Function& function : functions_) candidates.push_back(function.name->text);
   for (const OperatorInfo& signature : builtin_functions()) candidates.push_back(signature.name);
@@ -223,7 +223,7 @@ void Resolver::word_argument(const Parameter& parameter, const Expr& argument) {
     result_.words.insert(&argument);
   } else if (!use(argument.word)) {
     refuse(argument, argument.span,
-           fmt::format("{} is {}, not {}", quoted(parameter.name), listed(parameter.words, "or"), quoted(word)));
+           fmt::format("{} is {}, not {}", backquoted(parameter.name), listed(parameter.words, "or"), backquoted(word)));
     reporter_.suggest(word, parameter.words);
   }
 }
@@ -238,11 +238,11 @@ void Resolver::over(const Expr& expr) {
     if (current_ != nullptr) current_->may_fail = true;
     arguments(expr, scatter_signature(), {});
   } else if (reduction == nullptr) {
-    Diagnostic& diagnostic = refuse(expr, expr.word.span, "there is no reduction named " + quoted(name));
+    Diagnostic& diagnostic = refuse(expr, expr.word.span, "there is no reduction named " + backquoted(name));
     if (!reporter_.suggest(name, binder_forms())) diagnostic.help = {"binders follow " + listed(binder_forms(), "or")};
   } else if (reduction->positional && expr.binders.size() != 1) {
     refuse(expr, expr.word.span,
-           fmt::format("{} takes one binder, but is given {}", quoted(name), expr.binders.size()));
+           fmt::format("{} takes one binder, but is given {}", backquoted(name), expr.binders.size()));
   } else {
     arguments(expr, {name, {{"term"}}}, {});
   }
@@ -250,7 +250,7 @@ void Resolver::over(const Expr& expr) {
 }
 
 void Resolver::loop(const Expr& expr) {
-  const std::string name = quoted(expr.word.text);
+  const std::string name = backquoted(expr.word.text);
   const size_t count = expr.operands.size() - 1;
   std::vector<const Name*> states;
   std::vector<const Expr*> conditions;

@@ -30,14 +30,14 @@ DirectiveArgument directive_argument(const Expr& directive, size_t position) {
 void Resolver::resolve_schedule(const Schedule& schedule) {
   const auto found = function_names_.find(schedule.def.text);
   if (found == function_names_.end() || found->second->callee.def == nullptr) {
-    Diagnostic& diagnostic = reporter_.report(schedule.def.span, "there is no def named " + quoted(schedule.def.text));
+    Diagnostic& diagnostic = reporter_.report(schedule.def.span, "there is no def named " + backquoted(schedule.def.text));
     std::vector<std::string> names;
     for (const Def& def : program_.defs) names.push_back(def.name.text);
     if (!reporter_.suggest(schedule.def.text, names) && !names.empty()) {
       diagnostic.help = {"a schedule takes the name of its def: " + listed(names, "or")};
     }
   } else if (found->second->schedule != nullptr) {
-    reporter_.report(schedule.def.span, quoted(schedule.def.text) + " already has a schedule").notes = {
+    reporter_.report(schedule.def.span, backquoted(schedule.def.text) + " already has a schedule").notes = {
         reporter_.remark(found->second->schedule->def.span, "it is here")};
   } else {
     found->second->schedule = &schedule;
@@ -57,7 +57,7 @@ void Resolver::directive(const Expr& expr) {
   }
   const OperatorInfo* signature = find_signature(directives(), expr.word.text);
   if (signature == nullptr) {
-    Diagnostic& diagnostic = refuse(expr, expr.word.span, "there is no directive named " + quoted(expr.word.text));
+    Diagnostic& diagnostic = refuse(expr, expr.word.span, "there is no directive named " + backquoted(expr.word.text));
     std::vector<std::string> names;
     for (const OperatorInfo& each : directives()) names.push_back(each.name);
     if (!reporter_.suggest(expr.word.text, names)) diagnostic.help = {"the directives are " + listed(names)};
@@ -106,13 +106,13 @@ void Resolver::bind_loops(const Statement& statement) {
   if (!result_.faulty.contains(&value) && !statement.names.empty() && statement.names.size() != count) {
     const Span names = spanning(statement.names.front().span, statement.names.back().span);
     Diagnostic& diagnostic = refuse(value, names,
-                                    fmt::format("this {} gives {}, but is bound to {}", quoted(value.word.text),
+                                    fmt::format("this {} gives {}, but is bound to {}", backquoted(value.word.text),
                                                 counted(count, "loop"), counted(statement.names.size(), "name")));
     if (value.word.text == "split") diagnostic.help = {"a split gives one more loop than it has sizes"};
   }
   for (const Name& name : statement.names) {
     if (name.text != kIgnored && &*std::ranges::find(statement.names, name.text, &Name::text) != &name) {
-      refuse(value, name.span, quoted(name.text) + " names two loops");
+      refuse(value, name.span, backquoted(name.text) + " names two loops");
     }
     loops_[{name.text, value.operands[0].word.text}] = &name;
   }

@@ -33,7 +33,7 @@ std::string description(const Token& token) {
   if (token.kind == Token::Kind::LineEnd) return "the end of the line";
   if (token.kind == Token::Kind::End) return "the end of the file";
   if (token.kind == Token::Kind::String) return "a string";
-  return token.kind == Token::Kind::Name ? quoted(token.text()) : fmt::format("`{}`", token.spelling);
+  return token.kind == Token::Kind::Name ? backquoted(token.text()) : fmt::format("`{}`", token.spelling);
 }
 
 Expr number(const Token& token, bool negative) {
@@ -138,7 +138,7 @@ void wrap(Expr& expr, Kind kind, Name word) {
 
 void begin_method(Expr& receiver, const Token* verb) {
   if (!verb[1].is("(")) {
-    throw SyntaxError{verb->span, fmt::format("values have no member named {}", quoted(verb->text())),
+    throw SyntaxError{verb->span, fmt::format("values have no member named {}", backquoted(verb->text())),
                       "a tuple's members are `t.0`, `t.1` and so on; a tensor's shape is `shape(x)`"};
   }
   wrap(receiver, Kind::Method, name_of(verb));
@@ -189,7 +189,7 @@ Expr fold_conditional(Chain chain) {
 DType element_type(const Token* name) {
   std::string text = name->text();
   if (const std::optional<DType> type = dtype_named(text)) return *type;
-  SyntaxError error{name->span, fmt::format("{} is not an element type", quoted(text)),
+  SyntaxError error{name->span, fmt::format("{} is not an element type", backquoted(text)),
                     "the element types are f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64 and bool"};
   for (const auto& [habit, ours] : kTypeHabits) {
     if (text == habit) text = ours;
@@ -233,7 +233,7 @@ std::vector<Statement> make_directives(Braces braces) {
 }
 
 void name_module(Program& program, const Token* name) {
-  if (!program.module.empty()) throw SyntaxError{name->span, "the module is already named " + quoted(program.module)};
+  if (!program.module.empty()) throw SyntaxError{name->span, "the module is already named " + backquoted(program.module)};
   program.module = name->text();
 }
 

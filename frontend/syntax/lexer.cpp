@@ -168,7 +168,7 @@ class Lexer {
     }
     const size_t end = end_of_word(length);
     if (end == length) return add(kind, length);
-    refuse(end, fmt::format("{} is not a number", quoted(text_.substr(at_, end)))).help = {
+    refuse(end, fmt::format("{} is not a number", backquoted(text_.substr(at_, end)))).help = {
         "a number takes the type that it meets; to give it one, write a cast such as `f32(1)`"};
   }
 

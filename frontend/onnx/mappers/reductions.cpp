@@ -24,7 +24,7 @@ auto float_reduction(const char* name) {
 
 /// The product of a shape is written as a formula in its dimensions.
 Term reduce_product(Node& node) {
-  const Term general = reduce(node, "prod", node[0]);
+  Term general = reduce(node, "prod", node[0]);
   const bool is_shape = node.is_literal(0) && node[0].rank() == 1 && is_integer(node[0].dtype());
   if (!is_shape || known_size(general) != 1 || general.value().is_constant()) return general;
   const Terms extents = node.plain(0).items();

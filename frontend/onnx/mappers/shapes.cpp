@@ -110,7 +110,7 @@ Term slice(Node& node) {
   const Term axes = node.list("axes", 10, 3);
   const Term steps = node.plain(4);
   // The general form checks everything. Where the bounds are literals, the language's own reads better.
-  const Term general = node.call("strided_slice", {x, starts, stops}, {{"axes", axes}, {"step", steps}});
+  Term general = node.call("strided_slice", {x, starts, stops}, {{"axes", axes}, {"step", steps}});
   const auto is_list = [](const Term& term) { return term.value().kind() == Value::Kind::List; };
   const size_t count = starts.items().size();
   const std::optional<Ints> strides = steps.is_none() ? Ints(count, 1) : known_ints(steps);
