@@ -46,7 +46,8 @@ def batches_of(wanted: list[Path]) -> list[Batch]:
         Path(entry["file"]): entry["command"] for entry in json.loads((BUILD / "compile_commands.json").read_text())
     }
     for file, command in sorted(commands.items()):
-        if file.is_relative_to(BUILD) or not any(file.is_relative_to(path) for path in wanted):
+        is_ours = not file.is_relative_to(BUILD) and not file.is_relative_to(ROOT / ".venv")
+        if not is_ours or not any(file.is_relative_to(path) for path in wanted):
             continue
         flags = flags_of(command)
         names = {"".join(groups) for groups in DECLARED.findall(file.read_text())}

@@ -98,7 +98,8 @@ ProgramError locate(const Program& program, const Error& error) {
     }
   }
   const bool is_lost = span.end == 0 && !error.statement.empty();
-  const std::string message = is_lost ? "in " + syntax::backquoted(error.statement) + ": " + error.message : error.message;
+  const std::string message =
+      is_lost ? "in " + syntax::backquoted(error.statement) + ": " + error.message : error.message;
   return ProgramError({{syntax::Reporter(program.sources).remark(span, message), {}, error.help}});
 }
 

@@ -57,7 +57,8 @@ void Evaluator::explain(const Expr& expr, const Error& error, const std::vector<
     const bool is_plain = value.kind() == Value::Kind::Scalar && value.is_untyped() && !value.as_double();
     if (is_plain || noted.size() == kMaxOperandNotes) continue;
     noted.push_back(binding);
-    notes.push_back(reporter_.remark(binding->span, fmt::format("{} is {}", backquoted(binding->text), value.describe())));
+    notes.push_back(
+        reporter_.remark(binding->span, fmt::format("{} is {}", backquoted(binding->text), value.describe())));
   }
   Diagnostic& diagnostic = report(span, error);
   diagnostic.notes.insert(diagnostic.notes.begin(), notes.begin(), notes.end());

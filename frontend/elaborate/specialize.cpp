@@ -10,9 +10,9 @@
 namespace tdsl {
 namespace {
 
+using syntax::backquoted;
 using syntax::Expr;
 using syntax::Port;
-using syntax::quoted;
 using Sizes = std::map<std::string, int64_t>;
 
 [[noreturn]] void refuse_unknown(std::string_view what, const std::string& name, std::vector<std::string> known) {
@@ -60,7 +60,8 @@ Sizes sizes_for(const syntax::Def& def, const std::vector<std::string>& open, co
     const int64_t first = sizes.emplace(name, size).first->second;
     const std::string& first_reason = reasons.emplace(name, reason).first->second;
     if (first == size) return;
-    throw Error(fmt::format("the dimension {} is {} {}, but {} {}", backquoted(name), first, first_reason, size, reason));
+    throw Error(
+        fmt::format("the dimension {} is {} {}, but {} {}", backquoted(name), first, first_reason, size, reason));
   };
   for (const auto& [name, size] : wanted.dimensions) fix(name, size, "as given");
   for (const auto& [name, shape] : wanted.shapes) {

@@ -196,8 +196,8 @@ Model read_model(const std::string& program_path) {
 
 std::string module_name(const std::string& program_path) {
   const fs::path path = fs::absolute(program_path).lexically_normal();
-  const std::string stem = path.stem();
-  const std::string folder = path.parent_path().filename();
+  std::string stem = path.stem();
+  std::string folder = path.parent_path().filename();
   if (stem != "__model__" && stem != "model" && stem != "inference") return stem;
   return folder.empty() ? "model" : folder;
 }

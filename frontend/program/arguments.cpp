@@ -54,7 +54,8 @@ class Matcher {
     for (const Parameter& parameter : signature_.parameters) names.push_back(parameter.name);
     const size_t position = std::ranges::find(names, label.text) - names.begin();
     if (position == names.size()) {
-      refuse(label.span, fmt::format("{} has no parameter named {}", backquoted(signature_.name), backquoted(label.text)));
+      refuse(label.span,
+             fmt::format("{} has no parameter named {}", backquoted(signature_.name), backquoted(label.text)));
       reporter_.suggest(label.text, names);
       return false;
     }

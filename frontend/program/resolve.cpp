@@ -109,7 +109,8 @@ void Resolver::resolve_outputs(const Def& def) {
         for (const Name& other : each.names) bound.push_back(other.text);
       }
       if (!reporter_.suggest(name, bound)) {
-        diagnostic.help = {fmt::format("add a statement `{} = ...` to the body of {}", name, backquoted(def.name.text))};
+        diagnostic.help = {
+            fmt::format("add a statement `{} = ...` to the body of {}", name, backquoted(def.name.text))};
       }
     }
     if (!output.type) continue;
@@ -160,8 +161,8 @@ void Resolver::absorb_callees(Function& function) {
     if (expansion <= kMaxExpansion && !callee->is_too_large) continue;
     if (!callee->is_too_large) {
       refuse(*site, site->span,
-             fmt::format("the calls in {} expand to more than the limit of {} expressions", backquoted(function.name->text),
-                         kMaxExpansion));
+             fmt::format("the calls in {} expand to more than the limit of {} expressions",
+                         backquoted(function.name->text), kMaxExpansion));
     }
     function.is_too_large = true;
     for (const auto& each : function.calls) result_.faulty.insert(each.first);

@@ -112,8 +112,8 @@ bool Resolver::binders(const std::vector<Binder>& binders) {
       bind(binder.name, true);
     } else if (!use(binder.name)) {
       resolved = false;
-      reporter_.report(binder.name.span, fmt::format("the index {} has no range", backquoted(binder.name.text))).help = {
-          fmt::format("give it an extent, as in `{}: N`", binder.name.text)};
+      reporter_.report(binder.name.span, fmt::format("the index {} has no range", backquoted(binder.name.text)))
+          .help = {fmt::format("give it an extent, as in `{}: N`", binder.name.text)};
       bind(binder.name, true);
     }
   }
@@ -222,8 +222,9 @@ void Resolver::word_argument(const Parameter& parameter, const Expr& argument) {
   if (std::ranges::count(parameter.words, word) != 0) {
     result_.words.insert(&argument);
   } else if (!use(argument.word)) {
-    refuse(argument, argument.span,
-           fmt::format("{} is {}, not {}", backquoted(parameter.name), listed(parameter.words, "or"), backquoted(word)));
+    refuse(
+        argument, argument.span,
+        fmt::format("{} is {}, not {}", backquoted(parameter.name), listed(parameter.words, "or"), backquoted(word)));
     reporter_.suggest(word, parameter.words);
   }
 }

@@ -30,7 +30,8 @@ DirectiveArgument directive_argument(const Expr& directive, size_t position) {
 void Resolver::resolve_schedule(const Schedule& schedule) {
   const auto found = function_names_.find(schedule.def.text);
   if (found == function_names_.end() || found->second->callee.def == nullptr) {
-    Diagnostic& diagnostic = reporter_.report(schedule.def.span, "there is no def named " + backquoted(schedule.def.text));
+    Diagnostic& diagnostic =
+        reporter_.report(schedule.def.span, "there is no def named " + backquoted(schedule.def.text));
     std::vector<std::string> names;
     for (const Def& def : program_.defs) names.push_back(def.name.text);
     if (!reporter_.suggest(schedule.def.text, names) && !names.empty()) {

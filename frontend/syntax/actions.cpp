@@ -233,7 +233,8 @@ std::vector<Statement> make_directives(Braces braces) {
 }
 
 void name_module(Program& program, const Token* name) {
-  if (!program.module.empty()) throw SyntaxError{name->span, "the module is already named " + backquoted(program.module)};
+  if (!program.module.empty())
+    throw SyntaxError{name->span, "the module is already named " + backquoted(program.module)};
   program.module = name->text();
 }
 

@@ -82,7 +82,7 @@ std::optional<Polynomial::Division> divide_symbolically(Expr e) {
   if (divisor.terms().empty() || !is_exact(e[0]) || !is_exact(e[1])) return std::nullopt;
   const bool one_term = divisor.terms().size() == 1 && divisor.constant() == 0;
   const Polynomial dividend = Polynomial::of(e[0]);
-  const Polynomial::Division parts = one_term ? dividend.divided_by(divisor) : Polynomial::Division{0, dividend};
+  Polynomial::Division parts = one_term ? dividend.divided_by(divisor) : Polynomial::Division{0, dividend};
   if (is_not_negative(parts.remainder) && is_not_negative(divisor - parts.remainder - 1)) return parts;
   return std::nullopt;
 }

@@ -329,4 +329,5 @@ Machine resolve_machine(const Options& options) {
 
 }  // namespace tdsl::codegen
 
+// NOLINTNEXTLINE(cppcoreguidelines-slicing): the rest of a machine is for code generation alone.
 tdsl::Target tdsl::resolve_target(const Options& options) { return codegen::resolve_machine(options); }

@@ -63,7 +63,7 @@ Term clip(Node& node) {
 
 Term dropout(Node& node) {
   node.ignore("Seed|dropout_prob");
-  const Term x = node["X"];
+  Term x = node["X"];
   if (choice(node, "dropout_implementation|mode", {"downgrade_in_infer", "upscale_in_train"}) == "upscale_in_train") {
     return x;
   }
