@@ -18,7 +18,8 @@ void name_slots(Slots& slots, const Names& names) {
 
 }  // namespace
 
-Op Registry::Entry::with_named_slots(Op op) const {
+Op Registry::Entry::with_named_slots(const Op& original) const {
+  Op op = original;
   name_slots(op.inputs, inputs);
   name_slots(op.outputs, outputs);
   return op;

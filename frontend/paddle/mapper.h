@@ -29,7 +29,7 @@ class Registry {
     Map map;
 
     /// The operator with names for the slots that only have positions.
-    Op with_named_slots(Op op) const;
+    Op with_named_slots(const Op& original) const;
   };
 
   /// Starts with the families below.

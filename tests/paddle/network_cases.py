@@ -106,7 +106,9 @@ class LoopingReader(AttentionReader):
             hidden = self.cell(joined, hidden)[0]
             scores = self.head(hidden)
             if scores.max() > 0.5:
-                hidden = hidden * 0.5
+                # The other arm gets a float placeholder for this.
+                worst = scores.argmin(axis=1)
+                hidden = hidden * 0.5 + F.one_hot(worst, 8)
             guess = scores.argmax(axis=1)
         return hidden, guess
 

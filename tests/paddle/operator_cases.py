@@ -131,6 +131,7 @@ def pools(x=real(-2, 3, -7, -8)):
     yield from (F.max_pool2d(x, 3, 2, "SAME"), F.avg_pool2d(x, 4, 3, "SAME", exclusive=False))
     yield from (F.max_pool2d(x, 2, 2, data_format="NHWC"), F.avg_pool3d(x.unsqueeze(1), 2, 2, ceil_mode=True))
     yield from F.max_pool2d(x, 3, 2, 1, return_mask=True)
+    yield from F.max_pool3d(x.unsqueeze(1), 2, 2, return_mask=True)
     for size in (1, [3, 5], [7, 4], 9):
         yield from (F.adaptive_avg_pool2d(x, size), F.adaptive_max_pool2d(x, size))
     yield F.adaptive_avg_pool2d(x, 2, "NHWC")
@@ -279,6 +280,20 @@ def creation(x=real(-2, 3), count=given([5], "int64")):
 
 
 @case
+def copies(x=real(-2, 3), w=real(3, 3)):
+    target = x @ w
+    before = target + 1
+    paddle.assign(x * 3, target)
+    yield from (before, target + 1 if IS_OLD else paddle._C_ops.assign_out_(x * 5, target) + 1)
+    if IS_OLD:
+        yield from (raw("share_data", {"X": x}), raw("memcpy", {"X": x}, dst_place_type=0))
+        return
+    yield paddle._C_ops.full_batch_size_like(x, [2, -1], paddle.float32, 3.0, 0, 1, paddle.CPUPlace())
+    if hasattr(paddle._C_ops, "linear_v2"):
+        yield from (paddle._C_ops.linear_v2(x, w, w[0], transposed) for transposed in BOTH)
+
+
+@case
 def indexing(x=real(5, 4), i=given([3, 0, 2], "int64"), grid=whole(5, 2, high=4), rows=real(3, 4)):
     yield from (paddle.gather(x, i), paddle.gather(x, i.unsqueeze(1), 1), paddle.index_select(x, i, 1))
     yield from (paddle.gather_nd(x, grid), paddle.index_sample(x, grid), paddle.take_along_axis(x, grid, 1))
@@ -386,6 +401,8 @@ def multiclass_suppression(found=boxes(2, 12, size=20), scores=real(2, 3, 12, lo
         if IS_OLD:
             outputs = {"Out": "float32", "Index": "int32", "NmsRoisNum": "int32"}
             yield from raw("multiclass_nms3", {"BBoxes": found, "Scores": scores}, outputs, **settings)
+            del outputs["NmsRoisNum"]
+            yield from raw("multiclass_nms2", {"BBoxes": found, "Scores": scores}, outputs, **settings)
             yield raw("multiclass_nms", {"BBoxes": found, "Scores": scores}, **settings)
         else:
             yield from paddle._C_ops.multiclass_nms3(found, scores, None, *settings.values())
