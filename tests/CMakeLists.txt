@@ -15,6 +15,7 @@ function(tdsl_test_suite folder)
 endfunction()
 
 find_package(Eigen3 REQUIRED NO_MODULE)
+tdsl_test_suite(arith tdsl)
 tdsl_test_suite(array tdsl)
 tdsl_test_suite(reference tdsl Eigen3::Eigen)
 tdsl_test_suite(codegen tdsl tdsl_runtime)

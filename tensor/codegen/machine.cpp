@@ -253,7 +253,7 @@ void describe(Machine& machine) {
       machine.vector_bytes = machine.has_masks ? 64 : (features.has("avx") ? 32 : 16);
       machine.vector_registers = machine.has_masks ? 32 : 16;
       machine.has_fma = features.has("fma");
-      machine.has_vnni = features.has(machine.has_masks ? "avx512vnni" : "avxvnni");
+      machine.pair_product_bytes = features.has("avx2") ? machine.vector_bytes : 16;
       machine.converts_f16 = features.has("f16c");
       machine.rounds_floats = features.has("sse4.1");
       machine.masks_words = features.has("avx");

@@ -9,10 +9,9 @@ using ir::Expr;
 
 /// The instruction that multiplies the 16-bit halves of two vectors and adds each word's two products.
 const char* pair_product(const Target& target, int lanes) {
-  if (target.family != Target::Family::X86 || lanes > target.lanes(4)) return nullptr;
-  const auto has = [&](std::string_view feature) { return target.features.find(feature) != std::string::npos; };
-  if (lanes == 16) return has("+avx512bw") ? "llvm.x86.avx512.pmaddw.d.512" : nullptr;
-  if (lanes == 8) return has("+avx2") ? "llvm.x86.avx2.pmadd.wd" : nullptr;
+  if (lanes * size_of(i32) > target.pair_product_bytes) return nullptr;
+  if (lanes == 16) return "llvm.x86.avx512.pmaddw.d.512";
+  if (lanes == 8) return "llvm.x86.avx2.pmadd.wd";
   return lanes == 4 ? "llvm.x86.sse2.pmadd.wd" : nullptr;
 }
 

@@ -42,7 +42,6 @@ class ReadGuard {
 
  private:
   bool needs_work(Expr e) {
-    if (e.is(Op::Variable)) return std::ranges::any_of(e.operands(), [&](Expr bound) { return needs_work(bound); });
     if (!holds(e, ir::kReads | ir::kChecks | ir::kIndices)) return false;
     if (const auto known = needs_work_.find(e); known != needs_work_.end()) return known->second;
     const bool needs = e.is(Op::Require) ||

@@ -21,8 +21,8 @@ struct Target {
   bool has_fma = false;
   /// Masked loads and stores are single instructions.
   bool has_masks = false;
-  /// One instruction adds four u8 * i8 products, or two i16 * i16, to each 32-bit lane without saturating.
-  bool has_vnni = false;
+  /// The widest vector in which one instruction multiplies 16-bit pairs and adds each two products; 0 if none does.
+  int pair_product_bytes = 0;
 
   /// For each core. They follow from `cpu` alone, so that a build is the same on every machine.
   int64_t l1_bytes = 32 << 10;

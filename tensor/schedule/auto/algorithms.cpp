@@ -25,8 +25,8 @@ class AlgorithmChooser {
     }
     for (StageNode* stage : free_stages()) {
       if (!has_reduction(*stage)) continue;
-      const bool has_pair_products = survey_.target.family == Target::Family::X86 && survey_.target.vector_bytes > 0;
-      if (has_pair_products && try_apply(*stage, "paired")) continue;
+      if (survey_.target.pair_product_bytes >= std::max(survey_.target.vector_bytes, 1) && try_apply(*stage, "paired"))
+        continue;
       if (!strict_) choose_winograd(*stage);
     }
   }

@@ -1,0 +1,1 @@
+"""tdsl beside its peers. `bench/run` starts it."""

@@ -1,0 +1,83 @@
+"""Building with tdsl, calling what it built, and timing rivals in turns."""
+
+import ctypes
+import functools
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROOT = Path(__file__).resolve().parent.parent
+TDSL = ROOT / "build/bin/tdsl"
+PROGRAMS = ROOT / "bench/programs"
+ROUNDS = 5
+ROUND_SECONDS = 0.25
+# Long enough for the last rival's threads to stop spinning.
+PAUSE_SECONDS = 0.25
+
+Array = NDArray[Any]
+Call = Callable[[], object]
+
+
+def aligned(array: Array) -> Array:
+    """A copy that starts on a cache line, as every rival would like."""
+    room = np.empty(array.nbytes + 64, np.uint8)
+    start = -room.ctypes.data % 64
+    copy: Array = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def shape_options(inputs: Mapping[str, Array]) -> list[str]:
+    return [f"--shape={name}={','.join(map(str, value.shape))}" for name, value in inputs.items() if value.ndim]
+
+
+def build(source: Path, folder: Path, threads: int, options: Sequence[str]) -> None:
+    command = [str(TDSL), "build", str(source), "--module=net", f"--threads={threads}", "-o", str(folder), *options]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def built_call(
+    source: Path, inputs: Mapping[str, Array], outputs: Sequence[Array], threads: int, name: str = "main"
+) -> Call:
+    """Builds one def for these shapes, and runs it once through its C interface."""
+    with tempfile.TemporaryDirectory() as folder:
+        build(source, Path(folder), threads, ["--direct", f"--def={name}", *shape_options(inputs)])
+        run = ctypes.CDLL(f"{folder}/libnet.so")["tdsl_net_run" if name == "main" else f"tdsl_net_{name}_run"]
+    structs = [(ctypes.c_void_p * len(side))(*(v.ctypes.data for v in side)) for side in (inputs.values(), outputs)]
+    if status := run(*structs):
+        raise RuntimeError(f"{source} failed with status {status}")
+    return functools.partial(run, *structs)
+
+
+def check_close(name: str, got: Array, wanted: Array, tolerance: float) -> None:
+    error = np.abs(got.astype(float) - wanted).max()
+    if not error <= tolerance * np.abs(wanted.astype(float)).max():
+        raise RuntimeError(f"{name} is off by {error}")
+
+
+def least_times(calls: Mapping[str, Call]) -> dict[str, float]:
+    """The least seconds that each took, over rounds in which they take turns."""
+    least = dict.fromkeys(calls, float("inf"))
+    for _ in range(ROUNDS):
+        for name, call in calls.items():
+            time.sleep(PAUSE_SECONDS)
+            end = time.perf_counter() + ROUND_SECONDS
+            while (start := time.perf_counter()) < end:
+                call()
+                least[name] = min(least[name], time.perf_counter() - start)
+    return least
+
+
+def print_row(cells: Iterable[str]) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_head(*titles: str) -> None:
+    print_row(titles)
+    print_row("---" for _ in titles)

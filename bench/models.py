@@ -1,0 +1,48 @@
+"""The networks that are timed, and their inputs. They are not ours to ship, so they lie beside the checkout."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from bench.harness import ROOT, Array
+
+SHARED = ROOT.parent / "shared"
+MADE = ROOT / "build/models"
+
+
+def large_models() -> dict[str, Path]:
+    if not SHARED.is_dir():
+        print("skipped: there is no ../shared")
+        return {}
+    if not (MADE / "minilm.onnx").exists():
+        subprocess.run([sys.executable, SHARED / "make_models", MADE], check=True, stdout=subprocess.DEVNULL)
+    return {name: MADE / f"{name}.onnx" for name in ("resnet18", "resnet50", "mobilenetv2", "minilm")}
+
+
+def trained_models() -> dict[str, Path]:
+    return {path.parent.name: path for path in sorted(SHARED.glob("models/onnx/*/model.onnx"))}
+
+
+def open_session(model: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options)
+
+
+def inputs_for(model: Path, session: onnxruntime.InferenceSession) -> dict[str, Array]:
+    """The model's own sample if it has one, else seeded noise."""
+    if (case := model.parent / "case/case.json").exists():
+        files = {given["name"]: case.parent / given["file"] for given in json.loads(case.read_text())["inputs"]}
+        return {name: np.load(file).copy(order="C") for name, file in files.items()}
+    random = np.random.default_rng(0)
+    return {
+        port.name: random.integers(0, 1000, port.shape)
+        if "int64" in port.type
+        else random.standard_normal(port.shape, np.float32)
+        for port in session.get_inputs()
+    }

@@ -1,0 +1,168 @@
+"""The automatic scheduler at sizes where it has real choices, against NumPy; and its schedules as text."""
+
+import re
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+random = np.random.default_rng(0)
+AVX2 = ("--target", "x86_64-linux-gnu", "--cpu", "haswell")
+
+
+def noise(*shape):
+    return random.standard_normal(shape, np.float32)
+
+
+def correlate(x, w, pad, stride=1):
+    x = np.pad(x.astype(float), [(0, 0), (0, 0), *((p, p) for p in pad)])
+    windows = np.lib.stride_tricks.sliding_window_view(x, w.shape[2:], axis=(2, 3))[:, :, ::stride, ::stride]
+    return np.einsum("ncyxrs,ocrs->noyx", windows, w, optimize=True)
+
+
+def softmax(x):
+    e = np.exp(x - x.max(-1, keepdims=True))
+    return e / e.sum(-1, keepdims=True)
+
+
+def program(tdsl, text, **weights):
+    for name, array in weights.items():
+        np.save(tdsl.folder / f"{name}.npy", array)
+    return tdsl.write("p.tdsl", "".join(f'const {name} = load("{name}.npy")\n' for name in weights) + text)
+
+
+def check(tdsl, file, inputs, wanted, *words, tolerance=2e-5):
+    for threads in (1, 3):
+        got = tdsl.run(file, inputs, "--direct", "--verify", "--threads", threads, *words)["y"]
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=tolerance * np.abs(wanted).max())
+
+
+def schedule_of(tdsl, file, *words):
+    return tdsl("emit", file, "--as", "schedule", *AVX2, "--threads", 2, *words).stdout
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 1100, 2100), (49, 2100, 100), (301, 700, 531), (1000, 17, 9)])
+def test_products_with_blocks_and_tails(tdsl, m, k, n):
+    a, b = noise(m, k), noise(k, n)
+    wanted = a.astype(float) @ b
+    file = program(tdsl, "def main(a: f32[M, K], b: f32[K, N]) -> y { y = a @ b }")
+    check(tdsl, file, {"a": a, "b": b}, wanted)
+    check(tdsl, file, {"a": a, "b": b}, wanted, "--dim", f"M={m}", "--dim", f"K={k}", "--dim", f"N={n}")
+    file = program(tdsl, f"def main(a: f32[{m}, {k}]) -> y {{ y = relu(a @ b) }}", b=b)
+    check(tdsl, file, {"a": a}, np.maximum(wanted, 0))
+
+
+@pytest.mark.parametrize("algorithm", ["winograd", "winograd2", "winograd4"])
+@pytest.mark.parametrize("kernel", [(3, 3), (1, 5), (2, 3), (4, 1)])
+def test_winograd_at_ragged_and_open_sizes(tdsl, algorithm, kernel):
+    x, w = noise(2, 5, 9, 14), noise(7, 5, *kernel)
+    text = "def main(x: f32[N, 5, H, 14]) -> y { y = conv2d(x, w, pad=[1, 1]) }\n"
+    file = program(tdsl, text + f"schedule main {{ y.algorithm({algorithm}) }}", w=w)
+    got = tdsl.run(file, {"x": x}, "--direct", "--verify")["y"]
+    np.testing.assert_allclose(got, correlate(x, w, (1, 1)), atol=2e-4)
+    assert "--strict forbids" in tdsl("emit", file, "--as", "ir", "--direct", "--strict", status=1).stderr
+
+
+def test_a_users_own_convolution_gets_winograd_unless_strict(tdsl):
+    x, w, s = noise(30, 34, 32), noise(48, 32, 3, 3), noise(48)
+    text = """def main(x: f32[30, 34, 32]) -> y {
+      y[i: 28, j: 32, o: 48] = relu(sum[r: 3, q: 3, c: 32](x[i + r, j + q, c] * w[o, c, r, q]) * s[o])
+    }"""
+    file = program(tdsl, text, w=w, s=s)
+    assert re.findall(r"algorithm\((\w+)\)", schedule_of(tdsl, file)) == ["scaled", "winograd4"]
+    assert "winograd" not in schedule_of(tdsl, file, "--strict")
+    wanted = correlate(x.transpose(2, 0, 1)[None], w, (0, 0))[0].transpose(1, 2, 0) * s
+    check(tdsl, file, {"x": x}, np.maximum(wanted, 0))
+
+
+def test_a_chain_of_convolutions_keeps_channels_last(tdsl):
+    x, a, d, b = noise(1, 3, 20, 14), noise(32, 3, 3, 3), noise(32, 1, 3, 3), noise(24, 32, 1, 1)
+    text = """def main(x: f32[1, 3, 20, 14]) -> y {
+      first = relu(conv2d(x, a, pad=[1, 1], stride=[2, 2]))
+      second = relu(conv2d(first, d, pad=[1, 1], groups=32))
+      y = mean(conv2d(second, b), axis=[2, 3])
+    }"""
+    file = program(tdsl, text, a=a, d=d, b=b)
+    assert "first.store(i0, i2, i3, i1)" in schedule_of(tdsl, file)
+    first = np.maximum(correlate(x, a, (1, 1), 2), 0)
+    second = np.concatenate([correlate(first[:, [c]], d[[c]], (1, 1)) for c in range(32)], axis=1)
+    check(tdsl, file, {"x": x}, correlate(np.maximum(second, 0), b, (0, 0)).mean((2, 3)))
+
+
+ATTENTION = """def main(q: f32[2, T, 32], k: f32[2, T, 32], v: f32[2, T, 32]) -> y {
+  y = softmax(matmul(q, k, transpose_b=true)) @ v
+}"""
+
+
+def test_attention_needs_memory_linear_in_its_length(tdsl):
+    file = program(tdsl, ATTENTION)
+    q, k, v = (noise(2, 333, 32) for _ in range(3))
+    check(tdsl, file, {"q": q, "k": k, "v": v}, softmax(q.astype(float) @ k.transpose(0, 2, 1)) @ v)
+    header = tdsl("emit", file, "--as", "header", "--direct", "--threads", 1, "--dim", "T=8192").stdout
+    assert int(re.search(r"_WORKSPACE_SIZE (\d+)", header)[1]) < 8192 * 8192 * 4 / 16
+
+
+def test_repeated_reductions_get_tensors_of_their_own(tdsl):
+    text = """def main(x: f32[M, N]) -> y {
+      y[i: M, j: N] = exp(x[i, j] - max[k: N](x[i, k])) / sum[k: N](exp(x[i, k] - max[l: N](x[i, l])))
+    }"""
+    file, x = program(tdsl, text), noise(37, 201)
+    assert "y.algorithm(staged)" in schedule_of(tdsl, file)
+    check(tdsl, file, {"x": x}, softmax(x.astype(float)))
+
+
+def test_integer_products_are_exact_at_the_extremes(tdsl):
+    a = random.choice(np.array([0, 255, 17], np.uint8), (23, 37))
+    w = random.choice(np.array([-128, 127, 3], np.int8), (37, 21))
+    text = "def main(a: u8[23, 37]) -> y { y[i: 23, j: 21] = sum[k: 37]((i32(a[i, k]) - 3) * i32(w[k, j])) }"
+    file = program(tdsl, text, w=w)
+    assert "vpmaddwd" in tdsl("emit", file, "--as", "asm", "--direct", *AVX2).stdout
+    check(tdsl, file, {"a": a}, (a.astype(int) - 3) @ w, tolerance=0)
+
+
+def test_a_one_hot_product_becomes_a_look_up(tdsl):
+    ids, w = np.array([0, 49, 50, -1, 7], np.int32), noise(50, 20)
+    text = "def main(ids: i32[5]) -> y { hot[i: 5, k: 50] = f32(ids[i] == i32(k)); y = hot @ w }"
+    file = program(tdsl, text, w=w)
+    assert "y.algorithm(selected)" in schedule_of(tdsl, file)
+    check(tdsl, file, {"ids": ids}, (ids[:, None] == np.arange(50)) @ w, tolerance=0)
+
+
+def test_a_long_sum_has_the_same_bits_on_any_number_of_threads(tdsl):
+    file, x = program(tdsl, "def main(x: f32[1000003]) -> y { y = sum(x) }"), noise(1000003)
+    sums = [tdsl.run(file, {"x": x}, "--direct", "--threads", 4, env={"TDSL_NUM_THREADS": n})["y"] for n in "14"]
+    assert sums[0] == sums[1] == pytest.approx(x.sum(dtype=float), abs=0.05)
+
+
+@pytest.mark.parametrize("case", ["cases/tdsl/attention", "cases/tdsl/tour", "models/tdsl/super_resolution"])
+def test_the_printed_schedule_gives_the_same_assembly(tdsl, shared, case):
+    file = shared / case / "model.tdsl"
+    pasted = tdsl.write("chosen.schedule", schedule_of(tdsl, file))
+    emit = ("emit", file, "--as", "asm", "--direct", *AVX2, "--threads", 2)
+    assert tdsl(*emit, "--schedule", pasted).stdout == tdsl(*emit).stdout
+
+
+def test_a_tuned_schedule_builds_and_is_right(tdsl):
+    file = program(tdsl, ATTENTION)
+    tdsl("tune", file, "--dim", "T=96", "--budget", "3s", "-o", "tuned.schedule")
+    q, k, v = (noise(2, 96, 32) for _ in range(3))
+    wanted = softmax(q.astype(float) @ k.transpose(0, 2, 1)) @ v
+    check(tdsl, file, {"q": q, "k": k, "v": v}, wanted, "--dim", "T=96", "--schedule", "tuned.schedule")
+    assert "--budget takes a time" in tdsl("tune", file, "--budget", "soon", status=2).stderr
+
+
+def catches_interrupts(process):
+    with open(f"/proc/{process.pid}/status") as status:
+        return int(re.search(r"SigCgt:\s*(\w+)", status.read())[1], 16) >> (signal.SIGINT - 1) & 1
+
+
+def test_an_interrupted_search_still_saves_its_schedule(tdsl):
+    words = ["tune", program(tdsl, ATTENTION), "--dim", "T=96", "--budget", "1h", "-o", "tuned.schedule"]
+    with subprocess.Popen([tdsl.path, *words], cwd=tdsl.folder) as process:
+        while process.poll() is None and not catches_interrupts(process):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=120) == 0
+    assert (tdsl.folder / "tuned.schedule").read_text().startswith("schedule main {")

@@ -1,0 +1,98 @@
+"""Each directive: where it is accepted the results stay right, and where it is refused the message says why."""
+
+import numpy as np
+import pytest
+
+PROGRAM = """
+def main(a: f32[M, 11], b: f32[11, 19]) -> y {{
+  twice[i: M, k: 11] = a[i, k] * 2
+  c[i: M, j: 19] = sum[k: 11](twice[i, k] * b[k, j])
+  y[i: M, j: 19] = c[i, j] + c[max(i - 1, 0), j]
+}}
+
+schedule main {{
+  {}
+}}
+"""
+
+ACCEPTED = [
+    "io, ii = c.split(i, 4); jo, jm, ji = c.split(j, 12, 8); c.reorder(jo, io, k, ii, jm, ji); c.unroll(ii)",
+    "f = y.fuse(i, j); fo, fi = y.split(f, 8); y.vectorize(fi); y.parallel(fo)",
+    "c.parallel(i); c.parallel(j)",
+    "ko, ki = c.split(k, 4); c.reorder(ko, i, j, ki); c.parallel(ko); c.vectorize(ki)",
+    "ko, ki = c.split(k, 3); c.reorder(ko, i, ki, j); c.vectorize(j); c.pack(b, at=ko); c.prefetch(b, at=ko, ahead=1)",
+    "io, ii = y.split(i, 3); c.compute_at(y, io); twice.compute_at(c, i)",
+    "io, ii = y.split(i, 3); f = y.fuse(ii, j); fo, fi = y.split(f, 8); y.vectorize(fi); c.compute_at(y, io)",
+    "c.inline(); twice.inline()",
+    "twice.compute_root(); jo, ji = c.split(j, 8); c.store(jo, i, ji)",
+    "c.algorithm(direct); first = c.axis(0); c.parallel(first)",
+]
+
+REFUSED = {
+    "c.split(i, 0)": "a size is from 1",
+    "c.split(q, 2)": "has no loop called q",
+    "c.split(i, 2); c.parallel(i)": "is gone",
+    "c.fuse(j, k)": "only one of them runs over the terms",
+    "c.reorder(i, j, i)": "listed twice",
+    "c.vectorize(i)": "no constant extent",
+    "c.unroll(i)": "no constant extent",
+    "c.vectorize(j); c.vectorize(k)": "has a vectorized loop already",
+    "c.unroll(j); c.parallel(j)": "unrolled already",
+    "y.inline()": "it is an output",
+    "c.inline(); c.compute_root()": "an earlier directive",
+    "c.compute_at(twice, i)": "does not use it",
+    "y.store(j, i)": "is fixed",
+    "c.store(j)": "leaves out i",
+    "twice.pack(b, at=i)": "does not read b",
+    "twice.prefetch(b, at=i, ahead=1)": "does not read b",
+    "a.inline()": "an input",
+    "c.algorithm(winograd)": "does not apply",
+    "c.algorithm(magic)": "no algorithm called magic",
+}
+
+
+@pytest.mark.parametrize("schedule", ACCEPTED)
+def test_an_accepted_schedule_keeps_the_results(tdsl, schedule):
+    file = tdsl.write("p.tdsl", PROGRAM.format(schedule))
+    random = np.random.default_rng(0)
+    for rows in (0, 1, 13):
+        a, b = (random.integers(-4, 5, shape).astype(np.float32) for shape in ((rows, 11), (11, 19)))
+        c = 2 * a @ b
+        got = tdsl.run(file, {"a": a, "b": b}, "--direct", "--verify", "--threads", 2)["y"]
+        np.testing.assert_array_equal(got, c + c[np.maximum(np.arange(rows) - 1, 0)])
+
+
+@pytest.mark.parametrize(("schedule", "reason"), REFUSED.items())
+def test_a_refused_schedule_is_explained_at_its_line(tdsl, schedule, reason):
+    message = tdsl("check", tdsl.write("p.tdsl", PROGRAM.format(schedule)), status=1).stderr
+    assert "p.tdsl:9:" in message
+    assert reason in message
+
+
+def test_a_tensor_attached_to_a_folded_one_is_still_computed(tdsl):
+    source = """
+    const w[i: 5] = f32(i)
+    def main(x: f32[5]) -> (y, z) { t = x * w; y = t + 1; total[i: 5] = sum[k: 5](w[k]); z = total + x }
+    schedule main { t.compute_at(total, i) }
+    """
+    x = np.ones(5, np.float32)
+    np.testing.assert_array_equal(tdsl.run(tdsl.write("p.tdsl", source), {"x": x}, "--direct")["y"], np.arange(5) + 1)
+
+
+def test_one_named_axis_serves_nested_reductions(tdsl):
+    source = """
+    def main(x: f32[40]) -> y { k = reduce_axis(0, 40); t = sum[k](x[k]); y = t + sum[k](x[k] * t) }
+    schedule main { t.inline() }
+    """
+    x = np.arange(40, dtype=np.float32)
+    assert tdsl.run(tdsl.write("p.tdsl", source), {"x": x}, "--direct", "--verify")["y"] == 780 + 780 * 780
+
+
+def test_an_extent_that_needs_a_check_is_one_extent_under_any_condition(tdsl):
+    source = """
+    def main(x: f32[1, M]) -> y {
+      t = if x[0, 0] != 0 { x * 2 } else { x[1:] }
+      y[i: shape(t)[0], j: M] = 1 < M ? t[i, j] : 1
+    }"""
+    got = tdsl.run(tdsl.write("p.tdsl", source), {"x": np.ones((1, 2), np.float32)}, "--direct", "--verify")["y"]
+    np.testing.assert_array_equal(got, [[2, 2]])
