@@ -21,7 +21,8 @@ BUILD = ROOT / "build"
 BATCH_SIZE = 16
 # The name in a declaration that starts a line. Two files that share one cannot be checked as one.
 DECLARED = re.compile(
-    r"^(?:(?:class|struct|enum class|using(?= \w+ =)) (\w+)|(?!namespace|using)[\w\[][^(=\n]*[ &*](\w+)(?:\(|\[| =|\{))",
+    r"^(?:(?:class|struct|enum class|using(?= \w+ =)) (\w+)"
+    r"|(?!namespace|using)[\w\[][^(=\n]*[ &*](\w+)(?:\(|\[| =|\{))",
     re.M,
 )
 

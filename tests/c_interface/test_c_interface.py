@@ -96,7 +96,9 @@ def test_the_loader_needs_no_llvm_and_the_pool_survives_fork_and_dlclose(tdsl):
 def test_a_call_on_one_thread_costs_under_50_ns(tdsl):
     source = "def main(x: f32[N]) -> y { h = x * 3; y[i: N] = h[(i + 2) % N] }\nschedule main { h.compute_root() }"
     build(tdsl, tdsl.write("tiny.tdsl", source), "--threads", 1)
-    assert float(run(link(tdsl, "overhead.c", "-O2", "libtiny.a"))) < 50
+    nanoseconds = float(run(link(tdsl, "overhead.c", "-O2", "libtiny.a")))
+    print(f"a call takes {nanoseconds} ns")
+    assert nanoseconds < 50
 
 
 def test_with_one_thread_the_object_needs_no_library_and_its_weights_are_read_only(tdsl):
