@@ -44,7 +44,6 @@ void Scope::define_result(const std::string& name, Term term, const Terms& input
 void Scope::run(const Operation& operation) try {
   const Registry::Entry* mapper = conversion_.registry.find(operation.type);
   if (mapper == nullptr) refuse("it has no mapper");
-  // NOLINTNEXTLINE(cppcoreguidelines-slicing): its blocks are passed beside it.
   Step step{mapper->with_named_slots(operation), operation.blocks, *this};
   Node node(step);
   const Terms results = mapper->map(node);
