@@ -17,6 +17,8 @@ using ir::Expr;
 constexpr size_t kMaxGuests = 10;
 constexpr size_t kMaxOptions = 4;
 constexpr double kCyclesPerPiece = 40;
+/// Starting a run of consecutive bytes costs as much as so many more.
+constexpr double kBytesPerRun = 512;
 constexpr double kCyclesPerBarrier = 2500;
 /// Of reading weights again, most is hidden behind the arithmetic.
 constexpr double kExposed = 0.25;
@@ -181,6 +183,18 @@ class Grouper {
     return {part, share};
   }
 
+  /// What the pieces lose by taking a large tensor in short runs, each of which the hardware must start to prefetch.
+  double broken_runs(const StageNode& stage, const Part& part, double share, double pieces) const {
+    const Layout layout = survey_.layout_of(stage);
+    double run = size_of(stage.results()[0]->dtype);
+    for (size_t place = part.size(); place-- > 0;) {
+      const size_t axis = layout.axes.empty() ? place : layout.axes[place].axis;
+      run *= part[axis] > 0 ? part[axis] : survey_.estimate.value(stage.results()[0]->shape[axis]);
+      if (part[axis] > 0) return bytes_of(stage) * share * pieces / run * kBytesPerRun * traffic(2 * bytes_of(stage));
+    }
+    return 0;
+  }
+
   /// Tries one piece with the first guest, the first two, and so on.
   void try_piece(StageNode& host, const Stages& guests, const Part& piece, std::vector<Candidate>& best) {
     const Sketch& sketch = sketch_of(host);
@@ -200,7 +214,8 @@ class Grouper {
     Group group{&host, piece};
     double apart = cycles_of(host, {}, true);
     double repeated = 0;
-    double spilled = 0;
+    const auto [own_part, own_share] = part_of(host, own);
+    double spilled = -broken_runs(host, own_part, own_share, pieces);
     double kept_bytes = 0;
     double moved_bytes = 0;
     for (StageNode* guest : guests) {
@@ -226,8 +241,9 @@ class Grouper {
       double saved = spilled - moved_bytes * traffic(working_set);
       for (const auto& [rank, entry] : boxes) {
         const double bytes = bytes_of(*entry.first);
-        saved -= bytes * std::max(part_of(*entry.first, entry.second).second * pieces - 1, 0.0) *
-                 traffic(bytes + working_set) * kExposed;
+        const auto [read_part, read_share] = part_of(*entry.first, entry.second);
+        saved -= bytes * std::max(read_share * pieces - 1, 0.0) * traffic(bytes + working_set) * kExposed;
+        if (!entry.first->is_folded) saved -= broken_runs(*entry.first, read_part, read_share, pieces);
       }
       const double bar =
           best.size() < kMaxOptions ? apart * kLeastGain : std::max(best.back().gain, apart * kLeastGain);

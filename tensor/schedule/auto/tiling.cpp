@@ -12,6 +12,7 @@ namespace {
 constexpr double kArithmeticPerCycle = 2;
 constexpr double kLoadsPerCycle = 2;
 constexpr double kInstructionsPerCycle = 4;
+constexpr double kCyclesPerStreamed = 1.3;
 constexpr double kLatency = 4;
 constexpr double kCyclesPerTile = 3;
 constexpr double kCyclesPerLoop = 5;
@@ -30,12 +31,14 @@ constexpr int kMaxChained = 12;
 struct Load {
   double arithmetic = 0;
   double memory = 0;
+  /// Of operands too large for the nearest cache, in vectors.
+  double streamed = 0;
 
   double cycles() const {
-    const double bound = std::max(
-        {arithmetic / kArithmeticPerCycle, memory / kLoadsPerCycle, (arithmetic + memory) / kInstructionsPerCycle});
+    const double bound = std::max({arithmetic / kArithmeticPerCycle, memory / kLoadsPerCycle,
+                                   (arithmetic + memory) / kInstructionsPerCycle, streamed * kCyclesPerStreamed});
     // Of two that reach the same bound, the one with less to do besides gets nearer to it.
-    return bound + memory / 40;
+    return bound + memory / 40 + streamed / 12;
   }
 };
 
@@ -103,6 +106,9 @@ class Model {
     // LLVM regroups an unrolled sum of integers, and runs out of registers.
     const bool may_unroll = !has_integer_terms() || row < 0;
     const bool is_small = may_unroll && terms <= kMaxUnrolledTerms && std::ranges::none_of(tiling.reductions, crowds);
+    const auto slides =
+        std::ranges::find_if(tiling.reductions, [&](int position) { return slides_along(position, tiling); });
+    if (is_small && slides != tiling.reductions.end()) std::rotate(slides, slides + 1, tiling.reductions.end());
     for (const int position : tiling.reductions) {
       const bool is_single = loop(position).is_known && loop(position).extent == 1;
       if (position != vector &&
@@ -162,10 +168,12 @@ class Model {
     if (tiling.row < 0 || tiling.reductions.empty() || (tiling.unrolled & bit(tiling.reductions.back())) == 0)
       return -1;
     const int window = tiling.reductions.back();
-    const auto slides = [&](const Access& access) {
-      return access.uses(tiling.vector) && overlap(access, tiling.row, window) > 0;
-    };
-    return std::ranges::any_of(sketch_.accesses, slides) ? window : -1;
+    return slides_along(window, tiling) ? window : -1;
+  }
+
+  bool slides_along(int window, const Tiling& tiling) const {
+    return std::ranges::any_of(
+        sketch_.accesses, [&](const Access& a) { return a.uses(tiling.vector) && overlap(a, tiling.row, window) > 0; });
   }
 
   /// How many steps of `window` one step of `row` is, if they meet the same elements.
@@ -256,6 +264,9 @@ class Model {
       Load& load = access.is_term ? term : finish;
       load.arithmetic += count * each.arithmetic;
       load.memory += count * each.memory;
+      if (access.is_term && access.uses(tiling.vector) && !access.uses(tiling.row) &&
+          access.tensor_bytes > static_cast<double>(target_.l1_bytes) / 2 && steps > 1)
+        load.streamed += count;
       if (!is_packed && !sums_lanes(tiling) &&
           (tiling.unrolled & bit(tiling.reductions.empty() ? -1 : tiling.reductions.back())) == 0 &&
           jumps(access, tiling)) {
