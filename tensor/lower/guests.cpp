@@ -1,5 +1,6 @@
 // compute_at: computing, inside a loop, just the part of a producer that the rest of the loop needs.
 #include <algorithm>
+#include <bit>
 
 #include "tensor/arith/graph_map.h"
 #include "tensor/arith/simplify.h"
@@ -31,6 +32,19 @@ Box whole_box(const StageNode& stage) {
   return box;
 }
 
+/// Widens a box to whole vectors, which keeps its rows aligned and spares each a masked tail.
+void round_to_vectors(const StageNode& stage, Box& box) {
+  for (const schedule::Relation& split : stage.nest.relations) {
+    const schedule::NestLoop& lanes = stage.nest.loops[split.inner];
+    if (!split.size || lanes.kind != ir::LoopKind::Vectorized || lanes.reduces || !std::has_single_bit(lanes.axes))
+      continue;
+    ir::Interval& range = box[std::countr_zero(lanes.axes)];
+    const std::optional<int64_t> width = ir::Facts().upper_bound(range.hi - range.lo + 1);
+    if (width > *split.size && *width % *split.size != 0)
+      range.hi = ir::simplify(range.lo + ir::ceil_div(*width, *split.size) * *split.size - 1);
+  }
+}
+
 schedule::Boxes infer_boxes(const NestState& nest, int level, const Stages& inside) {
   const schedule::Schedule& schedule = nest.context.schedule;
   ir::Intervals varying;
@@ -41,7 +55,7 @@ schedule::Boxes infer_boxes(const NestState& nest, int level, const Stages& insi
   schedule::Boxes boxes;
   add_reads(schedule, expressions, std::move(varying), boxes);
   for (const StageNode* stage : inside) {
-    boxes.try_emplace(stage, whole_box(*stage));
+    round_to_vectors(*stage, boxes.try_emplace(stage, whole_box(*stage)).first->second);
     add_reads_of(schedule, *stage, boxes);
   }
   return boxes;

@@ -49,6 +49,19 @@ Expr decided(Expr e, const ir::ExprMap& usual, ir::ExprMap& memo) {
   return memo[e] = result;
 }
 
+/// How many steps pass every test, if they are the first ones; else null.
+Expr leading_steps(const ir::For& loop, const ir::Exprs& tests) {
+  Expr count = loop.extent;
+  for (const Expr slack : tests) {
+    const std::optional<Expr> stride = ir::stride_of(slack, loop.index);
+    const int64_t step = stride ? -ir::constant_value(*stride).value_or(1) : -1;
+    if (step < 0) return {};
+    const Expr start = ir::simplify(slack + loop.index * step);
+    count = step == 0 ? select(le(0, start), count, 0) : min(count, start / step + 1);
+  }
+  return ir::simplify(max(count, 0));
+}
+
 class Versioner {
  public:
   Stmt operator()(const ir::For& loop) {
@@ -71,15 +84,28 @@ class Versioner {
     }
     if (!is_own || code_size(loop.body) > kMaxSize) return nullptr;
 
-    for (Expr& test : tests) test = le(0, test);
     ir::ExprMap memo;
-    const Stmt fast = ir::map_expressions(loop.body, [&](Expr e) { return decided(e, usual, memo); });
-    const Stmt both = ir::stmt(ir::If{ir::all_of(tests), simplify_statements(fast), loop.body});
+    const Stmt fast =
+        simplify_statements(ir::map_expressions(loop.body, [&](Expr e) { return decided(e, usual, memo); }));
+    if (const Expr count = loop.kind == ir::LoopKind::Serial ? leading_steps(loop, tests) : Expr())
+      return cut(loop, count, fast);
+    for (Expr& test : tests) test = le(0, test);
+    const Stmt both = ir::stmt(ir::If{ir::all_of(tests), fast, loop.body});
     versioned_.insert(both);
     return ir::stmt(ir::For{loop.index, loop.extent, loop.kind, both, loop.pool});
   }
 
  private:
+  /// The loop's first `count` steps with the body `fast`, and then the rest.
+  Stmt cut(const ir::For& loop, Expr count, Stmt fast) {
+    const Expr rest = ir::index_variable(loop.index.symbol()->name, 0, loop.index.extent(), loop.index.symbol()->depth);
+    const Stmt slow = ir::block({ir::stmt(ir::Let{loop.index, count + rest}), loop.body});
+    const Stmt both = ir::block({ir::stmt(ir::For{loop.index, count, loop.kind, fast}),
+                                 ir::stmt(ir::For{rest, loop.extent - count, loop.kind, slow})});
+    versioned_.insert({fast, slow});
+    return both;
+  }
+
   void gather(Stmt s, std::vector<Condition>& conditions, ir::Intervals& inner) {
     if (versioned_.contains(s)) return;
     if (const auto* loop = ir::as<ir::For>(s)) inner.try_emplace(loop->index);
@@ -107,7 +133,9 @@ class Versioner {
 /// where `partition_loops` cannot: for lengths that are only known at run time.
 ///
 ///   for i { vectorized for v { y[8i + v if 8i + v < N] = ... } }
-///   becomes   for i { if 8i + 7 < N { the body without its guard } else { the body } }
+///   becomes   for i in 0..N / 8 { the body without its guard };  for the other i { the body }
+///
+/// Where the usual steps are not the first, each step chooses its version.
 Stmt version_loops(Stmt root, const Target& /*target*/) {
   Versioner versioner;
   return ir::rewrite<ir::For>(root, [&](const ir::For& loop) { return versioner(loop); });

@@ -107,11 +107,11 @@ Value* emit_intrinsic(Emitter& emitter, Expr call) {
   }
   if (intrinsic == &ir::kPrefetch) {
     constexpr int kRead = 0;
-    constexpr int kIntoAllCaches = 3;
+    constexpr int kIntoSecondCache = 2;
     constexpr int kData = 1;
     builder.CreateIntrinsic(
         llvm::Intrinsic::prefetch, {builder.getPtrTy()},
-        {arguments[0], builder.getInt32(kRead), builder.getInt32(kIntoAllCaches), builder.getInt32(kData)});
+        {arguments[0], builder.getInt32(kRead), builder.getInt32(kIntoSecondCache), builder.getInt32(kData)});
     return llvm::Constant::getNullValue(result);
   }
   if (intrinsic == &ir::kClock) return emit_call(emitter, "tdsl_clock_nanoseconds", result, {});

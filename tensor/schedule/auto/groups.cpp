@@ -147,8 +147,14 @@ class Grouper {
     Sketch sketch = sketch_of(stage);
     if (is_host) sketch.cut(part);
     if (!is_host && !sketch.narrow(part)) return HUGE_VAL;
-    sketch.merge();
+
     return entry->second = tilings_of(sketch, survey_.target)[0].cycles + kCyclesPerPiece;
+  }
+
+  /// The share of a stage's traffic that its arithmetic does not hide.
+  double exposure(const StageNode& stage) {
+    const double moving = 2 * bytes_of(stage) * traffic(2 * bytes_of(stage));
+    return kExposed + (1 - kExposed) * moving / (moving + cycles_of(stage, {}, true));
   }
 
   /// Widens the boxes of what `stage` reads while its axes keep to `own`.
@@ -229,10 +235,10 @@ class Grouper {
       const double passes = 1.0 + static_cast<double>(readers_[guest].size());
       apart += cycles_of(*guest, {}, true);
       repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - 1, 0.0);
-      spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest)) +
+      spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest)) * exposure(*guest) +
                  (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
       kept_bytes += bytes_of(*guest) * share;
-      moved_bytes += bytes_of(*guest) * share * pieces * passes;
+      moved_bytes += bytes_of(*guest) * share * pieces * passes * exposure(*guest);
 
       double working_set = kept_bytes + bytes_of(host) / pieces / 2;
       for (const auto& [rank, entry] : boxes)

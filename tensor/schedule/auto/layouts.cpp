@@ -91,7 +91,7 @@ class LayoutChooser {
     assume(stage, option);
     for (size_t i = 0; i < inputs.size(); ++i) assume(*nodes_.at(&stage).inputs[i], inputs[i]);
     Sketch sketch(survey_, stage);
-    sketch.merge();
+
     return entry->second = tilings_of(sketch, survey_.target)[0].cycles * (option == 0 ? 1 : kReluctance);
   }
 

@@ -18,6 +18,8 @@ constexpr double kGoodBalance = 0.9;
 /// The terms that a block of a packed operand holds, and those taken at a time from one that is only streamed.
 constexpr double kPackedDepth = 320;
 constexpr double kStreamedDepth = 8;
+/// Of the second cache, for the block of an operand that is read again and again while the other passes through.
+constexpr double kResidentShare = 0.42;
 constexpr double kTransposedRun = 32;
 /// A reduction that threads share is cut into so many parts however many there are, so that it rounds alike.
 constexpr double kReductionShares = 32;
@@ -38,7 +40,6 @@ class LoopDirector {
         sketch_(std::move(sketch)),
         l1_(static_cast<double>(survey.target.l1_bytes)),
         l2_(static_cast<double>(survey.target.l2_bytes)) {
-    sketch_.merge();
     const std::vector<Tiling> tilings = tilings_of(sketch_, survey.target, kTilingOptions);
     tiling_ = tilings[survey.choices.pick(stage.name, "tile", tilings.size())];
   }
@@ -141,7 +142,7 @@ class LoopDirector {
   /// Leaves in `runs` a block of at most `most` steps, and returns the loops over such blocks. Their number is a
   /// multiple of `parts` if it can be.
   Runs block(Runs& runs, double most, double parts = 1) {
-    const double blocks = std::ceil(std::ceil(count_of(runs) / std::max(most, 1.0)) / parts) * parts;
+    const double blocks = std::ceil(std::max(count_of(runs) / std::max(most, 1.0), 1.0) / parts) * parts;
     const bool is_open = !std::ranges::all_of(runs, &Run::is_known);
     double room = is_open ? std::min(most, parts > 1 ? kStreamedDepth : HUGE_VAL) : count_of(runs) / blocks;
     size_t place = runs.size();
@@ -178,6 +179,9 @@ class LoopDirector {
     const Access* right = operand(true);
     const bool is_regular = std::ranges::none_of(sketch_.loops, &SketchLoop::is_entangled);
     if (left == nullptr || right == nullptr || !is_regular || sketch_.loops[tiling_.vector].reduces) return false;
+    // In a stencil the vectors are each used at one place, and the weights are too few to matter.
+    const auto is_used = [&](int position) { return right->uses(position) || sketch_.loops[position].extent == 1; };
+    if (std::ranges::all_of(sketch_.output_loops(), is_used) && count_of(terms_) <= 2 * kStreamedDepth) return false;
     LoopSet batch = 0;
     for (const int position : sketch_.output_loops())
       batch |= left->uses(position) && right->uses(position) && position != tiling_.row && position != tiling_.vector
@@ -205,10 +209,13 @@ class LoopDirector {
     const auto [row_parts, column_parts] = parts_for(rows, columns, right_bytes * (is_packed ? 8 : 1) > left_bytes);
 
     const double terms = count_of(terms_);
-    double depth = is_packed ? kPackedDepth * scale / tiling_.chains : is_streamed ? kStreamedDepth : HUGE_VAL;
+    double depth = is_packed     ? kPackedDepth * scale / tiling_.chains
+                   : is_streamed ? kStreamedDepth / tiling_.chains
+                                 : HUGE_VAL;
     if (right->is_constant && !keeps_right && count_of(rows) > 1) {
       depth = terms * l2_ / 6 * scale / (right_bytes / count_of(columns));
-      if (right_bytes > left_bytes) depth = std::min(depth, terms * l2_ * 0.6 * scale / (left_bytes / row_parts));
+      if (right_bytes > left_bytes)
+        depth = std::min(depth, terms * l2_ * kResidentShare * scale / (left_bytes / row_parts));
     }
     const Runs carried = depth < terms * 0.8 ? block(terms_, depth) : Runs();
     left_bytes *= count_of(terms_) / terms;
@@ -216,7 +223,7 @@ class LoopDirector {
 
     const double most_columns =
         keeps_right && !is_streamed ? count_of(columns) * l2_ / 2 * scale / right_bytes : HUGE_VAL;
-    const double most_rows = keeps_right ? HUGE_VAL : count_of(rows) * l2_ * 0.6 * scale / left_bytes;
+    const double most_rows = keeps_right ? HUGE_VAL : count_of(rows) * l2_ * kResidentShare * scale / left_bytes;
     append(order_, block(columns, most_columns, column_parts));
     append(order_, block(rows, most_rows, row_parts));
     append(order_, carried);

@@ -44,6 +44,7 @@ class Sketcher {
     sketch.axes = body_.axes;
     for (int n = 0; n < kMaxSplits && sketch.size() < 60 && split_one();) ++n;
     for (size_t i = 0; i < offsets_.size(); ++i) find_strides(sketch.accesses[i], offsets_[i]);
+    for (const Expr limit : limits_) mark_tested(loops_of(limit));
     mark_switches();
     count_work();
   }
@@ -76,7 +77,10 @@ class Sketcher {
     if (!seen_.insert(read).second) return;
     const StageNode& source = survey_.schedule.stage_of(read.tensor());
     Exprs indices;
-    for (const Expr index : read.operands()) indices.push_back(usual(index));
+    for (const Expr index : read.operands()) {
+      indices.push_back(usual(index));
+      if (indices.back() != index) limits_.push_back(index);
+    }
     add_access({read.tensor(), source.is_folded, is_term, size_of(read.dtype()), survey_.estimate.bytes(read.tensor())},
                survey_.layout_of(source).offset(indices, read.tensor()->shape));
   }
@@ -118,7 +122,7 @@ class Sketcher {
     add_loop(inner_id, inner, position);
     add_loop(outer_id, outer, position);
     ir::ExprMap memo = {{whole.index, whole.index.first() + outer * size + inner}};
-    for (Exprs* list : {&offsets_, &expressions_, &sketch_.axes}) {
+    for (Exprs* list : {&offsets_, &expressions_, &limits_, &sketch_.axes}) {
       for (Expr& e : *list) e = ir::simplify(ir::transform(e, [](Expr node) { return node; }, memo));
     }
     return true;
@@ -147,6 +151,10 @@ class Sketcher {
         }));
   }
 
+  void mark_tested(LoopSet loops) {
+    for (; loops != 0; loops &= loops - 1) sketch_.loops[std::countr_zero(loops)].is_tested = true;
+  }
+
   void mark_switches() {
     double cases = 1;
     for (size_t i = body_.accumulators.size(); body_.accumulators.empty() && i < expressions_.size(); ++i) {
@@ -173,7 +181,7 @@ class Sketcher {
             !holds(e, ir::kReads) && (e.dtype() == i64 || e.dtype() == boolean) && e != expressions_[i];
         const bool is_total = std::ranges::any_of(ir::free_variables(e), [](Expr v) { return v.operands().empty(); });
         if (is_position && !is_total) {
-          for (; used != 0; used &= used - 1) sketch_.loops[std::countr_zero(used)].is_tested = true;
+          mark_tested(used);
           return false;
         }
         if (is_total) used |= sketch_.store().loops;
@@ -217,6 +225,8 @@ class Sketcher {
   const Body& body_;
   Exprs expressions_;
   Exprs offsets_;
+  /// The indices that are clamped.
+  Exprs limits_;
   std::unordered_set<Expr> seen_;
 };
 
@@ -287,7 +297,7 @@ bool Sketch::narrow(const Part& part) {
   return true;
 }
 
-bool Sketch::can_merge(int a, int b) const {
+bool Sketch::can_merge(int a, int b, bool loosely) const {
   const auto is_plain = [](const SketchLoop& loop) {
     return loop.extent > 1 && !loop.is_tested && !loop.is_entangled && !loop.is_switch;
   };
@@ -297,7 +307,7 @@ bool Sketch::can_merge(int a, int b) const {
   bool is_walked = false;
   for (const Access& access : accesses) {
     if (access.uses(a) != access.uses(b)) return false;
-    if (!access.uses(a) || (access.is_constant && access.is_term)) continue;
+    if (!access.uses(a) || (access.is_term && (access.is_constant || loosely))) continue;
     if (!access.strides[a] || !access.strides[b] || *access.strides[a] != *access.strides[b] * loops[b].extent)
       return false;
     is_walked = true;
@@ -307,22 +317,38 @@ bool Sketch::can_merge(int a, int b) const {
 
 void Sketch::merge() {
   for (int pair = 0; pair < size() * size(); ++pair) {
-    const int a = pair / size();
-    const int b = pair % size();
-    if (!can_merge(a, b)) continue;
-    SketchLoop& merged = loops[b];
-    merged.id = nest.fuse(loops[a].id, merged.id);
-    merged.extent *= loops[a].extent;
-    merged.is_known &= loops[a].is_known;
-    merged.is_whole = loops[a].is_whole;
-    loops.erase(loops.begin() + a);
-    for (Access& access : accesses) {
-      access.loops = without(access.loops, a);
-      access.strides.erase(access.strides.begin() + a);
-    }
-    for (Work& part : work) part.loops = without(part.loops, a);
+    if (!can_merge(pair / size(), pair % size(), false)) continue;
+    merge(pair / size(), pair % size());
     pair = -1;
   }
+}
+
+bool Sketch::merge_rows() {
+  constexpr double kShortRow = 20;
+  for (int pair = 0; pair < size() * size(); ++pair) {
+    const SketchLoop& inner = loops[pair % size()];
+    if (inner.reduces || !inner.is_known || inner.extent > kShortRow || !can_merge(pair / size(), pair % size(), true))
+      continue;
+    merge(pair / size(), pair % size());
+    return true;
+  }
+  return false;
+}
+
+void Sketch::merge(int a, int b) {
+  for (Access& access : accesses) {
+    const std::optional<double> inner = access.strides[b];
+    if (!inner || access.strides[a] != *inner * loops[b].extent) access.strides[b] = std::nullopt;
+    access.loops = without(access.loops, a);
+    access.strides.erase(access.strides.begin() + a);
+  }
+  for (Work& part : work) part.loops = without(part.loops, a);
+  SketchLoop& merged = loops[b];
+  merged.id = nest.fuse(loops[a].id, merged.id);
+  merged.extent *= loops[a].extent;
+  merged.is_known &= loops[a].is_known;
+  merged.is_whole = loops[a].is_whole;
+  loops.erase(loops.begin() + a);
 }
 
 }  // namespace tdsl::schedule

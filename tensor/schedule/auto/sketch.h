@@ -94,9 +94,13 @@ struct Sketch {
   bool narrow(const Part& part);
   /// Fuses the loops that every access walks as one.
   void merge();
+  /// Fuses a short output loop with the one outside it, though an operand skips between them, so that a tile can
+  /// span both. False if there is no such pair.
+  bool merge_rows();
 
  private:
-  bool can_merge(int a, int b) const;
+  bool can_merge(int a, int b, bool loosely) const;
+  void merge(int a, int b);
 };
 
 }  // namespace tdsl::schedule

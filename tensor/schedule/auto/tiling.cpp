@@ -14,8 +14,8 @@ constexpr double kLoadsPerCycle = 2;
 constexpr double kInstructionsPerCycle = 4;
 constexpr double kCyclesPerStreamed = 1.3;
 constexpr double kLatency = 4;
-constexpr double kCyclesPerTile = 3;
-constexpr double kCyclesPerLoop = 5;
+constexpr double kCyclesPerTile = 1;
+constexpr double kCyclesPerLoop = 7;
 constexpr double kCyclesAcrossLanes = 5;
 constexpr double kLineBytes = 64;
 
@@ -26,6 +26,8 @@ constexpr double kMaxWindow = 7;
 constexpr int kMaxRows = 12;
 constexpr int kMaxVectors = 12;
 constexpr int kMaxChained = 12;
+/// For a large tile, which needs no more accumulators: the loop's own instructions then hardly count.
+constexpr int kStepsUnrolled = 4;
 
 /// Instructions, by the unit that runs them.
 struct Load {
@@ -46,7 +48,8 @@ class Model {
  public:
   Model(const Sketch& sketch, const Target& target) : sketch_(sketch), target_(target) {}
 
-  void search(std::vector<Tiling>& found, size_t most) const {
+  std::vector<Tiling> search(size_t most) const {
+    std::vector<Tiling> found;
     const auto keep = [&](Tiling& tiling) {
       tiling.cycles = cycles(tiling);
       const auto place = std::ranges::upper_bound(found, tiling.cycles, {}, &Tiling::cycles);
@@ -59,6 +62,7 @@ class Model {
         if (row < 0 || can_be_rows(row, vector)) try_sizes(outline(vector, row), keep);
       }
     }
+    return found;
   }
 
  private:
@@ -180,16 +184,18 @@ class Model {
   double overlap(const Access& access, int row, int window) const {
     if (!access.uses(row) || !access.uses(window) || !access.strides[row] || !access.strides[window]) return 0;
     const double steps = *access.strides[row] / *access.strides[window];
-    return steps >= 1 && steps < loop(window).extent && steps == std::floor(steps) ? steps : 0;
+    return steps >= 1 && steps < loop(window).extent && loop(window).extent <= kMaxWindow && steps == std::floor(steps)
+               ? steps
+               : 0;
   }
 
   int chains_for(const Tiling& tiling) const {
     if (tiling.reductions.empty() || sums_lanes(tiling) || has_integer_terms()) return 1;
     const int last = tiling.reductions.back();
     const int cells = tiling.vectors * tiling.rows * sketch_.accumulators;
-    if ((tiling.unrolled & bit(last)) != 0 || loop(last).is_entangled || loop(last).extent < 16 ||
-        cells > kMaxChained / 2)
-      return 1;
+    if ((tiling.unrolled & bit(last)) != 0 || loop(last).is_entangled || loop(last).extent < 16) return 1;
+    if (cells > kMaxChained / 2)
+      return (loop(last).extent >= 64 || std::fmod(loop(last).extent, kStepsUnrolled) == 0) ? kStepsUnrolled : 1;
     return static_cast<int>(std::bit_floor(static_cast<unsigned>(kMaxChained / cells)));
   }
 
@@ -239,6 +245,13 @@ class Model {
            sketch_.footprint(access, access.loops) > static_cast<double>(target_.l1_bytes) / 2;
   }
 
+  /// How slowly an operand's vectors arrive: 0 from the first cache and 1 from the second, where blocks keep them
+  /// unless the lanes are summed.
+  double farness(const Access& access, const Tiling& tiling) const {
+    if (access.tensor_bytes <= static_cast<double>(target_.l1_bytes) / 2) return 0;
+    return sums_lanes(tiling) && access.tensor_bytes > static_cast<double>(target_.l2_bytes) ? 1.5 : 1;
+  }
+
   /// How many times a tile of this size has what varies with `loops`.
   double copies(LoopSet loops, const Tiling& tiling, double vectors, double rows) const {
     return sketch_.points(loops & tiling.unrolled) * ((loops & bit(tiling.vector)) != 0 ? vectors : 1) *
@@ -249,13 +262,15 @@ class Model {
     Load term;
     Load finish;
     for (const Work& work : sketch_.work) {
+      if ((work.loops & ~tiling.unrolled) == 0) continue;
       (work.is_term ? term : finish).arithmetic +=
           work.instructions * copies(work.loops, tiling, work.is_term || !sums_lanes(tiling) ? vectors : 1, rows);
     }
     const int window = sliding_loop(tiling);
     for (int i = 0; i < std::ssize(sketch_.accesses); ++i) {
       const Access& access = sketch_.accesses[i];
-      double count = copies(access.loops, tiling, vectors, rows);
+      // What is the same for every tile is mostly in registers already.
+      double count = copies(access.loops, tiling, vectors, rows) * ((access.loops & ~tiling.unrolled) == 0 ? 0.2 : 1);
       if (const double shift = window < 0 ? 0 : overlap(access, tiling.row, window); shift > 0) {
         count *= ((rows - 1) * shift + loop(window).extent) / (rows * loop(window).extent);
       }
@@ -264,9 +279,7 @@ class Model {
       Load& load = access.is_term ? term : finish;
       load.arithmetic += count * each.arithmetic;
       load.memory += count * each.memory;
-      if (access.is_term && access.uses(tiling.vector) && !access.uses(tiling.row) &&
-          access.tensor_bytes > static_cast<double>(target_.l1_bytes) / 2 && steps > 1)
-        load.streamed += count;
+      if (access.is_term && access.uses(tiling.vector) && steps > 1) load.streamed += count * farness(access, tiling);
       if (!is_packed && !sums_lanes(tiling) &&
           (tiling.unrolled & bit(tiling.reductions.empty() ? -1 : tiling.reductions.back())) == 0 &&
           jumps(access, tiling)) {
@@ -279,14 +292,16 @@ class Model {
     // Where there are few terms, the next tile starts while this one waits.
     LoopSet reductions = 0;
     for (const int position : tiling.reductions) reductions |= bit(position);
+    const int chains = tiling.vectors * tiling.rows * tiling.chains <= kMaxChained ? tiling.chains : 1;
     const double chain =
-        sketch_.points(reductions & tiling.unrolled) * kLatency * (has_integer_terms() ? 0.25 : 1) / tiling.chains;
+        sketch_.points(reductions & tiling.unrolled) * kLatency * (has_integer_terms() ? 0.25 : 1) / chains;
     const double waits = chain * std::min(1.0, steps * chain / 128) * 1.1;
     const double across = sums_lanes(tiling) ? rows * sketch_.accumulators * (kCyclesAcrossLanes + vectors)
-                                             : (tiling.chains - 1) * vectors * rows;
+                                             : (chains - 1) * vectors * rows;
     const double loops = steps > 1 ? kCyclesPerLoop : 0;
-    return steps * std::max(term.cycles() + (steps > 1 ? 0.1 : 0), waits) + finish.cycles() + across + loops +
-           kCyclesPerTile;
+    const double crowding = vectors * rows * sketch_.accumulators > 8 && steps == 1 ? 1.05 : 1;
+    return steps * std::max(term.cycles() * crowding + (steps > 1 ? 0.1 : 0), waits) + finish.cycles() + across +
+           loops + kCyclesPerTile;
   }
 
   /// The tiles along a loop: how many of which size.
@@ -337,14 +352,22 @@ class Model {
 
 }  // namespace
 
-std::vector<Tiling> tilings_of(const Sketch& sketch, const Target& target, size_t most) {
-  std::vector<Tiling> found;
-  Model(sketch, target).search(found, most);
-  return found;
+std::vector<Tiling> tilings_of(Sketch& sketch, const Target& target, size_t most) {
+  // Each row then works out an address of its own.
+  constexpr double kLoosePenalty = 1.02;
+  sketch.merge();
+  std::vector<Tiling> found = Model(sketch, target).search(most);
+  if (sketch.accumulators == 0) return found;
+  Sketch loose = sketch;
+  if (!loose.merge_rows()) return found;
+  std::vector<Tiling> others = Model(loose, target).search(most);
+  if (others[0].cycles * kLoosePenalty >= found[0].cycles) return found;
+  sketch = std::move(loose);
+  return others;
 }
 
 double cycles_per_byte(double working_set, const Target& target) {
-  constexpr double kSharedCacheBytes = 8 << 20;
+  constexpr double kSharedCacheBytes = 16 << 20;
   if (working_set <= static_cast<double>(target.l1_bytes)) return 0;
   if (working_set <= static_cast<double>(target.l2_bytes) * 0.75) return 0.01;
   return working_set <= kSharedCacheBytes ? 0.04 : 0.15;

@@ -17,7 +17,7 @@ struct Tiling {
   LoopSet unrolled = 0;
   /// The reduction loops, outermost first.
   std::vector<int> reductions = {};
-  /// The innermost of them is unrolled by this, each step with accumulators of its own.
+  /// The innermost of them is unrolled by this. In a small tile each step has accumulators of its own.
   int chains = 1;
   /// Or it is a window, and neighbouring rows read the same vectors through it.
   bool slides = false;
@@ -30,8 +30,8 @@ struct Tiling {
   double step(int loop) const { return loop == vector ? lanes * vectors : loop == row ? rows : 1; }
 };
 
-/// The best few, best first. There is at least one.
-std::vector<Tiling> tilings_of(const Sketch& sketch, const Target& target, size_t most = 1);
+/// The best few, best first. There is at least one. It first merges the sketch's loops.
+std::vector<Tiling> tilings_of(Sketch& sketch, const Target& target, size_t most = 1);
 
 /// What it costs to bring a byte in, or to write one, when so many bytes pass between one use of it and the next.
 double cycles_per_byte(double working_set, const Target& target);
