@@ -26,6 +26,7 @@ constexpr Algorithm kAlgorithms[] = {
     {"staged", "a second long reduction, or a costly part that its loops repeat", false, stage_reductions},
     {"scaled", "a constant factor after a sum of products with constant weights", false, scale_weights},
     {"selected", "a sum of products with a one-hot vector", true, select_term},
+    {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},
     {"paired", "an i32 sum of products of 8 or 16-bit integers", false, pair_products},
     {"winograd", kCorrelation, true, winograd_by_cost},
     {"winograd2", kCorrelation, true, [](const Definition& d) { return winograd(d, 2); }},

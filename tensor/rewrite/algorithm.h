@@ -17,8 +17,10 @@ struct Definition {
   ir::Exprs elements;
   /// What its reads may rely on, and so what a tensor made from a part of it requires too.
   std::vector<ir::Requirement> requirements;
-  /// What a read of another tensor stands for. Null if that tensor has to stay as it is, or others need it.
+  /// What a read of another tensor stands for. Null if that tensor has to stay as it is.
   std::function<ir::Expr(ir::Expr read)> look_through;
+  /// Whether nothing else needs a tensor, so that doing its work here would not do it twice.
+  std::function<bool(ir::Tensor)> has_one_reader;
 };
 
 struct Algorithm {

@@ -48,6 +48,10 @@ bool is_constant_read(Expr e) {
          std::ranges::none_of(e.operands(), [](Expr i) { return holds(i, ir::kReads); });
 }
 
+bool is_reused(Expr e, const Definition& definition) {
+  return std::ranges::any_of(definition.axes, [&](Expr axis) { return axis.extent() != 1 && !depends_on(e, axis); });
+}
+
 Exprs axes_used(Expr e, const Exprs& axes) {
   Exprs used = axes;
   std::erase_if(used, [&](Expr axis) { return !depends_on(e, axis); });

@@ -23,6 +23,8 @@ struct Contraction {
 };
 
 bool is_constant_read(ir::Expr e);
+/// Whether the definition has an axis along which `e` stays the same.
+bool is_reused(ir::Expr e, const Definition& definition);
 /// Those of `axes` that `e` uses.
 ir::Exprs axes_used(ir::Expr e, const ir::Exprs& axes);
 /// `term` itself if there are no axes.

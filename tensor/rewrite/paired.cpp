@@ -83,10 +83,7 @@ std::optional<Exprs> pair_products(const Definition& definition) {
   const Expr right = source_of(product->right);
   if (!left || !right) return {};
   // Unless some element is used again, making the words is more work than they save.
-  const auto is_reused = [&](Expr read) {
-    return std::ranges::any_of(definition.axes, [&](Expr a) { return a.extent() != 1 && !depends_on(read, a); });
-  };
-  if (!is_reused(left) || (!is_reused(right) && !is_constant_read(right))) return {};
+  if (!is_reused(left, definition) || (!is_reused(right, definition) && !is_constant_read(right))) return {};
 
   Exprs axes = product->axes;
   const auto axis = std::ranges::find_if(axes, [&](Expr a) { return position_of(a, left) && position_of(a, right); });

@@ -30,7 +30,7 @@ bool is_moderate(Expr scale) {
 /// `sum * scale`, where `sum` is a contraction with constant weights, perhaps with a constant added.
 Expr scaled(Expr sum, Expr scale, const Definition& definition) {
   if (sum.is(Op::Read) && !is_constant_read(sum)) {
-    const Expr inner = definition.look_through(sum);
+    const Expr inner = definition.has_one_reader(sum.tensor()) ? definition.look_through(sum) : Expr();
     return inner && !inner.is(Op::Read) ? scaled(ir::simplify(inner), scale, definition) : Expr();
   }
   const Exprs scale_axes = axes_used(scale, definition.axes);

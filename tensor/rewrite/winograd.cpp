@@ -230,7 +230,9 @@ std::optional<double> winograd_share(const Definition& definition, int tile, Fun
   const double passes = static_cast<double>(found->windows.size()) / 2 + 0.25;
   const double products = points * (inputs + 4) * filled(outputs) * (std::max(tiles, kFetch) + kFetch / 4);
   const double transforms = tiles * points * (filled(inputs) + filled(outputs)) * kTransform * passes;
-  return (products + transforms) / (taps * inputs * outputs * std::max(positions, kFetch));
+  // With few outputs the direct sum wastes lanes too, or needs its input in another order.
+  const double direct = taps * inputs * std::min(filled(outputs), outputs * 1.25) * std::max(positions, kFetch);
+  return (products + transforms) / direct;
 }
 
 }  // namespace tdsl::rewrite

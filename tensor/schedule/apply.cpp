@@ -277,13 +277,17 @@ class Director {
 }  // namespace
 
 rewrite::Definition definition_of(const Schedule& schedule, const StageNode& stage) {
-  return {stage.axes, stage.elements, stage.operation->requirements, [&schedule](ir::Expr read) {
-            const StageNode& producer = schedule.stage_of(read.tensor());
-            const bool is_private = producer.consumers.size() == 1 && producer.pinned_because.empty();
-            if (producer.as<ir::Compute>() == nullptr || producer.is_directed || !is_private) return ir::Expr();
-            return ir::substitute(producer.elements[read.tensor()->position], producer.axes,
-                                  {read.operands().begin(), read.operands().end()});
-          }};
+  const auto look_through = [&schedule](ir::Expr read) {
+    const StageNode& producer = schedule.stage_of(read.tensor());
+    if (producer.as<ir::Compute>() == nullptr || producer.is_directed || !producer.pinned_because.empty())
+      return ir::Expr();
+    return ir::substitute(producer.elements[read.tensor()->position], producer.axes,
+                          {read.operands().begin(), read.operands().end()});
+  };
+  const auto has_one_reader = [&schedule](ir::Tensor tensor) {
+    return schedule.stage_of(tensor).consumers.size() == 1;
+  };
+  return {stage.axes, stage.elements, stage.operation->requirements, look_through, has_one_reader};
 }
 
 std::vector<std::string> Schedule::apply(Directive directive) {

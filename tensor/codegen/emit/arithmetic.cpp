@@ -22,6 +22,10 @@ unsigned bits_in(const Value* value) { return value->getType()->getScalarSizeInB
 bool may_be_nan(Expr e) {
   if (e.is(Op::Broadcast)) return may_be_nan(e[0]);
   if (e.is(Op::Cast)) return is_float(e[0].dtype());
+  // `x != x ? 0 : round(x)`, plus a finite number, is how quantising begins.
+  if (e.is(Op::Add) && e[1].is(Op::Broadcast) && e[1][0].is(Op::Constant))
+    return may_be_nan(e[0]) || !std::isfinite(e[1][0].float_value());
+  if (e.is(Op::Select) && e[2].is(Op::Round) && e[0] == ne(e[2][0], e[2][0])) return may_be_nan(e[1]);
   return !e.is(Op::Constant) || std::isnan(e.float_value());
 }
 
@@ -40,8 +44,9 @@ Value* float_extreme(Emitter& emitter, Expr e, Value* a, Value* b) {
   return may_be_nan(e[0]) ? builder.CreateSelect(builder.CreateFCmpORD(a, a), picked, a) : picked;
 }
 
-Value* float_to_integer(Emitter& emitter, Value* x, ir::Type to) {
+Value* float_to_integer(Emitter& emitter, Expr e, Value* x) {
   Builder& builder = emitter.builder;
+  const ir::Type to = e.type();
   llvm::Type* type = emitter.type_of(to);
   const bool is_to_signed = is_signed(to.element);
   if (emitter.machine.family != Target::Family::X86 || to.lanes == 1) {
@@ -50,11 +55,14 @@ Value* float_to_integer(Emitter& emitter, Value* x, ir::Type to) {
   // LLVM would saturate x86's vectors one lane at a time.
   const unsigned bits = type->getScalarSizeInBits();
   const double end = std::ldexp(1.0, static_cast<int>(bits - is_to_signed));
-  Value* number = is_to_signed ? builder.CreateSelect(builder.CreateFCmpORD(x, x), x, real(x, 0)) : x;
+  Value* number =
+      is_to_signed && may_be_nan(e[0]) ? builder.CreateSelect(builder.CreateFCmpORD(x, x), x, real(x, 0)) : x;
   Value* raised = pick_extreme(builder, Op::Max, number, real(x, is_to_signed ? -end : 0));
   if (bits < 32) {
     Value* clamped = pick_extreme(builder, Op::Min, raised, real(x, end - 1));
-    return builder.CreateTrunc(builder.CreateFPToSI(clamped, emitter.type_of(to.with(i32))), type);
+    // It loses nothing, so widening it again costs nothing either.
+    return builder.CreateTrunc(builder.CreateFPToSI(clamped, emitter.type_of(to.with(i32))), type, "", !is_to_signed,
+                               is_to_signed);
   }
   Value* converted = is_to_signed ? builder.CreateFPToSI(raised, type) : builder.CreateFPToUI(raised, type);
   const llvm::APInt most = is_to_signed ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits);
@@ -71,7 +79,10 @@ Value* convert(Emitter& emitter, Expr e, Value* x) {
   if (to == f16)
     return builder.CreateBitCast(builder.CreateFPTrunc(x, type->getWithNewType(builder.getHalfTy())), type);
   if (to == boolean) return is_float(from) ? builder.CreateFCmpUNE(x, real(x, 0)) : builder.CreateIsNotNull(x);
-  if (is_float(from)) return is_float(to) ? builder.CreateFPCast(x, type) : float_to_integer(emitter, x, e.type());
+  if (is_float(from)) return is_float(to) ? builder.CreateFPCast(x, type) : float_to_integer(emitter, e, x);
+  if (auto* narrowed = llvm::dyn_cast<llvm::TruncInst>(x); narrowed && narrowed->getSrcTy() == type) {
+    if (is_signed(from) ? narrowed->hasNoSignedWrap() : narrowed->hasNoUnsignedWrap()) return narrowed->getOperand(0);
+  }
   if (!is_float(to)) return builder.CreateIntCast(x, type, is_signed(from));
   return is_signed(from) ? builder.CreateSIToFP(x, type) : builder.CreateUIToFP(x, type);
 }

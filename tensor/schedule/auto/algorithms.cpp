@@ -25,8 +25,10 @@ class AlgorithmChooser {
     }
     for (StageNode* stage : free_stages()) {
       if (!has_reduction(*stage)) continue;
-      if (survey_.target.pair_product_bytes >= std::max(survey_.target.vector_bytes, 1) && try_apply(*stage, "paired"))
-        continue;
+      if (survey_.target.pair_product_bytes >= std::max(survey_.target.vector_bytes, 1)) {
+        if (has_deep_channels(*stage)) try_apply(*stage, "integer");
+        if (try_apply(*stage, "paired")) continue;
+      }
       if (!strict_) choose_winograd(*stage);
     }
   }
@@ -41,6 +43,15 @@ class AlgorithmChooser {
   }
 
   static bool has_reduction(const StageNode& stage) { return stage.is_live() && holds(stage.elements[0], ir::kLoops); }
+
+  /// Integers only gain over floats where there are pairs of terms to take.
+  bool has_deep_channels(const StageNode& stage) const {
+    const auto product = rewrite::Contraction::in(definition_of(survey_.schedule, stage));
+    const auto is_deep = [&](ir::Expr axis) {
+      return survey_.estimate.value(axis.extent()) >= 8 && std::ranges::count(product->left.operands(), axis) > 0;
+    };
+    return product && std::ranges::any_of(product->axes, is_deep);
+  }
 
   bool try_apply(const StageNode& stage, std::string_view name) {
     if (!stage.is_live() || !rewrite::algorithm_named(name).apply(definition_of(survey_.schedule, stage))) return false;

@@ -86,12 +86,17 @@ class Grouper {
   }
 
   std::vector<Group> run() {
-    std::vector<Group> groups;
     const Stages& stages = survey_.schedule.stages();
+    for (StageNode* stage : stages) {
+      if (Survey::is_free(*stage)) options_.emplace(stage, options_for(*stage));
+    }
+    std::vector<Group> groups;
+    std::unordered_set<const StageNode*> taken;
     for (size_t i = stages.size(); i-- > 0;) {
-      if (!Survey::is_free(*stages[i]) || taken_.contains(stages[i])) continue;
-      groups.push_back(best_group(*stages[i]));
-      for (const auto& [guest, part] : groups.back().guests) taken_.insert(guest);
+      if (!Survey::is_free(*stages[i]) || taken.contains(stages[i])) continue;
+      const std::vector<Candidate>& options = options_.at(stages[i]);
+      groups.push_back(options[survey_.choices.pick(stages[i]->name, "group", options.size())].group);
+      for (const auto& [guest, part] : groups.back().guests) taken.insert(guest);
     }
     std::ranges::reverse(groups);
     return groups;
@@ -99,12 +104,13 @@ class Grouper {
 
  private:
   struct Candidate {
+    /// In cycles, less what its guests would have gained as hosts themselves.
     double gain;
     Group group;
   };
 
   void keep_whole(const StageNode& stage) {
-    if (!taken_whole_.insert(&stage).second || stage.placement != Placement::Inline) return;
+    if (!needed_whole_.insert(&stage).second || stage.placement != Placement::Inline) return;
     for (const StageNode* producer : stage.producers) keep_whole(*producer);
   }
 
@@ -129,7 +135,7 @@ class Grouper {
       std::ranges::sort(pending, {}, &StageNode::rank);
       StageNode* next = pending.back();
       std::erase(pending, next);
-      const bool is_movable = Survey::is_free(*next) && next->pinned_because.empty() && !taken_whole_.contains(next);
+      const bool is_movable = Survey::is_free(*next) && next->pinned_because.empty() && !needed_whole_.contains(next);
       const auto is_member = [&](const StageNode* reader) { return std::ranges::count(members, reader) > 0; };
       if (!is_movable || &scopes_.of(*next) != &scopes_.of(host) || !std::ranges::all_of(readers_[next], is_member) ||
           !is_regular(*next))
@@ -237,6 +243,7 @@ class Grouper {
       repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - 1, 0.0);
       spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest)) * exposure(*guest) +
                  (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
+      spilled -= options_.at(guest)[0].gain;
       kept_bytes += bytes_of(*guest) * share;
       moved_bytes += bytes_of(*guest) * share * pieces * passes * exposure(*guest);
 
@@ -265,7 +272,8 @@ class Grouper {
     }
   }
 
-  Group best_group(StageNode& host) {
+  /// Best first.
+  std::vector<Candidate> options_for(StageNode& host) {
     const Stages guests = is_regular(host) ? possible_guests(host) : Stages();
     const auto is_large = [&](const StageNode* guest) {
       return bytes_of(*guest) > static_cast<double>(survey_.target.l1_bytes);
@@ -274,14 +282,14 @@ class Grouper {
     for (const Part& piece : std::ranges::any_of(guests, is_large) ? pieces_of(sketch_of(host)) : std::vector<Part>())
       try_piece(host, guests, piece, best);
     best.insert(best.begin() + (best.empty() ? 0 : 1), {0, {&host}});
-    return best[survey_.choices.pick(host.name, "group", best.size())].group;
+    return best;
   }
 
   Survey& survey_;
   const Scopes scopes_;
   std::unordered_map<const StageNode*, Stages> readers_;
-  std::unordered_set<const StageNode*> taken_;
-  std::unordered_set<const StageNode*> taken_whole_;
+  std::unordered_map<const StageNode*, std::vector<Candidate>> options_;
+  std::unordered_set<const StageNode*> needed_whole_;
   std::unordered_map<const StageNode*, Sketch> sketches_;
   /// Of guests, and of hosts.
   std::array<std::map<std::pair<const StageNode*, Part>, double>, 2> cycles_;

@@ -367,10 +367,13 @@ std::vector<Tiling> tilings_of(Sketch& sketch, const Target& target, size_t most
 }
 
 double cycles_per_byte(double working_set, const Target& target) {
-  constexpr double kSharedCacheBytes = 16 << 20;
+  // The last cache is shared with other cores and other programs, so it fades into memory.
+  constexpr double kFromSharedCache = 0.035;
+  constexpr double kFromMemory = 0.16;
+  constexpr double kSharedCacheBytes = 32 << 20;
   if (working_set <= static_cast<double>(target.l1_bytes)) return 0;
   if (working_set <= static_cast<double>(target.l2_bytes) * 0.75) return 0.01;
-  return working_set <= kSharedCacheBytes ? 0.04 : 0.15;
+  return std::lerp(kFromSharedCache, kFromMemory, std::min(working_set / kSharedCacheBytes, 1.0));
 }
 
 double balance(double count, int threads) { return count / (std::ceil(count / threads) * threads); }
