@@ -26,6 +26,8 @@ struct Use {
   bool is_guarded = false;
   /// It is in the term of a reduction.
   bool is_term = false;
+  /// It is the whole term of a sum.
+  bool is_summand = false;
 };
 
 struct Root {
@@ -113,6 +115,14 @@ class Inliner {
     return std::ranges::any_of(stage.elements, [&](Expr e) { return holds(e, contents); });
   }
 
+  /// A product of two elements that one stage gives.
+  static bool is_square(const StageNode& stage) {
+    const Expr e = stage.elements[0];
+    return stage.elements.size() == 1 && e.is(Op::Mul) && is_float(e.dtype()) && e[0].is(Op::Read) &&
+           e[1].is(Op::Read) && e[0].tensor()->producer == e[1].tensor()->producer &&
+           std::ranges::equal(e[0].operands(), e[1].operands());
+  }
+
   /// A contraction reads it over and over, and wants it laid out plainly.
   static bool is_reused(const Use& use) {
     const auto ignores = [&](Expr axis) { return axis.extent() != 1 && !depends_on(use.read, axis); };
@@ -140,6 +150,8 @@ class Inliner {
     const double elements =
         survey_.estimate.points(stage.results()[0]->shape) * static_cast<double>(stage.results().size());
     const double repeats = times / std::max(elements, 1.0) - 1;
+    // A window's sum multiplies as it adds, for nothing.
+    if (is_square(stage) && all([](const Use& use) { return use.is_summand && !is_reused(use); })) return true;
     if (!holds_any(stage, ir::kLoops) && !character.switches && !switches_by_phase(stage)) {
       return repeats * std::max(character.cost, 1.0) <= kMaxRepeatedCost;
     }
@@ -184,6 +196,7 @@ class Inliner {
     const bool chooses = e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or);
     for (size_t i = 0; i < e.operands().size(); ++i) {
       use.is_guarded |= chooses && i > 0;
+      use.is_summand = e.is(Op::Reduce) && e.reducer() == ir::Reducer::Sum;
       if (!binds(e, i)) {
         add_uses(e[i], use);
       } else if (!e[i].operands().empty()) {

@@ -155,7 +155,11 @@ class Model {
     if (sums_lanes(tiling) && tiling.vectors > 1 && cells > kMaxChained) return false;
     double operands = tiling.rows == 1 ? 2 : std::min(tiling.vectors, tiling.rows) + 1;
     // A sliding window keeps its weights and its samples.
-    if (const int window = sliding_loop(tiling); window >= 0) operands = 2 * loop(window).extent * tiling.vectors;
+    if (const int window = sliding_loop(tiling); window >= 0) {
+      const auto kept =
+          std::ranges::count_if(sketch_.accesses, [&](const Access& access) { return access.uses(window); });
+      operands = static_cast<double>(kept) * loop(window).extent * tiling.vectors;
+    }
     // A product that is not fused needs a register on its way.
     if (!target_.has_fma || sketch_.store().element_bytes < 4 || has_integer_terms()) operands += 1;
     // With no register to spare, LLVM's allocator at times spills in the loop.
@@ -205,7 +209,8 @@ class Model {
     if (!access.uses(tiling.vector) || (is_store && sums_lanes(tiling))) return {0, is_store ? 2.0 : 1.0};
     const double stride = access.is_constant ? 1 : std::abs(access.strides[tiling.vector].value_or(HUGE_VAL));
     if (stride == 1) return {0, is_store ? 2.0 : 1.0};
-    if (stride <= 4 && !is_store) return {stride, stride};
+    const double spanned = std::ceil(stride * tiling.lanes * access.element_bytes / std::max(target_.vector_bytes, 1));
+    if (stride <= 4 && !is_store) return {spanned, spanned};
     const double lanes = std::min<double>(tiling.lanes, loop(tiling.vector).extent);
     // Far apart, each lane also brings in a line of its own.
     const double far =
