@@ -169,7 +169,18 @@ void Facts::add(Expr condition) {
   }
 }
 
-bool Facts::proves_not_negative(const Polynomial& p) const { return Prover(not_negative_).prove(p); }
+bool Facts::proves_not_negative(const Polynomial& p) const {
+  // The variable in one arm of a minimum shows that its range is not empty, which the other arm may need.
+  std::vector<Polynomial> facts = not_negative_;
+  for (const Term& term : p.terms()) {
+    if (!term.monomial.is(Op::Min) && !term.monomial.is(Op::Max)) continue;
+    for (const Expr index : collect(term.monomial, Op::Variable)) {
+      const bool is_open = !index.operands().empty() && !index.extent().is(Op::Constant);
+      if (is_open && !holds(term.monomial, kLoops)) facts.push_back(Polynomial::exactly(index.extent()) - 1);
+    }
+  }
+  return Prover(std::move(facts)).prove(p);
+}
 
 bool Facts::proves(Expr condition) const {
   const Expr c = ir::simplify(condition);

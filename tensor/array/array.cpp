@@ -1,5 +1,7 @@
 #include "tdsl/array.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -12,6 +14,7 @@ namespace tdsl {
 namespace {
 
 constexpr size_t kAlignment = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
 
 /// calloc leaves large blocks untouched, so zeros cost nothing until they are used.
 std::shared_ptr<std::byte> allocate_zeros(size_t size) {
@@ -19,6 +22,10 @@ std::shared_ptr<std::byte> allocate_zeros(size_t size) {
   void* start = std::calloc(space, 1);
   if (start == nullptr) fail("there is not enough memory for an array of {} bytes", size);
   const std::shared_ptr<void> block(start, std::free);
+  // A fault for each small page would be a third of a large model's build.
+  void* page = start;
+  if (size_t rest = space; size >= 2 * kHugePage && std::align(kHugePage, kHugePage, page, rest) != nullptr)
+    ::madvise(page, rest / kHugePage * kHugePage, MADV_HUGEPAGE);
   return {block, static_cast<std::byte*>(std::align(kAlignment, size, start, space))};
 }
 

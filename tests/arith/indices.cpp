@@ -175,6 +175,14 @@ TEST_CASE("a split index comes back whole") {
   CHECK(simplify(f / 4 * 4 + f % 4) == f);
 }
 
+TEST_CASE("a clamped index is proved to be inside an open extent") {
+  const Expr n = dimension("n");
+  const Expr i = index_variable("i", 0, n);
+  CHECK(Facts().proves(in_bounds(min(i + 1, n - 1), n)));
+  CHECK(Facts().proves(in_bounds(max(i - 1, 0), n)));
+  CHECK(!Facts().proves(in_bounds(min(i + 1, n), n)));
+}
+
 TEST_CASE("substitution neither replaces nor captures a bound variable") {
   const Expr k = index_variable("k", 0, 4);
   const Expr i = index_variable("i", 0, 4);

@@ -24,6 +24,9 @@ constexpr double kCyclesPerBarrier = 2500;
 constexpr double kExposed = 0.25;
 /// A group must save this share of its time.
 constexpr double kLeastGain = 0.01;
+constexpr double kMostRepeats = 1.9;
+constexpr double kLongExtent = 400;
+constexpr double kRisk = 8;
 
 using Box = std::vector<Bounds>;
 
@@ -157,6 +160,19 @@ class Grouper {
     return entry->second = tilings_of(sketch, survey_.target)[0].cycles + kCyclesPerPiece;
   }
 
+  /// How much larger than estimated a part may well be: what has two open extents grows with their product.
+  double risk_of(const StageNode& stage, const Part& part) const {
+    int open = 0;
+    for (size_t axis = 0; axis < stage.axes.size(); ++axis) {
+      const Expr extent = stage.axes[axis].extent();
+      open += (part.empty() || part[axis] == 0) && !extent.is(ir::Op::Constant) &&
+                      survey_.estimate.value(extent) > kLongExtent
+                  ? 1
+                  : 0;
+    }
+    return open > 1 ? kRisk : 1;
+  }
+
   /// The share of a stage's traffic that its arithmetic does not hide.
   double exposure(const StageNode& stage) {
     const double moving = 2 * bytes_of(stage) * traffic(2 * bytes_of(stage));
@@ -232,19 +248,24 @@ class Grouper {
     double moved_bytes = 0;
     for (StageNode* guest : guests) {
       const auto found = boxes.find(guest->rank);
-      if (found == boxes.end()) return;
+      const auto is_inside = [&](const StageNode* reader) {
+        return reader == &host || std::ranges::count(group.guests, reader, [](const auto& g) { return g.first; }) > 0;
+      };
+      if (found == boxes.end() || !std::ranges::all_of(readers_[guest], is_inside)) continue;
       const Box box = found->second.second;
+      const auto [part, share] = part_of(*guest, box);
+      // One that most pieces need all over again stays outside, and others may still come in.
+      if (share * pieces > kMostRepeats) continue;
       boxes.erase(found);
       add_reads(*guest, box, boxes);
-      const auto [part, share] = part_of(*guest, box);
       group.guests.emplace_back(guest, part);
       const double passes = 1.0 + static_cast<double>(readers_[guest].size());
       apart += cycles_of(*guest, {}, true);
       repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - 1, 0.0);
-      spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest)) * exposure(*guest) +
+      spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest) * risk_of(*guest, {})) * exposure(*guest) +
                  (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
       spilled -= options_.at(guest)[0].gain;
-      kept_bytes += bytes_of(*guest) * share;
+      kept_bytes += bytes_of(*guest) * share * risk_of(*guest, part);
       moved_bytes += bytes_of(*guest) * share * pieces * passes * exposure(*guest);
 
       double working_set = kept_bytes + bytes_of(host) / pieces / 2;
