@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 
-PARTS = ("matmul", "networks", "pipelines", "memory")
+PARTS = ("matmul", "networks", "pipelines", "costs")
 
 
 def main() -> int:

@@ -38,7 +38,7 @@ class Batch:
 def flags_of(command: str) -> tuple[str, ...]:
     """Leaves out the compiler, which comes first, and `-o OBJECT -c SOURCE`, which comes last."""
     words = shlex.split(command)
-    return (*words[1 : words.index("-o")], "-w")
+    return (*words[1 : words.index("-o")], "-w", "-fno-openmp")
 
 
 def batches_of(wanted: list[Path]) -> list[Batch]:

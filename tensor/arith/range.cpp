@@ -1,6 +1,7 @@
 // Constant bounds. Dimensions are unbounded, but arithmetic on them is taken not to wrap while its coefficients are
 // modest: the tensors that they measure fit in memory.
 #include <algorithm>
+#include <array>
 
 #include "tensor/arith/meaning.h"
 #include "tensor/arith/simplify.h"
@@ -27,7 +28,12 @@ Range negated(const Range& r) {
 }
 
 Range sum(const Range& a, const Range& b) {
-  bool exact = a.exact && b.exact;
+  // What has no bound is still the size of something, and leaves room for all but a huge addend.
+  const auto is_huge = [](int64_t bound) {
+    return !is_infinite(bound) && (bound <= -kModest * kModest || bound >= kModest * kModest);
+  };
+  bool exact = a.exact && b.exact &&
+               ((is_finite(a) && is_finite(b)) || std::ranges::none_of(std::array{a.lo, a.hi, b.lo, b.hi}, is_huge));
   const auto add = [&](int64_t x, int64_t y) {
     if (is_infinite(x) || is_infinite(y)) return is_infinite(x) ? x : y;
     int64_t result = 0;
@@ -127,6 +133,9 @@ Range range_of(Expr e) {
   if (e->range) return *e->range;
   const Range limits = range_of_type(e.dtype());
   Range range = is_float(e.dtype()) || e.type().handle ? kAnything : unwrapped_range(e);
+  // The limits stand for "unbounded" on their own sides only.
+  range.lo = std::min(range.lo, INT64_MAX - 1);
+  range.hi = std::max(range.hi, INT64_MIN + 1);
   if (range.lo < limits.lo || range.hi > limits.hi) range = limits;
   // Above INT64_MAX a u64 has no place in a Range.
   if (e.dtype() == u64 && (range.lo < 0 || !is_finite(range))) range = kAnything;

@@ -67,7 +67,7 @@ std::optional<Exprs> scale_weights(const Definition& definition) {
                             : Expr();
     if (!result) continue;
     // Anything else that needs the sum would have it worked out twice.
-    const Exprs elements = with_replaced(definition, e, result);
+    Exprs elements = with_replaced(definition, e, result);
     bool is_needed = false;
     ir::visit(elements[0], [&](Expr node) {
       return !(is_needed |= node == sum || (sum.is(Op::Read) && node.is(Op::Read) && node.tensor() == sum.tensor()));

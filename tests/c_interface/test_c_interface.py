@@ -93,14 +93,6 @@ def test_the_loader_needs_no_llvm_and_the_pool_survives_fork_and_dlclose(tdsl):
         assert reason in run(app, "other.so", cwd=tdsl.folder, status=3)
 
 
-def test_a_call_on_one_thread_costs_under_50_ns(tdsl):
-    source = "def main(x: f32[N]) -> y { h = x * 3; y[i: N] = h[(i + 2) % N] }\nschedule main { h.compute_root() }"
-    build(tdsl, tdsl.write("tiny.tdsl", source), "--threads", 1)
-    nanoseconds = float(run(link(tdsl, "overhead.c", "-O2", "libtiny.a")))
-    print(f"a call takes {nanoseconds} ns")
-    assert nanoseconds < 50
-
-
 def test_with_one_thread_the_object_needs_no_library_and_its_weights_are_read_only(tdsl):
     np.save(tdsl.folder / "w.npy", np.random.default_rng(0).standard_normal((300, 300), np.float32))
     source = 'const w = load("w.npy")\ndef main(x: f32[N, 300]) -> y { y = softmax(sin(x @ w) @ w, axis=1) }'

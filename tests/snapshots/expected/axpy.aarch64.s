@@ -17,188 +17,199 @@
 	.type	kernel_0,@function
 kernel_0:                               // @kernel_0
 // %bb.0:                               // %entry
-	add	x9, x0, #3
-	cmp	x9, #4
-	b.hs	.LBB0_2
-.LBB0_1:                                // %done
-	mov	w0, wzr
-	ret
-.LBB0_2:                                // %loop.preheader
-	mov	x8, xzr
-	lsr	x9, x9, #2
-	sub	x10, x0, #3
-	adrp	x11, .LCPI0_0
-	ldr	q0, [x11, :lo12:.LCPI0_0]
-	mov	w11, #4                         // =0x4
-	adrp	x12, .LCPI0_1
-	ldr	q1, [x12, :lo12:.LCPI0_1]
-	mov	x12, #-4                        // =0xfffffffffffffffc
-	b	.LBB0_5
-	.p2align	4, , 8
-.LBB0_3:                                // %then
-                                        //   in Loop: Header=BB0_5 Depth=1
-	ldr	q3, [x3]
-	ldr	q4, [x4]
-	fmla	v4.4s, v3.4s, v2.4s
-	str	q4, [x1]
-.LBB0_4:                                // %after
-                                        //   in Loop: Header=BB0_5 Depth=1
-	sub	x9, x9, #1
-	add	x1, x1, #16
-	add	x4, x4, #16
-	add	x3, x3, #16
-	sub	x0, x0, #4
-	add	x8, x8, #4
-	cbz	x9, .LBB0_1
-.LBB0_5:                                // %loop
-                                        // =>This Inner Loop Header: Depth=1
-	ld1r	{ v2.4s }, [x2]
-	cmp	x8, x10
-	b.lt	.LBB0_3
-// %bb.6:                               // %else
-                                        //   in Loop: Header=BB0_5 Depth=1
+	lsr	x12, x0, #2
 	cmp	x0, #4
-	csel	x13, x0, x11, lt
-	cmn	x13, #4
-	csel	x13, x13, x12, gt
-	dup	v3.4s, w13
-	cmge	v5.4s, v1.4s, v3.4s
+	b.lo	.LBB0_3
+// %bb.1:                               // %loop.preheader
+	ld1r	{ v0.4s }, [x2]
+	mov	x8, x3
+	mov	x9, x4
+	mov	x10, x1
+	mov	x11, x12
+	.p2align	4, , 8
+.LBB0_2:                                // %loop
+                                        // =>This Inner Loop Header: Depth=1
+	ldr	q1, [x8], #16
+	ldr	q2, [x9], #16
+	fmla	v2.4s, v1.4s, v0.4s
+	str	q2, [x10], #16
+	subs	x11, x11, #1
+	b.ne	.LBB0_2
+.LBB0_3:                                // %done
+	add	x8, x0, #3
+	lsr	x8, x8, #2
+	sub	x8, x8, x12
+	cmp	x8, #1
+	b.lt	.LBB0_36
+// %bb.4:                               // %loop1.preheader
+	ld1r	{ v0.4s }, [x2]
+	lsl	x11, x12, #4
+	add	x9, x1, x11
+	add	x10, x4, x11
+	add	x11, x3, x11
+	sub	x12, x0, x12, lsl #2
+	mov	w13, #4                         // =0x4
+	mov	x14, #-4                        // =0xfffffffffffffffc
+	adrp	x15, .LCPI0_0
+	ldr	q1, [x15, :lo12:.LCPI0_0]
+	adrp	x15, .LCPI0_1
+	ldr	q2, [x15, :lo12:.LCPI0_1]
+	.p2align	4, , 8
+.LBB0_5:                                // %loop1
+                                        // =>This Inner Loop Header: Depth=1
+	mov	x15, x12
+	subs	x12, x12, #4
+	csel	x15, x15, x13, lt
+	cmn	x15, #4
+	csel	x15, x15, x14, gt
+	dup	v3.4s, w15
+	cmge	v5.4s, v2.4s, v3.4s
 	xtn	v4.4h, v5.4s
 	umaxv	h4, v4.4h
-	fmov	w13, s4
-	tbnz	w13, #0, .LBB0_12
-// %bb.7:                               // %else7
+	fmov	w15, s4
+	tbnz	w15, #0, .LBB0_12
+// %bb.6:                               // %else
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	q4, [x3]
-.LBB0_8:                                // %after6
+	ldr	q4, [x11]
+.LBB0_7:                                // %after
                                         //   in Loop: Header=BB0_5 Depth=1
-	and	v5.16b, v5.16b, v0.16b
+	and	v5.16b, v5.16b, v1.16b
 	addv	s5, v5.4s
-	fmov	w13, s5
-	tst	w13, #0xf
+	fmov	w15, s5
+	tst	w15, #0xf
 	b.ne	.LBB0_16
-// %bb.9:                               // %else10
+// %bb.8:                               // %else10
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	q5, [x4]
-.LBB0_10:                               // %after9
+	ldr	q5, [x10]
+.LBB0_9:                                // %after9
                                         //   in Loop: Header=BB0_5 Depth=1
-	tst	w13, #0xf
-	fmla	v5.4s, v4.4s, v2.4s
+	tst	w15, #0xf
+	fmla	v5.4s, v4.4s, v0.4s
 	b.ne	.LBB0_20
-// %bb.11:                              // %else13
+// %bb.10:                              // %else13
                                         //   in Loop: Header=BB0_5 Depth=1
-	str	q5, [x1]
-	b	.LBB0_4
-.LBB0_12:                               // %then5
+	str	q5, [x9]
+.LBB0_11:                               // %after12
                                         //   in Loop: Header=BB0_5 Depth=1
-	cmgt	v4.4s, v3.4s, v1.4s
-	and	v4.16b, v4.16b, v0.16b
+	sub	x8, x8, #1
+	add	x9, x9, #16
+	add	x10, x10, #16
+	add	x11, x11, #16
+	cbnz	x8, .LBB0_5
+	b	.LBB0_36
+.LBB0_12:                               // %then
+                                        //   in Loop: Header=BB0_5 Depth=1
+	cmgt	v4.4s, v3.4s, v2.4s
+	and	v4.16b, v4.16b, v1.16b
 	addv	s4, v4.4s
-	fmov	w13, s4
+	fmov	w15, s4
 	movi	v4.2d, #0000000000000000
-	tbnz	w13, #0, .LBB0_24
-// %bb.13:                              // %else11
+	tbnz	w15, #0, .LBB0_24
+// %bb.13:                              // %else19
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbnz	w13, #1, .LBB0_25
-.LBB0_14:                               // %else14
+	tbnz	w15, #1, .LBB0_25
+.LBB0_14:                               // %else21
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbnz	w13, #2, .LBB0_26
-.LBB0_15:                               // %else17
+	tbnz	w15, #2, .LBB0_26
+.LBB0_15:                               // %else24
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbz	w13, #3, .LBB0_8
+	tbz	w15, #3, .LBB0_7
 	b	.LBB0_27
 .LBB0_16:                               // %then8
                                         //   in Loop: Header=BB0_5 Depth=1
-	cmgt	v5.4s, v3.4s, v1.4s
-	and	v5.16b, v5.16b, v0.16b
+	cmgt	v5.4s, v3.4s, v2.4s
+	and	v5.16b, v5.16b, v1.16b
 	addv	s5, v5.4s
-	fmov	w14, s5
+	fmov	w16, s5
 	movi	v5.2d, #0000000000000000
-	tbnz	w14, #0, .LBB0_28
-// %bb.17:                              // %else24
+	tbnz	w16, #0, .LBB0_28
+// %bb.17:                              // %else31
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbnz	w14, #1, .LBB0_29
-.LBB0_18:                               // %else27
+	tbnz	w16, #1, .LBB0_29
+.LBB0_18:                               // %else34
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbnz	w14, #2, .LBB0_30
-.LBB0_19:                               // %else30
+	tbnz	w16, #2, .LBB0_30
+.LBB0_19:                               // %else37
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbz	w14, #3, .LBB0_10
+	tbz	w16, #3, .LBB0_9
 	b	.LBB0_31
 .LBB0_20:                               // %then11
                                         //   in Loop: Header=BB0_5 Depth=1
-	cmgt	v2.4s, v3.4s, v1.4s
-	and	v2.16b, v2.16b, v0.16b
-	addv	s2, v2.4s
-	fmov	w13, s2
-	tbnz	w13, #0, .LBB0_32
-// %bb.21:                              // %else36
+	cmgt	v3.4s, v3.4s, v2.4s
+	and	v3.16b, v3.16b, v1.16b
+	addv	s3, v3.4s
+	fmov	w15, s3
+	tbnz	w15, #0, .LBB0_32
+// %bb.21:                              // %else43
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbnz	w13, #1, .LBB0_33
-.LBB0_22:                               // %else38
+	tbnz	w15, #1, .LBB0_33
+.LBB0_22:                               // %else45
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbnz	w13, #2, .LBB0_34
-.LBB0_23:                               // %else40
+	tbnz	w15, #2, .LBB0_34
+.LBB0_23:                               // %else47
                                         //   in Loop: Header=BB0_5 Depth=1
-	tbz	w13, #3, .LBB0_4
+	tbz	w15, #3, .LBB0_11
 	b	.LBB0_35
 .LBB0_24:                               // %cond.load
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	s4, [x3]
-	tbz	w13, #1, .LBB0_14
-.LBB0_25:                               // %cond.load12
+	ldr	s4, [x11]
+	tbz	w15, #1, .LBB0_14
+.LBB0_25:                               // %cond.load20
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x14, x3, #4
-	ld1	{ v4.s }[1], [x14]
-	tbz	w13, #2, .LBB0_15
-.LBB0_26:                               // %cond.load16
+	add	x16, x11, #4
+	ld1	{ v4.s }[1], [x16]
+	tbz	w15, #2, .LBB0_15
+.LBB0_26:                               // %cond.load23
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x14, x3, #8
-	ld1	{ v4.s }[2], [x14]
-	tbz	w13, #3, .LBB0_8
-.LBB0_27:                               // %cond.load19
+	add	x16, x11, #8
+	ld1	{ v4.s }[2], [x16]
+	tbz	w15, #3, .LBB0_7
+.LBB0_27:                               // %cond.load26
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x13, x3, #12
-	ld1	{ v4.s }[3], [x13]
-	b	.LBB0_8
-.LBB0_28:                               // %cond.load23
+	add	x15, x11, #12
+	ld1	{ v4.s }[3], [x15]
+	b	.LBB0_7
+.LBB0_28:                               // %cond.load30
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	s5, [x4]
-	tbz	w14, #1, .LBB0_18
-.LBB0_29:                               // %cond.load26
+	ldr	s5, [x10]
+	tbz	w16, #1, .LBB0_18
+.LBB0_29:                               // %cond.load33
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x15, x4, #4
-	ld1	{ v5.s }[1], [x15]
-	tbz	w14, #2, .LBB0_19
-.LBB0_30:                               // %cond.load29
+	add	x17, x10, #4
+	ld1	{ v5.s }[1], [x17]
+	tbz	w16, #2, .LBB0_19
+.LBB0_30:                               // %cond.load36
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x15, x4, #8
-	ld1	{ v5.s }[2], [x15]
-	tbz	w14, #3, .LBB0_10
-.LBB0_31:                               // %cond.load32
+	add	x17, x10, #8
+	ld1	{ v5.s }[2], [x17]
+	tbz	w16, #3, .LBB0_9
+.LBB0_31:                               // %cond.load39
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x14, x4, #12
-	ld1	{ v5.s }[3], [x14]
-	b	.LBB0_10
+	add	x16, x10, #12
+	ld1	{ v5.s }[3], [x16]
+	b	.LBB0_9
 .LBB0_32:                               // %cond.store
                                         //   in Loop: Header=BB0_5 Depth=1
-	str	s5, [x1]
-	tbz	w13, #1, .LBB0_22
-.LBB0_33:                               // %cond.store37
+	str	s5, [x9]
+	tbz	w15, #1, .LBB0_22
+.LBB0_33:                               // %cond.store44
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x14, x1, #4
-	st1	{ v5.s }[1], [x14]
-	tbz	w13, #2, .LBB0_23
-.LBB0_34:                               // %cond.store39
+	add	x16, x9, #4
+	st1	{ v5.s }[1], [x16]
+	tbz	w15, #2, .LBB0_23
+.LBB0_34:                               // %cond.store46
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x14, x1, #8
-	st1	{ v5.s }[2], [x14]
-	tbz	w13, #3, .LBB0_4
-.LBB0_35:                               // %cond.store41
+	add	x16, x9, #8
+	st1	{ v5.s }[2], [x16]
+	tbz	w15, #3, .LBB0_11
+.LBB0_35:                               // %cond.store48
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x13, x1, #12
-	st1	{ v5.s }[3], [x13]
-	b	.LBB0_4
+	add	x15, x9, #12
+	st1	{ v5.s }[3], [x15]
+	b	.LBB0_11
+.LBB0_36:                               // %done2
+	mov	w0, wzr
+	ret
 .Lfunc_end0:
 	.size	kernel_0, .Lfunc_end0-kernel_0
                                         // -- End function
@@ -216,8 +227,7 @@ def_0:                                  // @def_0
 	mov	x3, x9
 	mov	x4, x8
 	bl	kernel_0
-	cmp	w0, #0
-	csel	w0, wzr, w0, eq
+	mov	w0, wzr
 	ldr	x30, [sp], #16                  // 8-byte Folded Reload
 	ret
 .Lfunc_end1:

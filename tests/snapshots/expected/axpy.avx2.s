@@ -18,63 +18,69 @@
 	.type	kernel_0,@function
 kernel_0:                               # @kernel_0
 # %bb.0:                                # %entry
-	leaq	3(%rdi), %rax
-	cmpq	$4, %rax
-	jb	.LBB0_9
+	movq	%rdi, %r9
+	shrq	$2, %r9
+	cmpq	$4, %rdi
+	jb	.LBB0_3
 # %bb.1:                                # %loop.preheader
-	pushq	%rbx
-	shrq	$2, %rax
-	leaq	-3(%rdi), %r9
-	xorl	%r10d, %r10d
-	movq	$-4, %r11
-	vpmovsxbd	.LCPI0_1(%rip), %xmm0   # xmm0 = [0,1,2,3]
-	vpcmpeqd	%xmm1, %xmm1, %xmm1
-	jmp	.LBB0_2
+	vbroadcastss	(%rdx), %xmm0
+	xorl	%eax, %eax
+	movq	%r9, %r10
 	.p2align	5, 0x90
-.LBB0_3:                                # %then
-                                        #   in Loop: Header=BB0_2 Depth=1
-	vbroadcastss	(%rdx), %xmm2
-	vmovups	(%rcx,%r10,4), %xmm3
-	vfmadd213ps	(%r8,%r10,4), %xmm2, %xmm3 # xmm3 = (xmm2 * xmm3) + mem
-	vmovups	%xmm3, (%rsi,%r10,4)
-.LBB0_7:                                # %after
-                                        #   in Loop: Header=BB0_2 Depth=1
-	addq	$4, %r10
-	addq	$-4, %rdi
-	decq	%rax
-	je	.LBB0_8
 .LBB0_2:                                # %loop
                                         # =>This Inner Loop Header: Depth=1
-	cmpq	%r9, %r10
-	jl	.LBB0_3
-# %bb.4:                                # %else
-                                        #   in Loop: Header=BB0_2 Depth=1
+	vmovups	(%rcx,%rax), %xmm1
+	vfmadd213ps	(%r8,%rax), %xmm0, %xmm1 # xmm1 = (xmm0 * xmm1) + mem
+	vmovups	%xmm1, (%rsi,%rax)
+	addq	$16, %rax
+	decq	%r10
+	jne	.LBB0_2
+.LBB0_3:                                # %done
+	leaq	3(%rdi), %rax
+	shrq	$2, %rax
+	subq	%r9, %rax
+	jle	.LBB0_9
+# %bb.4:                                # %loop1.preheader
+	vbroadcastss	(%rdx), %xmm0
+	movq	%r9, %rdx
+	shlq	$4, %rdx
+	shlq	$2, %r9
+	subq	%r9, %rdi
+	movq	$-4, %r9
+	vpmovsxbd	.LCPI0_1(%rip), %xmm1   # xmm1 = [0,1,2,3]
+	vpcmpeqd	%xmm2, %xmm2, %xmm2
+	.p2align	5, 0x90
+.LBB0_5:                                # %loop1
+                                        # =>This Inner Loop Header: Depth=1
 	cmpq	$4, %rdi
-	movl	$4, %ebx
-	cmovlq	%rdi, %rbx
-	cmpq	$-3, %rbx
-	cmovlq	%r11, %rbx
-	vmovd	%ebx, %xmm2
-	vpbroadcastd	%xmm2, %xmm2
-	vpcmpgtd	%xmm0, %xmm2, %xmm2
-	vmaskmovps	(%rcx,%r10,4), %xmm2, %xmm4
-	vmaskmovps	(%r8,%r10,4), %xmm2, %xmm3
-	vbroadcastss	(%rdx), %xmm5
-	vfmadd231ps	%xmm4, %xmm5, %xmm3     # xmm3 = (xmm5 * xmm4) + xmm3
-	leaq	(%rsi,%r10,4), %rbx
-	vtestps	%xmm1, %xmm2
-	jae	.LBB0_5
-# %bb.6:                                # %else7
-                                        #   in Loop: Header=BB0_2 Depth=1
-	vmovups	%xmm3, (%rbx)
-	jmp	.LBB0_7
-.LBB0_5:                                # %then5
-                                        #   in Loop: Header=BB0_2 Depth=1
-	vmaskmovps	%xmm3, %xmm2, (%rbx)
-	jmp	.LBB0_7
-.LBB0_8:
-	popq	%rbx
-.LBB0_9:                                # %done
+	movl	$4, %r10d
+	cmovlq	%rdi, %r10
+	cmpq	$-3, %r10
+	cmovlq	%r9, %r10
+	vmovd	%r10d, %xmm3
+	vpbroadcastd	%xmm3, %xmm3
+	vpcmpgtd	%xmm1, %xmm3, %xmm3
+	vmaskmovps	(%rcx,%rdx), %xmm3, %xmm5
+	vmaskmovps	(%r8,%rdx), %xmm3, %xmm4
+	vfmadd231ps	%xmm5, %xmm0, %xmm4     # xmm4 = (xmm0 * xmm5) + xmm4
+	leaq	(%rsi,%rdx), %r10
+	vtestps	%xmm2, %xmm3
+	jae	.LBB0_6
+# %bb.7:                                # %else
+                                        #   in Loop: Header=BB0_5 Depth=1
+	vmovups	%xmm4, (%r10)
+.LBB0_8:                                # %after
+                                        #   in Loop: Header=BB0_5 Depth=1
+	addq	$16, %rdx
+	addq	$-4, %rdi
+	decq	%rax
+	jne	.LBB0_5
+	jmp	.LBB0_9
+.LBB0_6:                                # %then
+                                        #   in Loop: Header=BB0_5 Depth=1
+	vmaskmovps	%xmm4, %xmm3, (%r10)
+	jmp	.LBB0_8
+.LBB0_9:                                # %done2
 	xorl	%eax, %eax
 	retq
 .Lfunc_end0:
@@ -94,16 +100,9 @@ def_0:                                  # @def_0
 	movq	%r9, %rcx
 	movq	%rax, %r8
 	callq	kernel_0
-	xorl	%ecx, %ecx
-	testl	%eax, %eax
-	jne	.LBB1_1
-.LBB1_2:                                # %select.end
-	movl	%ecx, %eax
+	xorl	%eax, %eax
 	popq	%rcx
 	retq
-.LBB1_1:                                # %select.false
-	movl	%eax, %ecx
-	jmp	.LBB1_2
 .Lfunc_end1:
 	.size	def_0, .Lfunc_end1-def_0
                                         # -- End function

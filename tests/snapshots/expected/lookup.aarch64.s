@@ -5,41 +5,65 @@
 	.type	kernel_0,@function
 kernel_0:                               // @kernel_0
 // %bb.0:                               // %entry
-	mov	x9, xzr
-	mov	w8, wzr
-	mov	w10, #64                        // =0x40
-	adrp	x11, .Lzeros.64
-	add	x11, x11, :lo12:.Lzeros.64
-	.p2align	4, , 8
-.LBB0_1:                                // %loop
-                                        // =>This Inner Loop Header: Depth=1
-	ldr	w12, [x0, x9]
+	ldr	w9, [x0]
+	sxtw	x8, w9
+	cmp	w9, #256
+	b.hs	.LBB0_4
+.LBB0_1:                                // %after
+	adrp	x9, .Lzeros.64
+	add	x9, x9, :lo12:.Lzeros.64
+	add	x10, x2, x8, lsl #1
+	cmp	w8, #255
+	csel	x11, x9, x10, hi
+	ldr	w12, [x0, #4]
+	sxtw	x10, w12
 	cmp	w12, #256
-	b.hs	.LBB0_3
-.LBB0_2:                                // %after
-                                        //   in Loop: Header=BB0_1 Depth=1
-	sxtw	x12, w12
-	add	x13, x2, x12, lsl #1
+	b.hs	.LBB0_5
+.LBB0_2:                                // %after2
+	ldrsh	w11, [x11]
+	add	x12, x2, x10, lsl #1
+	cmp	w10, #255
+	csel	x12, x9, x12, hi
+	ldrsh	w13, [x12]
+	ldr	w12, [x0, #8]
+	cmp	w12, #256
+	b.hs	.LBB0_6
+.LBB0_3:                                // %after4
+	cmp	w8, #255
+	csel	w8, wzr, w11, hi
+	cmp	w10, #255
+	csel	w10, wzr, w13, hi
+	add	w8, w8, w10
+	add	x10, x2, w12, sxtw #1
 	cmp	w12, #255
-	csel	x12, x11, x13, hi
-	ldrsh	w12, [x12]
-	csel	w12, wzr, w12, hi
-	add	w8, w8, w12
-	add	x9, x9, #4
-	cmp	x9, #12
-	b.ne	.LBB0_1
-	b	.LBB0_4
-.LBB0_3:                                // %then
-                                        //   in Loop: Header=BB0_1 Depth=1
-	ldr	w13, [x1]
-	cmp	w13, #64
-	csel	w13, w13, w10, gt
-	str	w13, [x1]
-	b	.LBB0_2
-.LBB0_4:                                // %done
+	csel	x9, x9, x10, hi
+	ldrsh	w9, [x9]
+	csel	w9, wzr, w9, hi
+	add	w8, w8, w9
 	str	w8, [x3]
 	mov	w0, wzr
 	ret
+.LBB0_4:                                // %then
+	ldr	w9, [x1]
+	cmp	w9, #64
+	mov	w10, #64                        // =0x40
+	csel	w9, w9, w10, gt
+	str	w9, [x1]
+	b	.LBB0_1
+.LBB0_5:                                // %then1
+	ldr	w12, [x1]
+	cmp	w12, #64
+	mov	w13, #64                        // =0x40
+	csel	w12, w12, w13, gt
+	str	w12, [x1]
+	b	.LBB0_2
+.LBB0_6:                                // %then3
+	ldr	w14, [x1]
+	cmp	w14, #64
+	mov	w15, #64                        // =0x40
+	csel	w14, w14, w15, gt
+	str	w14, [x1]
+	b	.LBB0_3
 .Lfunc_end0:
 	.size	kernel_0, .Lfunc_end0-kernel_0
                                         // -- End function
@@ -56,12 +80,9 @@ def_0:                                  // @def_0
 	add	x1, sp, #8
 	mov	x0, x8
 	bl	kernel_0
-	cbnz	w0, .LBB1_2
-// %bb.1:                               // %passed
 	ldr	w8, [sp, #8]
 	cmp	w8, #0
-	csel	w0, w8, wzr, ne
-.LBB1_2:                                // %common.ret
+	csel	w0, wzr, w8, eq
 	ldr	x30, [sp], #16                  // 8-byte Folded Reload
 	ret
 .Lfunc_end1:

@@ -5,47 +5,70 @@
 	.type	kernel_0,@function
 kernel_0:                               # @kernel_0
 # %bb.0:                                # %entry
+	movl	(%rdi), %eax
+	movslq	%eax, %r8
+	cmpl	$256, %r8d                      # imm = 0x100
+	jae	.LBB0_1
+.LBB0_2:                                # %after
 	pushq	%rbp
-	pushq	%r14
 	pushq	%rbx
-	xorl	%eax, %eax
-	movl	$64, %r8d
-	leaq	.Lzeros.64(%rip), %r10
-	xorl	%r9d, %r9d
-	xorl	%r11d, %r11d
-	.p2align	5, 0x90
-.LBB0_1:                                # %loop
-                                        # =>This Inner Loop Header: Depth=1
-	movl	(%rdi,%r11,4), %ebx
-	cmpl	$256, %ebx                      # imm = 0x100
-	jae	.LBB0_2
-.LBB0_3:                                # %after
-                                        #   in Loop: Header=BB0_1 Depth=1
-	movslq	%ebx, %r14
-	cmpl	$256, %ebx                      # imm = 0x100
-	leaq	(%rdx,%r14,2), %rbx
-	cmovaeq	%r10, %rbx
-	movswl	(%rbx), %ebx
-	cmovael	%eax, %ebx
-	addl	%ebx, %r9d
-	incq	%r11
-	cmpq	$3, %r11
-	jne	.LBB0_1
-	jmp	.LBB0_4
-.LBB0_2:                                # %then
-                                        #   in Loop: Header=BB0_1 Depth=1
-	movl	(%rsi), %ebp
-	cmpl	$65, %ebp
-	cmovll	%r8d, %ebp
-	movl	%ebp, (%rsi)
-	jmp	.LBB0_3
-.LBB0_4:                                # %done
-	movl	%r9d, (%rcx)
+	cmpl	$256, %eax                      # imm = 0x100
+	leaq	(%rdx,%r8,2), %r10
+	leaq	.Lzeros.64(%rip), %r8
+	cmovaeq	%r8, %r10
+	movl	4(%rdi), %r9d
+	movslq	%r9d, %r11
+	cmpl	$256, %r11d                     # imm = 0x100
+	jae	.LBB0_3
+.LBB0_4:                                # %after2
+	cmpl	$256, %r9d                      # imm = 0x100
+	leaq	(%rdx,%r11,2), %rbx
+	cmovaeq	%r8, %rbx
+	movswl	(%r10), %r11d
+	movswl	(%rbx), %r10d
+	movl	8(%rdi), %edi
+	cmpl	$256, %edi                      # imm = 0x100
+	jae	.LBB0_5
+.LBB0_6:                                # %after4
+	xorl	%esi, %esi
+	cmpl	$256, %eax                      # imm = 0x100
+	cmovael	%esi, %r11d
+	cmpl	$256, %r9d                      # imm = 0x100
+	cmovael	%esi, %r10d
+	addl	%r11d, %r10d
+	cmpl	$256, %edi                      # imm = 0x100
+	movslq	%edi, %rax
+	leaq	(%rdx,%rax,2), %rax
+	cmovaeq	%r8, %rax
+	movswl	(%rax), %eax
+	cmovael	%esi, %eax
+	addl	%r10d, %eax
+	movl	%eax, (%rcx)
 	xorl	%eax, %eax
 	popq	%rbx
-	popq	%r14
 	popq	%rbp
 	retq
+.LBB0_1:                                # %then
+	movl	(%rsi), %r9d
+	cmpl	$65, %r9d
+	movl	$64, %r10d
+	cmovgel	%r9d, %r10d
+	movl	%r10d, (%rsi)
+	jmp	.LBB0_2
+.LBB0_3:                                # %then1
+	movl	(%rsi), %ebx
+	cmpl	$65, %ebx
+	movl	$64, %ebp
+	cmovgel	%ebx, %ebp
+	movl	%ebp, (%rsi)
+	jmp	.LBB0_4
+.LBB0_5:                                # %then3
+	movl	(%rsi), %ebx
+	cmpl	$65, %ebx
+	movl	$64, %ebp
+	cmovgel	%ebx, %ebp
+	movl	%ebp, (%rsi)
+	jmp	.LBB0_6
 .Lfunc_end0:
 	.size	kernel_0, .Lfunc_end0-kernel_0
                                         # -- End function
@@ -62,15 +85,12 @@ def_0:                                  # @def_0
 	movq	%rsp, %rsi
 	movq	%rax, %rdi
 	callq	kernel_0
-	testl	%eax, %eax
-	jne	.LBB1_3
-# %bb.1:                                # %passed
 	movl	(%rsp), %eax
 	testl	%eax, %eax
-	jne	.LBB1_3
-# %bb.2:                                # %passed2
+	jne	.LBB1_2
+# %bb.1:                                # %passed
 	xorl	%eax, %eax
-.LBB1_3:                                # %common.ret
+.LBB1_2:                                # %common.ret
 	popq	%rcx
 	retq
 .Lfunc_end1:

@@ -74,8 +74,7 @@ def_0:                                  // @def_0
 // %bb.0:                               // %entry
 	str	x30, [sp, #-16]!                // 8-byte Folded Spill
 	bl	kernel_0
-	cmp	w0, #0
-	csel	w0, wzr, w0, eq
+	mov	w0, wzr
 	ldr	x30, [sp], #16                  // 8-byte Folded Reload
 	ret
 .Lfunc_end1:

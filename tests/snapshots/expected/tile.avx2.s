@@ -56,16 +56,9 @@ def_0:                                  # @def_0
 # %bb.0:                                # %entry
 	pushq	%rax
 	callq	kernel_0
-	xorl	%ecx, %ecx
-	testl	%eax, %eax
-	jne	.LBB1_1
-.LBB1_2:                                # %select.end
-	movl	%ecx, %eax
+	xorl	%eax, %eax
 	popq	%rcx
 	retq
-.LBB1_1:                                # %select.false
-	movl	%eax, %ecx
-	jmp	.LBB1_2
 .Lfunc_end1:
 	.size	def_0, .Lfunc_end1-def_0
                                         # -- End function

@@ -1,9 +1,9 @@
 // Prints the least nanoseconds that a call takes.
 #define _POSIX_C_SOURCE 200809L
+#include <stdio.h>
 #include <time.h>
 
-#include "support.h"
-#include "tiny.h"
+#include "net.h"
 
 static double now(void) {
   struct timespec time;
@@ -14,16 +14,18 @@ static double now(void) {
 int main(void) {
   const float x[4] = {1, 2, 3, 4};
   float y[4];
-  struct tdsl_tiny_inputs inputs = {x, 4};
-  struct tdsl_tiny_outputs outputs = {y};
+  struct tdsl_net_inputs inputs = {x, 4};
+  struct tdsl_net_outputs outputs = {y};
   double least = 1e9;
   for (int round = 0; round < 1000; ++round) {
     const double start = now();
-    for (int call = 0; call < 1000; ++call) CHECK(tdsl_tiny_run(&inputs, &outputs) == 0);
+    for (int call = 0; call < 1000; ++call) {
+      if (tdsl_net_run(&inputs, &outputs) != 0) return 1;
+    }
     const double each = (now() - start) / 1000;
     if (each < least) least = each;
   }
-  CHECK(y[0] == 9);
+  if (y[0] != 9) return 1;
   printf("%.1f\n", least);
   return 0;
 }

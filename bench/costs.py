@@ -1,4 +1,4 @@
-"""Peak memory of a C program that runs ResNet-50, beside what ONNX Runtime adds to a process; and cold builds."""
+"""What a module costs besides its arithmetic: a call's fixed time, peak memory, and a cold build."""
 
 import os
 import subprocess
@@ -10,14 +10,6 @@ from pathlib import Path
 
 from bench import harness, models
 
-APPLICATION = """#include "net.h"
-static float input[3 * 224 * 224], output[1000];
-int main(void) {
-  struct tdsl_net_inputs inputs = {input};
-  struct tdsl_net_outputs outputs = {output};
-  return tdsl_net_run(&inputs, &outputs) || tdsl_net_run(&inputs, &outputs);
-}
-"""
 IMPORTS = "import sys, pathlib, bench.models as m"
 SESSION = """
 model = pathlib.Path(sys.argv[1])
@@ -33,16 +25,23 @@ def peak_megabytes(command: Sequence[str | Path], settings: Mapping[str, str] | 
     return int(run.stderr.split()[-1]) / 1024
 
 
+def application(source: Path, folder: Path, threads: int, options: Sequence[str]) -> Path:
+    """Links the C program in bench/programs that is named after `source`."""
+    harness.build(source, folder, threads, ["--direct", *options])
+    main = harness.PROGRAMS / f"{source.stem}.c"
+    subprocess.run(["cc", "-O2", "-I.", str(main), "libnet.a", "-lm", "-lpthread", "-o", "app"], cwd=folder, check=True)
+    return folder / "app"
+
+
 def program_megabytes(model: Path, threads: int, options: Sequence[str]) -> float:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        harness.build(model, folder, threads, ["--direct", *options])
-        (folder / "app.c").write_text(APPLICATION)
-        subprocess.run(["cc", "app.c", "libnet.a", "-lm", "-lpthread", "-o", "app"], cwd=folder, check=True)
-        return peak_megabytes([folder / "app"])
+    with tempfile.TemporaryDirectory() as folder:
+        return peak_megabytes([application(model, Path(folder), threads, options)])
 
 
 def run(threads: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        program = application(harness.PROGRAMS / "overhead.tdsl", Path(folder), threads, [])
+        print(f"A call's fixed cost is {float(subprocess.check_output([program]))} ns.\n")
     large = models.large_models()
     if not large:
         return
