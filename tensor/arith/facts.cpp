@@ -25,7 +25,9 @@ class Prover {
     if (holds_by_ranges(p)) return true;
     if (p.terms().empty()) return false;
     if (fact_uses > 0 && by_facts(p, fact_uses)) return true;
-    const Expr atom = innermost_atom(p);
+    // A product that may wrap does not grow with its factors.
+    const auto may_wrap = [](const Term& term) { return term.monomial.is(Op::Mul) && !range_of(term.monomial).exact; };
+    const Expr atom = std::ranges::any_of(p.terms(), may_wrap) ? Expr() : innermost_atom(p);
     return atom && eliminate(p, atom, fact_uses);
   }
 

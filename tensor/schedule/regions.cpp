@@ -18,7 +18,7 @@ void add_reads(const Schedule& schedule, const ir::Exprs& expressions, ir::Inter
   ir::Exprs reads;
   for (const Expr root : expressions) {
     ir::visit(root, [&](Expr e) {
-      if (e.is(ir::Op::Read)) reads.push_back(e);
+      if (e.is(ir::Op::Read) && ir::as<ir::Compute>(e.tensor()) != nullptr) reads.push_back(e);
       if (e.is(ir::Op::Variable) && e.symbol()->role == ir::Symbol::Role::Other) varying.try_emplace(e);
       for (size_t i = 0; i < e.operands().size(); ++i) {
         if (binds(e, i)) varying.try_emplace(e[i]);

@@ -13,7 +13,7 @@ namespace tdsl::schedule {
 using Box = std::vector<ir::Interval>;
 using Boxes = std::unordered_map<const StageNode*, Box>;
 
-/// Widens the box of each stage that `expressions` read, to hold those reads while the variables vary. Variables
+/// Widens the box of each compute that `expressions` read, to hold those reads while the variables vary. Variables
 /// that the expressions bind vary over their ranges. Where a read has no bound, the tensor's own is taken.
 void add_reads(const Schedule& schedule, const ir::Exprs& expressions, ir::Intervals varying, Boxes& boxes);
 

@@ -96,3 +96,15 @@ def test_an_extent_that_needs_a_check_is_one_extent_under_any_condition(tdsl):
     }"""
     got = tdsl.run(tdsl.write("p.tdsl", source), {"x": np.ones((1, 2), np.float32)}, "--direct", "--verify")["y"]
     np.testing.assert_array_equal(got, [[2, 2]])
+
+
+def test_an_attached_tensor_reads_a_scans_results_of_two_ranks(tdsl):
+    source = """
+    def main(x: i64[3, 3]) -> y {
+      hs, counts = scan[t: 4](h = x, count = 0) { (h + 0, count + 1) }
+      picked[i: 3] = counts[hs[1, i, 1]]
+      y[i: 3] = picked[i] * 2
+    }
+    schedule main { picked.compute_at(y, i) }"""
+    got = tdsl.run(tdsl.write("p.tdsl", source), {"x": np.arange(9).reshape(3, 3) % 4}, "--direct")["y"]
+    np.testing.assert_array_equal(got, [4, 2, 8])
