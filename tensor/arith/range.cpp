@@ -1,7 +1,6 @@
 // Constant bounds. Dimensions are unbounded, but arithmetic on them is taken not to wrap while its coefficients are
 // modest: the tensors that they measure fit in memory.
 #include <algorithm>
-#include <array>
 
 #include "tensor/arith/meaning.h"
 #include "tensor/arith/simplify.h"
@@ -28,12 +27,7 @@ Range negated(const Range& r) {
 }
 
 Range sum(const Range& a, const Range& b) {
-  // What has no bound is still the size of something, and leaves room for all but a huge addend.
-  const auto is_huge = [](int64_t bound) {
-    return !is_infinite(bound) && (bound <= -kModest * kModest || bound >= kModest * kModest);
-  };
-  bool exact = a.exact && b.exact &&
-               ((is_finite(a) && is_finite(b)) || std::ranges::none_of(std::array{a.lo, a.hi, b.lo, b.hi}, is_huge));
+  bool exact = a.exact && b.exact;
   const auto add = [&](int64_t x, int64_t y) {
     if (is_infinite(x) || is_infinite(y)) return is_infinite(x) ? x : y;
     int64_t result = 0;
@@ -100,6 +94,12 @@ Range range_of_variable(Expr e) {
   return first.exact && last.exact ? Range{first.lo, std::max(first.lo, last.hi), true} : kAnything;
 }
 
+/// What has no bound is taken to be the size of something, far from wrapping. With a huge operand it is not.
+bool may_be_huge(Expr operand) {
+  const auto is_huge = [](int64_t bound) { return !is_infinite(bound) && std::abs(bound) >= kModest * kModest; };
+  return operand.dtype() == i64 && (is_huge(range_of(operand).lo) || is_huge(range_of(operand).hi));
+}
+
 /// The range that the arithmetic would have on whole numbers.
 Range unwrapped_range(Expr e) {
   const auto of = [&](size_t operand) { return range_of(e[operand]); };
@@ -136,6 +136,7 @@ Range range_of(Expr e) {
   // The limits stand for "unbounded" on their own sides only.
   range.lo = std::min(range.lo, INT64_MAX - 1);
   range.hi = std::max(range.hi, INT64_MIN + 1);
+  if (!is_finite(range) && std::ranges::any_of(e.operands(), may_be_huge)) range = kAnything;
   if (range.lo < limits.lo || range.hi > limits.hi) range = limits;
   // Above INT64_MAX a u64 has no place in a Range.
   if (e.dtype() == u64 && (range.lo < 0 || !is_finite(range))) range = kAnything;

@@ -107,7 +107,7 @@ template <class Test>
 void for_each_seed(const Test& test) {
   const char* setting = std::getenv("TDSL_TRIALS");
   const uint64_t trials = setting != nullptr ? std::stoull(setting) : 3000;
-  std::vector<uint64_t> seeds = {3147, 5198, 6920, 15216};  // Constants at the limits of i64.
+  std::vector<uint64_t> seeds = {3147, 5198, 6920, 15216, 38381};  // Constants at the limits of i64.
   for (uint64_t seed = 0; seed < trials; ++seed) seeds.push_back(seed);
   for (const uint64_t seed : seeds) {
     CAPTURE(seed);
