@@ -1,5 +1,6 @@
 #include "tensor/lower/kernel_note.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "tensor/arith/graph_map.h"
@@ -24,6 +25,17 @@ int64_t arithmetic_in(Expr root) {
   return count;
 }
 
+/// Among how many elements the arithmetic is shared, where unrolled loops pick each from the same few values.
+int64_t cases_of(const schedule::StageNode& stage, Expr expanded) {
+  if (!stage.body->accumulators.empty()) return 1;
+  const ir::Exprs extents = stage.nest.extents(ir::extents_of(stage.body->axes));
+  const bool picks = !ir::collect(expanded, ir::Op::Eq).empty();
+  int64_t cases = 1;
+  for (const schedule::LoopId loop : stage.nest.order)
+    cases *= picks && stage.nest.loops[loop].kind == ir::LoopKind::Unrolled ? extents[loop].int_value() : 1;
+  return std::max<int64_t>(cases, 1);
+}
+
 }  // namespace
 
 ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::StageNode& root) {
@@ -44,13 +56,14 @@ ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::Stage
     for (size_t n = 0; n < expressions.size(); ++n) {
       const bool is_term = n < body.accumulators.size();
       const Expr e = schedule.expand(expressions[n]);
-      operations = ir::simplify(operations + points_of(ir::extents_of(is_term ? body.all_axes() : body.axes)) *
-                                                 (arithmetic_in(e) + (is_term ? 1 : 0)));
+      const Expr points = points_of(ir::extents_of(is_term ? body.all_axes() : body.axes));
+      operations = ir::simplify(operations + points * (arithmetic_in(e) + (is_term ? 1 : 0)) / cases_of(stage, e));
       for (const ir::Tensor tensor : ir::tensors_read(e)) move(tensor);
     }
     for (const ir::Tensor result : stage.results()) move(result);
   }
-  return {root.name, operations, bytes};
+  const Expr steps = max(points_of(ir::extents_of(root.operation->free_variables)), 1);
+  return {root.name, ir::simplify(operations * steps), ir::simplify(bytes * steps)};
 }
 
 }  // namespace tdsl::lowering

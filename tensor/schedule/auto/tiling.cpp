@@ -144,7 +144,7 @@ class Model {
     for (tiling.vectors = 1; tiling.vectors <= most(tiling.vector, tiling.lanes, kMaxVectors); ++tiling.vectors) {
       for (tiling.rows = row < 0 ? 1 : 2; tiling.rows <= most(row, 1, kMaxRows) && fits(tiling); ++tiling.rows) {
         tiling.chains = chains_for(tiling);
-        tiling.slides = sliding_loop(tiling) >= 0;
+        tiling.slides = sliding_loop(tiling) >= 0 && kept_by_window(tiling) <= kept_by_rows(tiling);
         keep(tiling);
       }
     }
@@ -154,16 +154,26 @@ class Model {
     const int cells = tiling.vectors * tiling.rows;
     if (sums_lanes(tiling) && tiling.vectors > 1 && cells > kMaxChained) return false;
     double operands = tiling.rows == 1 ? 2 : std::min(tiling.vectors, tiling.rows) + 1;
-    // A sliding window keeps its weights and its samples.
-    if (const int window = sliding_loop(tiling); window >= 0) {
-      const auto kept =
-          std::ranges::count_if(sketch_.accesses, [&](const Access& access) { return access.uses(window); });
-      operands = static_cast<double>(kept) * loop(window).extent * tiling.vectors;
-    }
+    if (sliding_loop(tiling) >= 0) operands = std::min(kept_by_window(tiling), kept_by_rows(tiling));
     // A product that is not fused needs a register on its way.
     if (!target_.has_fma || sketch_.store().element_bytes < 4 || has_integer_terms()) operands += 1;
     // With no register to spare, LLVM's allocator at times spills in the loop.
     return cells * sketch_.accumulators + operands < target_.vector_registers || cells == 1;
+  }
+
+  /// A sliding window keeps its weights and its samples while the rows pass.
+  double kept_by_window(const Tiling& tiling) const {
+    const int window = sliding_loop(tiling);
+    const auto operands = std::ranges::count_if(sketch_.accesses, [&](const Access& a) { return a.uses(window); });
+    return static_cast<double>(operands) * loop(window).extent * tiling.vectors;
+  }
+
+  /// Or the rows keep their samples while the window passes.
+  double kept_by_rows(const Tiling& tiling) const {
+    double kept = 1;
+    for (const Access& access : sketch_.accesses)
+      kept += overlap(access, tiling.row, sliding_loop(tiling)) * tiling.rows;
+    return kept * tiling.vectors;
   }
 
   bool has_integer_terms() const {

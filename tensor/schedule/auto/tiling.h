@@ -19,7 +19,7 @@ struct Tiling {
   std::vector<int> reductions = {};
   /// The innermost of them is unrolled by this. In a small tile each step has accumulators of its own.
   int chains = 1;
-  /// Or it is a window, and neighbouring rows read the same vectors through it.
+  /// Or it is a window through which neighbouring rows read the same vectors, and runs inside the rows.
   bool slides = false;
   /// Accesses whose tensor is copied, at run time, into the order in which the tile reads it.
   std::vector<int> packed = {};
