@@ -13,11 +13,22 @@
 namespace tdsl::driver {
 namespace {
 
-constexpr double kTimingSeconds = 0.15;
-constexpr int kFinalRounds = 5;
+constexpr double kTimingSeconds = 0.25;
+constexpr double kFinalSeconds = 1;
+constexpr int kTurns = 3;
 /// A smaller gain is taken for noise.
 constexpr double kLeastGain = 0.985;
 constexpr double kTolerance = 1e-3;
+
+/// The least that each takes.
+std::vector<double> time_in_turns(const std::vector<Call>& calls, double budget) {
+  std::vector<double> least(calls.size(), HUGE_VAL);
+  for (int turn = 0; turn < kTurns; ++turn) {
+    for (size_t i = 0; i < calls.size(); ++i)
+      least[i] = std::min(least[i], time_calls(calls[i], budget / kTurns / static_cast<double>(calls.size())).least);
+  }
+  return least;
+}
 
 /// It changes one kernel's loops and nothing else.
 bool is_local(const schedule::Choices::Point& point) {
@@ -48,9 +59,7 @@ Tuner::Trial Tuner::build(const std::map<Point, int>& taken, bool profile) const
       while (root->host != nullptr) root = root->host;
       trial.kernels.emplace(stage->name, root->name);
     }
-    trial.call = tdsl::build(lowering::lower_schedules({&completed}, unit.options))
-                     .function(def.name())
-                     .prepare(invocation_.arguments);
+    trial.function = tdsl::build(lowering::lower_schedules({&completed}, unit.options)).function(def.name());
   });
   return trial;
 }
@@ -58,11 +67,18 @@ Tuner::Trial Tuner::build(const std::map<Point, int>& taken, bool profile) const
 std::optional<Tuner::Trial> Tuner::measure(const std::map<Point, int>& taken) {
   const Clock::time_point start = Clock::now();
   Trial trial = build(taken, true);
-  const Call call = std::exchange(trial.call, std::nullopt).value();
-  time_calls(call, kTimingSeconds);
+  const Function function = std::exchange(trial.function, std::nullopt).value();
+  const Call call = function.prepare(invocation_.arguments);
+  if (!yardstick_) yardstick_ = function;
+  // Timed in turns with the first schedule, which shows how fast the machine is just now.
+  const Call yardstick = yardstick_->prepare(invocation_.arguments);
+  time_in_turns({call, yardstick}, kTimingSeconds);
+  double now = 0;
+  for (const KernelProfile& kernel : yardstick.profile()) now += kernel.seconds;
+  const double scale = first_.seconds > 0 && now > 0 ? first_.seconds / now : 1;
   for (const KernelProfile& kernel : call.profile()) {
-    trial.times[kernel.name] += kernel.seconds;
-    trial.seconds += kernel.seconds;
+    trial.times[kernel.name] += kernel.seconds * scale;
+    trial.seconds += kernel.seconds * scale;
   }
   seconds_per_trial_ = seconds_since(start);
 
@@ -147,13 +163,11 @@ Tuner::Result Tuner::finish() {
   const Progress progress("timing the best schedule");
   std::vector<Trial> finalists = {build({}, false)};
   if (!best_.choices.taken.empty()) finalists.push_back(build(best_.choices.taken, false));
-  for (int round = 0; round < kFinalRounds; ++round) {
-    for (Trial& trial : finalists) {
-      const double seconds = time_calls(trial.call.value(), kTimingSeconds / 2).least;
-      trial.seconds = round == 0 ? seconds : std::min(trial.seconds, seconds);
-    }
-  }
-  const std::vector<Array> outputs = finalists.back().call.value().outputs();
+  std::vector<Call> calls;
+  for (const Trial& trial : finalists) calls.push_back(trial.function.value().prepare(invocation_.arguments));
+  const std::vector<double> seconds = time_in_turns(calls, kFinalSeconds);
+  for (size_t i = 0; i < finalists.size(); ++i) finalists[i].seconds = seconds[i];
+  const std::vector<Array> outputs = calls.back().outputs();
   const bool agrees = std::ranges::equal(outputs, expected_,
                                          [](const Array& a, const Array& b) { return !difference(a, b, kTolerance); });
   const Trial& winner =

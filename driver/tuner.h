@@ -23,7 +23,7 @@ class Tuner {
   /// One trial. False if nothing is left to try.
   bool step();
   int trials() const { return trials_; }
-  double speedup() const { return first_.seconds / best_.seconds; }
+  double speedup() const { return best_.seconds > 0 ? first_.seconds / best_.seconds : 1; }
   double seconds_per_trial() const { return seconds_per_trial_; }
 
   struct Result {
@@ -42,7 +42,7 @@ class Tuner {
   struct Trial {
     schedule::Choices choices;
     std::string schedule;
-    std::optional<Call> call;
+    std::optional<Function> function;
     double seconds = 0;
     /// By kernel.
     std::map<std::string, double> times;
@@ -61,6 +61,7 @@ class Tuner {
   Request request_;
   Invocation invocation_;
   std::vector<Array> expected_;
+  std::optional<Function> yardstick_;
   Trial first_;
   Trial best_;
   std::set<Change> tried_;

@@ -5,8 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/steps.h"
-#include "tensor/schedule/auto/tiling.h"
 #include "tensor/schedule/scopes.h"
 
 namespace tdsl::schedule {

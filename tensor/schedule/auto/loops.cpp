@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "tensor/arith/polynomial.h"
+#include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/steps.h"
-#include "tensor/schedule/auto/tiling.h"
 
 namespace tdsl::schedule {
 namespace {

@@ -271,6 +271,16 @@ double Sketch::footprint(const Access& access, LoopSet set) const {
   return std::min(elements * touched * access.element_bytes, access.tensor_bytes);
 }
 
+double Sketch::overlap(const Access& access, int row, int window) const {
+  if (!access.uses(row) || !access.uses(window) || loops[window].extent > kMaxWindow) return 0;
+  const double steps = access.strides[row].value_or(0) / access.strides[window].value_or(HUGE_VAL);
+  return steps >= 1 && steps < loops[window].extent && steps == std::floor(steps) ? steps : 0;
+}
+
+bool Sketch::has_integer_terms() const {
+  return std::ranges::any_of(accesses, [](const Access& a) { return a.is_term && !is_float(a.tensor->dtype); });
+}
+
 void Sketch::cut(const Part& piece) {
   for (const int position : piece.empty() ? std::vector<int>() : output_loops()) {
     SketchLoop& loop = loops[position];

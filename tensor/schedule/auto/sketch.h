@@ -13,6 +13,8 @@ using LoopSet = uint64_t;
 constexpr LoopSet bit(int loop) { return loop < 0 ? 0 : LoopSet{1} << loop; }
 
 inline constexpr LoopId kNoLoop = -1;
+/// A longer reduction loop is not unrolled whole.
+inline constexpr double kMaxWindow = 7;
 
 /// A loop of the nest, and how many times it runs.
 struct Run {
@@ -87,6 +89,10 @@ struct Sketch {
   double points(LoopSet set) const;
   /// The bytes that an access touches while the loops of `set` run.
   double footprint(const Access& access, LoopSet set) const;
+
+  /// How many steps of a short loop `window` one step of `row` is, if they meet the same elements; else 0.
+  double overlap(const Access& access, int row, int window) const;
+  bool has_integer_terms() const;
 
   /// For a host: keeps so much of each loop, and moves the rest to `outer`.
   void cut(const Part& piece);

@@ -1,15 +1,20 @@
-// The cost model: which loops of a stage fill the registers, and how long that makes it take.
+// Which loops of a stage fill the registers.
 #pragma once
 
 #include "tensor/schedule/auto/sketch.h"
 
 namespace tdsl::schedule {
 
+/// A tile with no more accumulators gives each step of an unrolled reduction its own, as lowering does.
+inline constexpr int kMaxChained = 12;
+
 struct Tiling {
   /// The loop across the lanes, or -1; how many lanes; and how many vectors of them the tile holds.
   int vector = -1;
   int lanes = 1;
   int vectors = 1;
+  /// That loop is a reduction's.
+  bool sums_lanes = false;
   /// A second, output loop that is unrolled, or -1, and by how much.
   int row = -1;
   int rows = 1;
@@ -19,7 +24,9 @@ struct Tiling {
   std::vector<int> reductions = {};
   /// The innermost of them is unrolled by this. In a small tile each step has accumulators of its own.
   int chains = 1;
-  /// Or it is a window through which neighbouring rows read the same vectors, and runs inside the rows.
+  /// Or it is unrolled whole, and a window through which neighbouring rows read the same vectors; else -1.
+  int window = -1;
+  /// The window runs inside the rows.
   bool slides = false;
   /// Accesses whose tensor is copied, at run time, into the order in which the tile reads it.
   std::vector<int> packed = {};
@@ -32,11 +39,5 @@ struct Tiling {
 
 /// The best few, best first. There is at least one. It first merges the sketch's loops.
 std::vector<Tiling> tilings_of(Sketch& sketch, const Target& target, size_t most = 1);
-
-/// What it costs to bring a byte in, or to write one, when so many bytes pass between one use of it and the next.
-double cycles_per_byte(double working_set, const Target& target);
-
-/// The share of the time that `threads` are busy, when `count` equal tasks are dealt out to them.
-double balance(double count, int threads);
 
 }  // namespace tdsl::schedule
