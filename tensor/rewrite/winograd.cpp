@@ -201,8 +201,10 @@ std::optional<Exprs> winograd(const Definition& definition, int tile) {
 std::optional<double> winograd_share(const Definition& definition, int tile, FunctionRef<double(Expr)> value,
                                      int lanes) {
   // In the time of one product: transforming one value, in or out, and bringing in one weight from memory.
-  constexpr double kTransform = 9;
+  constexpr double kTransform = 8;
   constexpr double kFetch = 9;
+  // So few values stay near the core, where transforming them takes half the time.
+  constexpr double kFewValues = 1 << 16;
   const std::optional<Correlation> found = correlation_in(definition, tile);
   if (!found || !is_constant_read(found->product.right)) return {};
   double tiles = 1;
@@ -228,8 +230,9 @@ std::optional<double> winograd_share(const Definition& definition, int tile, Fun
   for (const Expr axis : found->channels) inputs *= std::max(value(axis.extent()), 1.0);
   const auto filled = [&](double count) { return std::ceil(count / lanes) * lanes; };
   const double passes = static_cast<double>(found->windows.size()) / 2 + 0.25;
-  const double products = points * (inputs + 4) * filled(outputs) * (std::max(tiles, kFetch) + kFetch / 4);
-  const double transforms = tiles * points * (filled(inputs) + filled(outputs)) * kTransform * passes;
+  const double products = points * (inputs + 2) * filled(outputs) * (std::max(tiles, kFetch) + kFetch / 4);
+  const double values = tiles * points * (filled(inputs) + filled(outputs));
+  const double transforms = values * kTransform * passes * (values < kFewValues ? 0.55 : 1);
   // With few outputs the direct sum wastes lanes too, or needs its input in another order.
   const double direct = taps * inputs * std::min(filled(outputs), outputs * 1.25) * std::max(positions, kFetch);
   return (products + transforms) / direct;

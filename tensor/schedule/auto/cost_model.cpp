@@ -15,6 +15,8 @@ constexpr double kCyclesPerStreamed = 1.3;
 constexpr double kLatency = 4;
 constexpr double kCyclesPerTile = 1;
 constexpr double kCyclesPerLoop = 7;
+/// For each further time that the innermost loop starts.
+constexpr double kCyclesPerRestart = 2;
 constexpr double kCyclesAcrossLanes = 5;
 constexpr double kLineBytes = 64;
 
@@ -127,6 +129,15 @@ class Model {
            ((loops & bit(tiling.row)) != 0 ? rows : 1);
   }
 
+  /// Of the innermost loop that stays a loop.
+  double innermost_steps(const Tiling& tiling) const {
+    double steps = 1;
+    for (const int position : tiling.reductions) {
+      if ((tiling.unrolled & bit(position)) == 0) steps = std::ceil(loop(position).extent / tiling.step(position));
+    }
+    return steps;
+  }
+
   double tile_cycles(const Tiling& tiling, double vectors, double rows, double steps) const {
     Load term;
     Load finish;
@@ -167,7 +178,7 @@ class Model {
     const double waits = chain * std::min(1.0, steps * chain / 128) * 1.1;
     const double across = tiling.sums_lanes ? rows * sketch_.accumulators * (kCyclesAcrossLanes + vectors)
                                             : (chains - 1) * vectors * rows;
-    const double loops = steps > 1 ? kCyclesPerLoop : 0;
+    const double loops = steps > 1 ? kCyclesPerLoop + kCyclesPerRestart * (steps / innermost_steps(tiling) - 1) : 0;
     const double crowding = vectors * rows * sketch_.accumulators > 8 && steps == 1 ? 1.05 : 1;
     return steps * std::max(term.cycles() * crowding + (steps > 1 ? 0.1 : 0), waits) + finish.cycles() + across +
            loops + kCyclesPerTile;
