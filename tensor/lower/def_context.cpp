@@ -91,15 +91,17 @@ bool DefContext::is_host_value(Expr e) const {
 }
 
 Expr DefContext::variable_for(Expr extent) {
+  // Each stage checks the extent's reads for its own line, and yet it must stay one variable.
+  const Expr key = ir::simplify(ir::transform(extent, [](Expr e) { return e.is(Op::Require) ? ir::truth(true) : e; }));
   for (const HostBlock& block : blocks_) {
-    if (const auto known = block.extents.find(extent); known != block.extents.end()) return known->second;
+    if (const auto known = block.extents.find(key); known != block.extents.end()) return known->second;
   }
   const Expr variable = ir::dimension("extent");
   const Expr value = on_host(holds(extent, ir::kChecks) ? extent : rewrite::guard_reads(extent, {}, 0));
   emit(ir::stmt(ir::Let{variable, value}));
   const int64_t most = ir::range_of(extent).hi;
   run_time_sizes[variable] = {0, most <= kLargestUsefulBound ? Expr(most) : Expr()};
-  blocks_.back().extents.emplace(extent, variable);
+  blocks_.back().extents.emplace(key, variable);
   return variable;
 }
 

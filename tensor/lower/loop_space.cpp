@@ -17,7 +17,7 @@ using schedule::LoopId;
 using schedule::Nest;
 
 constexpr uint64_t kMaxLanes = 64;
-constexpr int64_t kMaxUnrolledVectors = 32;
+constexpr int64_t kMaxUnrolledVectors = 64;
 
 /// Moves the vectorized loop innermost, which changes no result, and gives it a width that registers can have.
 /// Returns the loops that now stand for it.
@@ -47,7 +47,10 @@ std::vector<LoopId> legalize_vector(Nest& nest, const schedule::Body& body, cons
   if (std::cmp_equal(rounded, width) && rounded <= kMaxLanes) return {loop};
   const auto part = static_cast<int64_t>(std::min<uint64_t>(rounded, std::max(lanes, 2)));
   const auto [outer, inner] = nest.split(loop, part, "vectors", nest.loops[loop].name + "_lane");
-  nest.loops[outer].kind = width <= kMaxUnrolledVectors * part ? LoopKind::Unrolled : LoopKind::Serial;
+  const Exprs extents = nest.extents(bounds);
+  int64_t vectors = extents[outer].int_value();
+  for (const LoopId id : nest.order) vectors *= nest.loops[id].kind == LoopKind::Unrolled ? extents[id].int_value() : 1;
+  nest.loops[outer].kind = vectors <= kMaxUnrolledVectors ? LoopKind::Unrolled : LoopKind::Serial;
   nest.loops[inner].kind = LoopKind::Vectorized;
   return {outer, inner};
 }

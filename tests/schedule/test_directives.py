@@ -108,3 +108,14 @@ def test_an_attached_tensor_reads_a_scans_results_of_two_ranks(tdsl):
     schedule main { picked.compute_at(y, i) }"""
     got = tdsl.run(tdsl.write("p.tdsl", source), {"x": np.arange(9).reshape(3, 3) % 4}, "--direct")["y"]
     np.testing.assert_array_equal(got, [4, 2, 8])
+
+
+def test_a_scan_runs_over_an_extent_that_needs_a_check(tdsl):
+    source = """
+    def main(flags: i32[N], x: i32[N, 3]) -> y {
+      t = if flags[1] != 1 { x + 1 } else { x[1:] }
+      y = cumsum(t, axis=0)
+    }"""
+    x = np.arange(9, dtype=np.int32).reshape(3, 3)
+    got = tdsl.run(tdsl.write("p.tdsl", source), {"flags": np.ones(3, np.int32), "x": x}, "--direct")["y"]
+    np.testing.assert_array_equal(got, x[1:].cumsum(0))

@@ -24,6 +24,9 @@ constexpr double kCyclesPerBarrier = 2500;
 constexpr double kExposed = 0.25;
 /// A group must save this share of its time.
 constexpr double kLeastGain = 0.01;
+/// Not holding a tensor this large in memory is worth some time in itself.
+constexpr double kHugeBytes = 64 << 20;
+constexpr double kCyclesPerHugeByte = 0.3;
 constexpr double kMostRepeats = 1.9;
 constexpr double kLongExtent = 400;
 constexpr double kRisk = 8;
@@ -173,6 +176,15 @@ class Grouper {
     return open > 1 ? kRisk : 1;
   }
 
+  /// It is very large, or grows with the square of an open extent, as attention's scores do.
+  bool is_huge(const StageNode& stage) const {
+    const ir::Exprs& shape = stage.results()[0]->shape;
+    const auto is_squared = [&](Expr extent) {
+      return !extent.is(ir::Op::Constant) && std::ranges::count(shape, extent) > 1;
+    };
+    return ir::known_shape(shape) ? bytes_of(stage) > kHugeBytes : std::ranges::any_of(shape, is_squared);
+  }
+
   /// The share of a stage's traffic that its arithmetic does not hide.
   double exposure(const StageNode& stage) {
     const double moving = 2 * bytes_of(stage) * traffic(2 * bytes_of(stage));
@@ -265,6 +277,8 @@ class Grouper {
       spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest) * risk_of(*guest, {})) * exposure(*guest) +
                  (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
       spilled -= options_.at(guest)[0].gain;
+      const bool is_tamed = is_huge(*guest) && bytes_of(*guest) * share * risk_of(*guest, part) < kHugeBytes / 16;
+      spilled += is_tamed ? bytes_of(*guest) * kCyclesPerHugeByte : 0;
       kept_bytes += bytes_of(*guest) * share * risk_of(*guest, part);
       moved_bytes += bytes_of(*guest) * share * pieces * passes * exposure(*guest);
 
