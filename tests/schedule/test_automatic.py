@@ -103,8 +103,9 @@ def test_attention_needs_memory_linear_in_its_length(tdsl):
     check(tdsl, file, {"q": q, "k": k, "v": v}, softmax(q.astype(float) @ k.transpose(0, 2, 1)) @ v)
     header = tdsl("emit", file, "--as", "header", "--direct", "--threads", 1, "--dim", "T=8192").stdout
     assert int(re.search(r"_WORKSPACE_SIZE (\d+)", header)[1]) < 8192 * 8192 * 4 / 16
-    report = tdsl("bench", file, "--direct", "--threads", 1, "--open", "--dim", "T=2048", "--json", "--seconds", 0)
-    assert json.loads(report.stdout)["workspace_bytes"] < 2048 * 2048 * 4 / 4
+    bench = ("bench", file, "--direct", "--threads", 1, "--open", "--json", "--seconds", 0)
+    short, long = (json.loads(tdsl(*bench, "--dim", f"T={n}").stdout)["workspace_bytes"] for n in (1024, 2048))
+    assert long <= 2 * short
 
 
 def test_repeated_reductions_get_tensors_of_their_own(tdsl):
