@@ -95,6 +95,18 @@ Expr substitute(Expr root, const Exprs& from, const Exprs& to) {
   return substitute(root, std::move(replacements));
 }
 
+Expr replace_values(Expr root, ExprMap replacements) {
+  visit(root, [&](Expr e) {
+    if (e.is(Op::Variable) || e.is(Op::Extent)) replacements.emplace(e, e);
+    for (size_t i = 0; i < e.operands().size(); ++i) {
+      for (const Expr bound : binds(e, i) ? e[i].operands() : std::span<const Expr>())
+        replacements.emplace(bound, bound);
+    }
+    return !e.is(Op::Extent);
+  });
+  return transform(root, [](Expr e) { return e; }, replacements);
+}
+
 std::span<const Expr> free_variables(Expr e) {
   if (e->free_variables) return *e->free_variables;
   Exprs found;

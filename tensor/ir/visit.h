@@ -32,6 +32,9 @@ Expr transform(Expr root, FunctionRef<Expr(Expr)> rule, ExprMap& memo);
 Expr substitute(Expr root, ExprMap replacements);
 Expr substitute(Expr root, const Exprs& from, const Exprs& to);
 
+/// Replaces nodes that are not variables, but neither in ranges nor in `Extent` nodes: a shape stays as it is.
+Expr replace_values(Expr root, ExprMap replacements);
+
 /// The variables that `e` needs from outside, dimensions aside: its own, those of their ranges, and those of the
 /// tensors that it reads. Each comes after those that its range uses.
 std::span<const Expr> free_variables(Expr e);

@@ -21,7 +21,7 @@ constexpr int64_t kLargeDimension = 1 << 16;
 /// The value of an index with each loop at its middle.
 std::optional<int64_t> usual_value(Expr e) {
   const auto middle = [](Expr node) {
-    if (!node.is(Op::Variable)) return node;
+    if (!node.is(Op::Variable) || node.type() != i64) return node;
     return node.operands().empty() ? Expr(kLargeDimension)
                                    : ir::simplify((min(node.extent(), kLargeDimension) - 1) / 2);
   };

@@ -37,7 +37,7 @@ std::optional<Contraction> Contraction::in(const Definition& definition) {
       if (e.is(Op::Reduce) || e.is(Op::Fold)) reductions.push_back(e);
       const bool chooses = e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or);
       is_guarded |= chooses && holds(e, ir::kLoops) && !holds(e[0], ir::kLoops);
-      return holds(e, ir::kLoops) && !e.is(Op::Reduce) && !e.is(Op::Fold);
+      return holds(e, ir::kLoops) && !e.is(Op::Reduce) && !e.is(Op::Fold) && !e.is(Op::Extent);
     });
   }
   return reductions.size() == 1 && !is_guarded ? of(reductions[0]) : std::nullopt;
@@ -63,7 +63,7 @@ Expr sum_over(const Exprs& axes, Expr term) { return axes.empty() ? term : ir::r
 Exprs with_replaced(const Definition& definition, Expr node, Expr replacement) {
   Exprs elements;
   for (const Expr element : definition.elements)
-    elements.push_back(ir::simplify(ir::substitute(element, {node}, {replacement})));
+    elements.push_back(ir::simplify(ir::replace_values(element, {{node, replacement}})));
   return elements;
 }
 

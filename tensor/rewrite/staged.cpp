@@ -29,7 +29,7 @@ bool is_costly(Expr root) {
   ir::visit(root, [&](Expr e) {
     found |= e.is(Op::Reduce) ||
              (is_float(e.dtype()) && ((e.op() >= Op::Exp && e.op() <= Op::Atan) || e.is(Op::Pow) || e.is(Op::Sqrt)));
-    return !found;
+    return !found && !e.is(Op::Extent);
   });
   return found;
 }
@@ -56,7 +56,7 @@ class Stager {
   };
 
   Expr visit(Expr e, const Exprs& around, bool is_term, Nest& nest) {
-    if (e.is(Op::Variable) || e.is(Op::Fold) || !is_costly(e)) return e;
+    if (e.is(Op::Variable) || e.is(Op::Fold) || e.is(Op::Extent) || !is_costly(e)) return e;
     if (const auto known = nest.memo.find(e); known != nest.memo.end()) return known->second;
     Expr result = should_leave(e, around, is_term, nest) ? taken_out(e, axes_used(e, around)) : Expr();
     if (!result) {
@@ -71,7 +71,7 @@ class Stager {
                            : e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or) ? 1
                                                                                : operands.size();
       for (size_t i = 0; i < count; ++i) operands[i] = visit(operands[i], around, is_term, nest);
-      result = ir::substitute(ir::rebuild(e, operands), guarded_copies(e, nest));
+      result = ir::replace_values(ir::rebuild(e, operands), guarded_copies(e, nest));
     }
     return nest.memo[e] = result;
   }

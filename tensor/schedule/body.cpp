@@ -40,7 +40,8 @@ bool may_speculate(const Candidate& candidate) {
 
 void find_candidates(Expr e, bool is_guarded, std::set<std::pair<uint32_t, bool>>& seen,
                      std::vector<Candidate>& found) {
-  if (!holds(e, ir::kLoops) || e.is(Op::Fold) || !seen.emplace(e->serial, is_guarded).second) return;
+  if (!holds(e, ir::kLoops) || e.is(Op::Fold) || e.is(Op::Extent) || !seen.emplace(e->serial, is_guarded).second)
+    return;
   if (e.is(Op::Reduce)) {
     const Candidate candidate = flattened(e, is_guarded);
     const auto known = std::ranges::find(found, e, &Candidate::reduction);
@@ -87,7 +88,7 @@ Body Body::of(Exprs axes, Exprs elements) {
     body.is_guarded |= candidate.is_guarded;
     totals.emplace(candidate.reduction, body.accumulators.back().total);
   }
-  for (Expr& result : body.results) result = ir::substitute(result, totals);
+  for (Expr& result : body.results) result = ir::replace_values(result, totals);
   return body;
 }
 

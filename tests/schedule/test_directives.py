@@ -119,3 +119,13 @@ def test_a_scan_runs_over_an_extent_that_needs_a_check(tdsl):
     x = np.arange(9, dtype=np.int32).reshape(3, 3)
     got = tdsl.run(tdsl.write("p.tdsl", source), {"flags": np.ones(3, np.int32), "x": x}, "--direct")["y"]
     np.testing.assert_array_equal(got, x[1:].cumsum(0))
+
+
+def test_a_reduction_in_an_extent_is_not_the_tensors_own(tdsl):
+    source = """
+    def main(x: f32[3, 2]) -> y {
+      t = if any[k: 3](x[k, 1] > 9) { x * 2 } else { x[1:] }
+      y[i: shape(t)[0], j: 2] = t[i, j] + t[shape(t)[0] - 1, j]
+    }"""
+    x = np.arange(6, dtype=np.float32).reshape(3, 2)
+    np.testing.assert_array_equal(tdsl.run(tdsl.write("p.tdsl", source), {"x": x}, "--direct")["y"], x[1:] + x[2])
