@@ -7,6 +7,8 @@ import subprocess
 import sys
 
 PARTS = ("matmul", "networks", "pipelines", "costs")
+# Idle threads sleep within the pause between turns: after 20 ms, and 2^26 cycles.
+SPINNING = {"KMP_BLOCKTIME": "20", "OPENBLAS_THREAD_TIMEOUT": "26"}
 
 
 def main() -> int:
@@ -27,7 +29,7 @@ def main() -> int:
             print(f"\n{part}, {threads} thread{'s' if threads > 1 else ''}\n", flush=True)
             counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "HL_NUM_THREADS"), str(threads))
             command = [sys.executable, "-m", "bench", "--here", "--threads", str(threads), part]
-            failed |= subprocess.run(command, env=os.environ | counts, check=False).returncode != 0
+            failed |= subprocess.run(command, env=os.environ | counts | SPINNING, check=False).returncode != 0
     return int(failed)
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import subprocess
 import tempfile
 import time
@@ -15,10 +16,11 @@ from numpy.typing import NDArray
 ROOT = Path(__file__).resolve().parent.parent
 TDSL = ROOT / "build/bin/tdsl"
 PROGRAMS = ROOT / "bench/programs"
-ROUNDS = 5
-ROUND_SECONDS = 0.25
+# A shared machine changes speed from one second to the next, so the turns are many and short.
+ROUNDS = 16
+ROUND_SECONDS = 0.06
 # Long enough for the last rival's threads to stop spinning.
-PAUSE_SECONDS = 0.25
+PAUSE_SECONDS = 0 if os.environ.get("OMP_NUM_THREADS") == "1" else 0.1
 
 Array = NDArray[Any]
 Call = Callable[[], object]

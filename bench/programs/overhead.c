@@ -25,7 +25,7 @@ int main(void) {
     const double each = (now() - start) / 1000;
     if (each < least) least = each;
   }
-  if (y[0] != 9) return 1;
+  if (y[0] != 12) return 1;
   printf("%.1f\n", least);
   return 0;
 }

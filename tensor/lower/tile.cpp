@@ -4,6 +4,7 @@
 
 #include "tensor/arith/fold.h"
 #include "tensor/arith/simplify.h"
+#include "tensor/ir/intrinsic.h"
 #include "tensor/lower/reducers.h"
 
 namespace tdsl::lowering {
@@ -175,6 +176,7 @@ Stmt Tile::build() {
   Stmts statements;
   allocate_registers(statements, cells, ir::product(ir::extents_of(indices_of(kept))));
   statements.push_back(wrap(kept, clear(nest_.body.accumulators, cells, index)));
+  statements.push_back(prefetch_partials());
   statements.push_back(accumulate(cells, index));
 
   const Buffers totals = own.empty() ? cells : make_buffers("total");
@@ -184,6 +186,21 @@ Stmt Tile::build() {
   }
   statements.push_back(conclude(totals, linear_index(indices_of(outputs_))));
   return ir::block(statements);
+}
+
+// They are needed as soon as the tile's loops end, and have usually left the nearer caches since the last block.
+Stmt Tile::prefetch_partials() const {
+  const Expr lane = nest_.space.lane();
+  if (carried_.empty() || outputs_.size() < 2 || !lane || nest_.space.levels().back().reduces) return nullptr;
+  const Expr buffer = partials_[0][0];
+  const Expr offset = partial_offset(output_indices(), linear_index(shared_));
+  const auto hint = [&](Expr at) {
+    return ir::stmt(ir::Evaluate{
+        ir::prefetch(ir::address_of(buffer, ir::simplify(ir::substitute(offset, {lane}, {at})), buffer.dtype()))});
+  };
+  const bool fills_line = lane.extent().int_value() * size_of(buffer.dtype()) >= 64;
+  return wrap({outputs_.begin(), outputs_.end() - 1},
+              ir::block({hint(0), fills_line ? hint(lane.extent() - 1) : nullptr}));
 }
 
 Stmt Tile::accumulate(const Buffers& cells, Expr index) {

@@ -38,6 +38,7 @@ class Tile {
   ir::Exprs output_indices() const;
   ir::Expr partial_offset(const ir::Exprs& indices, ir::Expr share) const;
 
+  ir::Stmt prefetch_partials() const;
   ir::Stmt accumulate(const Buffers& cells, ir::Expr index);
   ir::Stmt collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own,
                     const Buffers& totals) const;

@@ -18,6 +18,7 @@ constexpr double kGoodBalance = 0.9;
 /// The terms that a block of a packed operand holds, and those taken at a time from one that is only streamed.
 constexpr double kPackedDepth = 320;
 constexpr double kStreamedDepth = 8;
+constexpr int kStreamedVectors = 4;
 /// Of the second cache, for the block of an operand that is read again and again while the other passes through.
 constexpr double kResidentShare = 0.42;
 constexpr double kTransposedRun = 32;
@@ -42,6 +43,12 @@ class LoopDirector {
         l2_(static_cast<double>(survey.target.l2_bytes)) {
     const std::vector<Tiling> tilings = tilings_of(sketch_, survey.target, kTilingOptions);
     tiling_ = tilings[survey.choices.pick(stage.name, "tile", tilings.size())];
+    // Memory feeds several rows at once best when each gives a line or two at a time.
+    const Access* right = tiling_.row < 0 && !tiling_.sums_lanes && operand(false) != nullptr ? operand(true) : nullptr;
+    if (right != nullptr && is_streamed(*right, right->loops)) {
+      tiling_.vectors = std::min(tiling_.vectors, kStreamedVectors);
+      tiling_.chains = 1;
+    }
   }
 
   /// Its arithmetic, or its traffic where that takes longer.
@@ -172,6 +179,11 @@ class LoopDirector {
     return found;
   }
 
+  /// It comes from far away as it lies, while the loops of `set` run.
+  bool is_streamed(const Access& access, LoopSet set) const {
+    return tiling_.packed.empty() && !access.is_constant && sketch_.footprint(access, set) > 4 * l2_;
+  }
+
   /// For a product of a left operand, whose elements are broadcast, and a right one, which fills the vectors. Either
   /// a block of the right stays in the second cache while rows of the left pass, or the other way about.
   bool order_contraction() {
@@ -197,7 +209,7 @@ class LoopDirector {
     double right_bytes = sketch_.footprint(*right, ~batch);
 
     const bool is_packed = std::ranges::count(tiling_.packed, right - sketch_.accesses.data()) > 0;
-    const bool is_streamed = !is_packed && !right->is_constant && right_bytes > 4 * l2_ && count_of(rows) < 6;
+    const bool streams = is_streamed(*right, ~batch) && count_of(rows) < 6;
     bool keeps_right = !right->is_constant
                            ? is_packed || right_bytes < left_bytes
                            : right_bytes <= l1_ * 0.75 || (right_bytes <= l2_ / 2 && left_bytes > l2_ / 2);
@@ -209,9 +221,9 @@ class LoopDirector {
     const auto [row_parts, column_parts] = parts_for(rows, columns, right_bytes * (is_packed ? 8 : 1) > left_bytes);
 
     const double terms = count_of(terms_);
-    double depth = is_packed     ? kPackedDepth * scale / tiling_.chains
-                   : is_streamed ? kStreamedDepth / tiling_.chains
-                                 : HUGE_VAL;
+    double depth = is_packed ? kPackedDepth * scale / tiling_.chains
+                   : streams ? kStreamedDepth / tiling_.chains
+                             : HUGE_VAL;
     if (right->is_constant && !keeps_right && count_of(rows) > 1) {
       depth = terms * l2_ / 6 * scale / (right_bytes / count_of(columns));
       if (right_bytes > left_bytes)
@@ -221,8 +233,7 @@ class LoopDirector {
     left_bytes *= count_of(terms_) / terms;
     right_bytes *= count_of(terms_) / terms;
 
-    const double most_columns =
-        keeps_right && !is_streamed ? count_of(columns) * l2_ / 2 * scale / right_bytes : HUGE_VAL;
+    const double most_columns = keeps_right && !streams ? count_of(columns) * l2_ / 2 * scale / right_bytes : HUGE_VAL;
     const double most_rows = keeps_right ? HUGE_VAL : count_of(rows) * l2_ * kResidentShare * scale / left_bytes;
     append(order_, block(columns, most_columns, column_parts));
     append(order_, block(rows, most_rows, row_parts));
