@@ -278,6 +278,10 @@ inline Expr negate(Expr a) { return unary(Op::Not, a); }
 constexpr bool is_unary(Op op) { return op >= Op::Cast && op <= Op::Atan; }
 constexpr bool is_binary(Op op) { return op >= Op::Add && op <= Op::Le; }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Le; }
+/// On floats, each takes a dozen instructions or more.
+constexpr bool is_transcendental(Op op) { return (op >= Op::Exp && op <= Op::Atan) || op == Op::Pow; }
+/// Its first operand decides whether the others are needed.
+constexpr bool is_conditional(Op op) { return op == Op::Select || op == Op::And || op == Op::Or; }
 
 /// The value of an integer or `boolean` constant, or of one broadcast.
 std::optional<int64_t> constant_value(Expr e);

@@ -20,7 +20,7 @@ void add_size(ir::Stmt s, std::unordered_set<Expr>& seen, int64_t& size) {
   for (const Expr root : store != nullptr ? ir::Exprs{store->value, store->predicate} : ir::Exprs()) {
     ir::visit(root, [&](Expr e) {
       if (!seen.insert(e).second || e.operands().empty() || (e.dtype() == i64 && !holds(e, ir::kReads))) return false;
-      size += (e.op() >= Op::Exp && e.op() <= Op::Atan) || e.is(Op::Pow) ? kFunctionSize : 1;
+      size += is_transcendental(e.op()) ? kFunctionSize : 1;
       return true;
     });
   }

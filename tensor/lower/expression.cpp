@@ -4,6 +4,7 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/lower/reducers.h"
+#include "tensor/rewrite/staged.h"
 
 namespace tdsl::lowering {
 namespace {
@@ -12,8 +13,6 @@ using ir::Expr;
 using ir::Exprs;
 using ir::Op;
 
-/// A reduction of no more terms than this becomes straight-line code.
-constexpr int64_t kMaxUnrolledTerms = 25;
 /// Deeper than any loop of a nest, so that sums put a fold's step last.
 constexpr int kFoldDepth = 1 << 20;
 
@@ -80,7 +79,7 @@ Expr ExpressionLowering::lower_reduction(Expr e, const Need& need) {
   const Exprs axes(e.operands().begin(), e.operands().end() - 1);
   const std::optional<int64_t> terms = ir::constant_value(ir::product(ir::extents_of(axes)));
   const std::optional<int64_t> count = ir::constant_value(axis.extent());
-  if (count && *count <= kMaxUnrolledTerms && terms && *terms <= kMaxUnrolledTerms &&
+  if (count && *count <= rewrite::kFewTerms && terms && *terms <= rewrite::kFewTerms &&
       !holds(e.operands().back(), ir::kLoops)) {
     Exprs state = empty;
     for (int64_t n = 0; n < *count; ++n) {

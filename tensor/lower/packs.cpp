@@ -13,7 +13,6 @@ using ir::Expr;
 using ir::Exprs;
 using ir::Op;
 
-constexpr int64_t kLineBytes = 64;
 constexpr int64_t kMaxPrefetchedLines = 16;
 /// A packed constant may be this many times the size of its source, and this many elements more.
 constexpr double kMaxGrowth = 16;

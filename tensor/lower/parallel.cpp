@@ -10,8 +10,6 @@ using ir::Expr;
 using ir::LoopKind;
 using ir::Stmt;
 
-constexpr int64_t kLineBytes = 64;
-
 constexpr auto kSame = [](Expr e) { return e; };
 
 const ir::For* as_parallel(Stmt s) {

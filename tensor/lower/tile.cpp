@@ -16,9 +16,6 @@ using ir::Stmt;
 using ir::Stmts;
 using schedule::Accumulator;
 
-/// Unrolled reduction loops get accumulators of their own while the tile holds no more than this.
-constexpr int64_t kMaxSplitAccumulators = 12;
-
 Exprs load_state(const Exprs& buffers, Expr index, Expr predicate = ir::truth(true)) {
   Exprs state;
   for (const Expr buffer : buffers) state.push_back(ir::load(buffer, index, predicate));
@@ -153,7 +150,7 @@ std::vector<int> Tile::levels_with_own_accumulators() const {
     if (levels[level].reduces && levels[level].bound() != 1) own.push_back(level);
   }
   // They are there to hide the latency of floating-point adds in a loop.
-  if (innermost_serial < 0 || registers > kMaxSplitAccumulators || !is_float(nest_.body.accumulators[0].term.dtype()))
+  if (innermost_serial < 0 || registers > schedule::kMaxChained || !is_float(nest_.body.accumulators[0].term.dtype()))
     own.clear();
   if (nest_.space.lane() && levels.back().reduces) own.push_back(nest_.space.size() - 1);
   return own;
@@ -198,7 +195,7 @@ Stmt Tile::prefetch_partials() const {
     return ir::stmt(ir::Evaluate{
         ir::prefetch(ir::address_of(buffer, ir::simplify(ir::substitute(offset, {lane}, {at})), buffer.dtype()))});
   };
-  const bool fills_line = lane.extent().int_value() * size_of(buffer.dtype()) >= 64;
+  const bool fills_line = lane.extent().int_value() * size_of(buffer.dtype()) >= kLineBytes;
   return wrap({outputs_.begin(), outputs_.end() - 1},
               ir::block({hint(0), fills_line ? hint(lane.extent() - 1) : nullptr}));
 }

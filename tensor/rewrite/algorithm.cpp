@@ -3,6 +3,7 @@
 #include "tdsl/text.h"
 #include "tensor/ir/fail.h"
 #include "tensor/rewrite/algorithms.h"
+#include "tensor/rewrite/staged.h"
 #include "tensor/rewrite/winograd.h"
 
 namespace tdsl::rewrite {

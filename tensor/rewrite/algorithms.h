@@ -5,7 +5,6 @@
 
 namespace tdsl::rewrite {
 
-std::optional<ir::Exprs> stage_reductions(const Definition& definition);
 std::optional<ir::Exprs> scale_weights(const Definition& definition);
 std::optional<ir::Exprs> select_term(const Definition& definition);
 std::optional<ir::Exprs> multiply_integers(const Definition& definition);

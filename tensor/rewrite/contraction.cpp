@@ -17,9 +17,6 @@ std::optional<Contraction> Contraction::of(Expr e) {
     found.axes.insert(found.axes.end(), e.operands().begin(), e.operands().end() - 1);
     e = e.operands().back();
   }
-  const auto is_box = [](Expr axis) {
-    return axis.first() == 0 && !holds(axis.extent(), ir::kIndices | ir::kReads) && ir::range_of(axis.extent()).lo >= 0;
-  };
   if (found.axes.empty() || !e.is(Op::Mul) || holds(e, ir::kLoops | ir::kChecks) ||
       !std::ranges::all_of(found.axes, is_box))
     return {};
@@ -35,12 +32,16 @@ std::optional<Contraction> Contraction::in(const Definition& definition) {
   for (const Expr element : definition.elements) {
     ir::visit(element, [&](Expr e) {
       if (e.is(Op::Reduce) || e.is(Op::Fold)) reductions.push_back(e);
-      const bool chooses = e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or);
+      const bool chooses = is_conditional(e.op());
       is_guarded |= chooses && holds(e, ir::kLoops) && !holds(e[0], ir::kLoops);
       return holds(e, ir::kLoops) && !e.is(Op::Reduce) && !e.is(Op::Fold) && !e.is(Op::Extent);
     });
   }
   return reductions.size() == 1 && !is_guarded ? of(reductions[0]) : std::nullopt;
+}
+
+bool is_box(Expr axis) {
+  return axis.first() == 0 && !holds(axis.extent(), ir::kIndices | ir::kReads) && ir::range_of(axis.extent()).lo >= 0;
 }
 
 bool is_constant_read(Expr e) {

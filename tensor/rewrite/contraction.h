@@ -22,6 +22,8 @@ struct Contraction {
   static std::optional<Contraction> in(const Definition& definition);
 };
 
+/// Whether an axis could be a tensor's own: it starts at 0, and its extent is the same everywhere.
+bool is_box(ir::Expr axis);
 bool is_constant_read(ir::Expr e);
 /// Whether the definition has an axis along which `e` stays the same.
 bool is_reused(ir::Expr e, const Definition& definition);

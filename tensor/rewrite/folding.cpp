@@ -38,7 +38,7 @@ bool is_worth_folding(const ir::Operation* operation) {
   double terms = 1;
   for (const Expr root : expressions_of(operation)) {
     ir::visit(root, [&](Expr e) {
-      is_costly |= (e.op() >= Op::Exp && e.op() <= Op::Atan) || e.is(Op::Pow);
+      is_costly |= is_transcendental(e.op());
       for (size_t i = 0; i < e.operands().size(); ++i) {
         if (binds(e, i) && !e[i].operands().empty()) terms *= most(e[i].extent());
       }

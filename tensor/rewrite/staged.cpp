@@ -1,8 +1,9 @@
+#include "tensor/rewrite/staged.h"
+
 #include <algorithm>
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
-#include "tensor/rewrite/algorithms.h"
 #include "tensor/rewrite/contraction.h"
 #include "tensor/rewrite/guard_reads.h"
 
@@ -13,8 +14,6 @@ using ir::Expr;
 using ir::Exprs;
 using ir::Op;
 
-/// A reduction of no more terms is straight-line code, which needs no loops of its own.
-constexpr double kFewTerms = 25;
 /// Work is taken out if it would be repeated this often.
 constexpr double kManyRepeats = 4;
 
@@ -27,8 +26,7 @@ double points_of(const Exprs& axes) {
 bool is_costly(Expr root) {
   bool found = false;
   ir::visit(root, [&](Expr e) {
-    found |= e.is(Op::Reduce) ||
-             (is_float(e.dtype()) && ((e.op() >= Op::Exp && e.op() <= Op::Atan) || e.is(Op::Pow) || e.is(Op::Sqrt)));
+    found |= e.is(Op::Reduce) || (is_float(e.dtype()) && (is_transcendental(e.op()) || e.is(Op::Sqrt)));
     return !found && !e.is(Op::Extent);
   });
   return found;
@@ -67,9 +65,7 @@ class Stager {
         operands.back() = visit(operands.back(), inner, true, nest);
       }
       // What a condition guards stays where it is.
-      const size_t count = e.is(Op::Reduce)                                    ? 0
-                           : e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or) ? 1
-                                                                               : operands.size();
+      const size_t count = e.is(Op::Reduce) ? 0 : is_conditional(e.op()) ? 1 : operands.size();
       for (size_t i = 0; i < count; ++i) operands[i] = visit(operands[i], around, is_term, nest);
       result = ir::replace_values(ir::rebuild(e, operands), guarded_copies(e, nest));
     }
@@ -78,7 +74,7 @@ class Stager {
 
   /// What was taken out of a condition is there for the arms too.
   static ir::ExprMap guarded_copies(Expr e, const Nest& nest) {
-    return e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or) ? nest.memo : ir::ExprMap();
+    return is_conditional(e.op()) ? nest.memo : ir::ExprMap();
   }
 
   static bool should_leave(Expr e, const Exprs& around, bool is_term, Nest& nest) {
@@ -94,10 +90,6 @@ class Stager {
   /// A read of a new tensor that holds `e`; null if there can be none.
   Expr taken_out(Expr e, const Exprs& axes) {
     if (const auto known = tensors_.find(e); known != tensors_.end()) return known->second;
-    const auto is_box = [](Expr axis) {
-      return axis.first() == 0 && !holds(axis.extent(), ir::kIndices | ir::kReads) &&
-             ir::range_of(axis.extent()).lo >= 0;
-    };
     if (!std::ranges::all_of(axes, is_box) || holds(guard_reads(e, facts_, 0), ir::kChecks)) return {};
     const ir::Tensor made =
         ir::make_compute("part", axes, ir::simplify(tensor({e}, axes)[0]), definition_.requirements);

@@ -52,7 +52,7 @@ void find_candidates(Expr e, bool is_guarded, std::set<std::pair<uint32_t, bool>
     }
     return;
   }
-  const bool chooses = e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or);
+  const bool chooses = is_conditional(e.op());
   for (size_t i = 0; i < e.operands().size(); ++i) find_candidates(e[i], is_guarded || (chooses && i > 0), seen, found);
 }
 

@@ -8,6 +8,9 @@
 
 namespace tdsl::schedule {
 
+/// Each step of an unrolled reduction loop gets accumulators of its own, while a tile then has no more than this.
+inline constexpr int kMaxChained = 12;
+
 struct Accumulator {
   ir::Reducer reducer;
   ir::Expr term;

@@ -6,6 +6,9 @@
 
 namespace tdsl {
 
+/// Of a cache. Where lines are longer, only speed differs.
+inline constexpr int kLineBytes = 64;
+
 struct Target {
   enum class Family : uint8_t { X86, AArch64, Arm, RiscV, Wasm };
 

@@ -80,7 +80,7 @@ class ReadChecker {
 
   void check(Expr e) {
     if (!holds(e, ir::kReads) || e.is(Op::Variable) || !seen_.insert(e).second) return;
-    if (e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or)) return check(e[0]);
+    if (is_conditional(e.op())) return check(e[0]);
     if (e.is(Op::Fold)) {
       const ir::FoldView fold(e);
       for (const Expr initial : fold.initial) check(initial);

@@ -43,7 +43,7 @@ Wording wording_of(Op op) {
   throw error;
 }
 
-bool needs_floats(Op op) { return op == Op::Sqrt || (op >= Op::Exp && op <= Op::Atan) || op == Op::Pow; }
+bool needs_floats(Op op) { return op == Op::Sqrt || is_transcendental(op); }
 
 void check_type(Op op, Value value) {
   const DType type = value.dtype();

@@ -18,7 +18,6 @@ constexpr double kCyclesPerLoop = 7;
 /// For each further time that the innermost loop starts.
 constexpr double kCyclesPerRestart = 2;
 constexpr double kCyclesAcrossLanes = 5;
-constexpr double kLineBytes = 64;
 
 /// Instructions, by the unit that runs them.
 struct Load {
@@ -106,7 +105,7 @@ class Model {
 
   bool should_pack(const Access& access, const Tiling& tiling) const {
     if (!access.is_term || access.is_constant || !access.uses(tiling.vector) || access.uses(tiling.row)) return false;
-    if (std::ranges::any_of(sketch_.loops, &SketchLoop::is_entangled)) return false;
+    if (!sketch_.is_regular()) return false;
     if (std::ranges::count(sketch_.accesses, access.tensor, &Access::tensor) > 2) return false;
     const double reuse = reuse_of(access, tiling);
     if (access.strides[tiling.vector] != 1) return reuse >= 2;

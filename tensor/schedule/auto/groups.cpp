@@ -130,7 +130,7 @@ class Grouper {
   bool is_regular(const StageNode& stage) {
     const Body& body = survey_.outline(stage).body;
     const bool has_checks = std::ranges::any_of(body.expressions(), [](Expr e) { return holds(e, ir::kChecks); });
-    return !has_checks && std::ranges::none_of(sketch_of(stage).loops, &SketchLoop::is_entangled);
+    return !has_checks && sketch_of(stage).is_regular();
   }
 
   /// The producers that only the host needs, at first or second hand, consumers first.

@@ -193,7 +193,7 @@ class Inliner {
       use.read = e;
       uses_[&survey_.schedule.stage_of(e.tensor())].push_back(use);
     }
-    const bool chooses = e.is(Op::Select) || e.is(Op::And) || e.is(Op::Or);
+    const bool chooses = is_conditional(e.op());
     for (size_t i = 0; i < e.operands().size(); ++i) {
       use.is_guarded |= chooses && i > 0;
       use.is_summand = e.is(Op::Reduce) && e.reducer() == ir::Reducer::Sum;

@@ -189,8 +189,8 @@ class LoopDirector {
   bool order_contraction() {
     const Access* left = operand(false);
     const Access* right = operand(true);
-    const bool is_regular = std::ranges::none_of(sketch_.loops, &SketchLoop::is_entangled);
-    if (left == nullptr || right == nullptr || !is_regular || sketch_.loops[tiling_.vector].reduces) return false;
+    if (left == nullptr || right == nullptr || !sketch_.is_regular() || sketch_.loops[tiling_.vector].reduces)
+      return false;
     // In a stencil the vectors are each used at one place, and the weights are too few to matter.
     const auto is_used = [&](int position) { return right->uses(position) || sketch_.loops[position].extent == 1; };
     if (std::ranges::all_of(sketch_.output_loops(), is_used) && count_of(terms_) <= 2 * kStreamedDepth) return false;
@@ -276,8 +276,7 @@ class LoopDirector {
   }
 
   void order_plainly() {
-    const bool is_regular = std::ranges::none_of(sketch_.loops, &SketchLoop::is_entangled);
-    const int across = is_regular && tiling_.packed.empty() ? transposed_loop() : -1;
+    const int across = sketch_.is_regular() && tiling_.packed.empty() ? transposed_loop() : -1;
     Runs dense = tile_loops([&](int position) { return position == across; });
     append(order_,
            tile_loops([&](int position) { return position != across && (across < 0 || position != tiling_.vector); }));
@@ -287,7 +286,7 @@ class LoopDirector {
       append(order_, dense);
     }
     pack_at_ = sketch_.outer.empty() ? kNoLoop : sketch_.outer.back().id;
-    if (!is_regular || threads_ == 1 || terms_.empty() || !tiling_.packed.empty() || count_of(order_) > 2 ||
+    if (!sketch_.is_regular() || threads_ == 1 || terms_.empty() || !tiling_.packed.empty() || count_of(order_) > 2 ||
         !std::ranges::all_of(order_, &Run::is_known))
       return;
     if (count_of(terms_) < kReductionShares * 16) return;

@@ -281,6 +281,8 @@ bool Sketch::has_integer_terms() const {
   return std::ranges::any_of(accesses, [](const Access& a) { return a.is_term && !is_float(a.tensor->dtype); });
 }
 
+bool Sketch::is_regular() const { return std::ranges::none_of(loops, &SketchLoop::is_entangled); }
+
 void Sketch::cut(const Part& piece) {
   for (const int position : piece.empty() ? std::vector<int>() : output_loops()) {
     SketchLoop& loop = loops[position];

@@ -93,6 +93,8 @@ struct Sketch {
   /// How many steps of a short loop `window` one step of `row` is, if they meet the same elements; else 0.
   double overlap(const Access& access, int row, int window) const;
   bool has_integer_terms() const;
+  /// No loop is entangled.
+  bool is_regular() const;
 
   /// For a host: keeps so much of each loop, and moves the rest to `outer`.
   void cut(const Part& piece);

@@ -37,7 +37,7 @@ double cost_of_operation(Expr node) {
   constexpr double kFunction = 16;
   constexpr double kDivision = 7;
   if (node.is(Op::Pow)) return 3 * kFunction;
-  if (node.op() >= Op::Exp && node.op() <= Op::Atan) return kFunction;
+  if (is_transcendental(node.op())) return kFunction;
   if (node.is(Op::Sqrt) || node.is(Op::Div) || node.is(Op::Mod)) return kDivision;
   return is_unary(node.op()) || is_binary(node.op()) || node.is(Op::Select) || node.is(Op::Fma) ? 1 : 0;
 }

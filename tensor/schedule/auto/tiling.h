@@ -5,9 +5,6 @@
 
 namespace tdsl::schedule {
 
-/// A tile with no more accumulators gives each step of an unrolled reduction its own, as lowering does.
-inline constexpr int kMaxChained = 12;
-
 struct Tiling {
   /// The loop across the lanes, or -1; how many lanes; and how many vectors of them the tile holds.
   int vector = -1;
