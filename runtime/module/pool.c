@@ -214,7 +214,7 @@ static void share(tdsl_task_fn task, void* closure, int64_t count, int threads) 
   if (others == 0 && notices_fork()) forget_workers();
 }
 
-void tdsl_pool_run(tdsl_task_fn task, void* closure, int64_t count, int64_t thread_limit) {
+void tdsl_pool_for(tdsl_task_fn task, void* closure, int64_t count, int64_t thread_limit) {
   if (count > 1 && try_to_own()) {
     int threads = at_most(count, at_most(thread_limit, pool_size()));
     if (threads > pool->workers + 1) start_workers(threads - 1);

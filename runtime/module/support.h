@@ -1,4 +1,5 @@
 // What compiled modules call on Linux. Each module gets a private copy of the parts that it uses.
+// No name here may end as an entry point's does, in `_run` say, or some module's own name would be the same.
 #pragma once
 
 #include <stdint.h>
@@ -11,7 +12,7 @@ typedef void (*tdsl_task_fn)(void* closure, int64_t index);
 
 /// Runs `task` for each index in 0..count, on at most `thread_limit` threads of which the caller is one. While the
 /// pool is busy with another loop, the caller runs them all.
-void tdsl_pool_run(tdsl_task_fn task, void* closure, int64_t count, int64_t thread_limit);
+void tdsl_pool_for(tdsl_task_fn task, void* closure, int64_t count, int64_t thread_limit);
 /// 0 restores the default: TDSL_NUM_THREADS, or else `tdsl_usable_cpus`.
 int32_t tdsl_pool_resize(int64_t threads);
 /// Joins the threads, unless a loop is running. A later loop starts them again.

@@ -129,3 +129,15 @@ def test_super_resolution_is_a_small_part_of_a_plain_c_program(tdsl, shared, rea
 
     sections = re.findall(r"(?m)^(\.\S+) +(\d+)", run("size", "-A", tdsl.folder / "libsuper_resolution.a").decode())
     assert sum(int(size) for name, size in sections if not name.startswith((".rodata.weights", ".bss"))) < 100_000
+
+
+def test_no_module_can_export_a_name_that_the_runtime_has(tdsl):
+    file = tdsl.write("pool.tdsl", "def main(x: f32[N]) -> y { y = x + 1 }")
+    endings = tuple(re.findall(r"\btdsl_pool(_\w+)[(;]", tdsl("emit", file, "--as", "header", "--direct").stdout))
+    runtime = re.findall(r"\btdsl_\w+(?=\()", (HERE.parents[1] / "runtime/module/support.h").read_text())
+    assert "_run" in endings
+    assert [name for name in runtime if name.endswith(endings)] == []
+
+    tdsl.write("threads.tdsl", "schedule main { a, b = y.split(y.axis(0), 2); y.parallel(a) }")
+    got = tdsl.run(file, {"x": np.float32(range(9))}, "--schedule", "threads.tdsl", "--threads", 2, "--direct")
+    assert got["y"].tolist() == list(range(1, 10))

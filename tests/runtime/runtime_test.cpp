@@ -24,7 +24,7 @@ using namespace std::chrono_literals;
 
 template <class Task>
 void run(int64_t count, int64_t limit, Task task) {
-  tdsl_pool_run([](void* closure, int64_t i) { (*static_cast<Task*>(closure))(i); }, &task, count, limit);
+  tdsl_pool_for([](void* closure, int64_t i) { (*static_cast<Task*>(closure))(i); }, &task, count, limit);
 }
 
 bool runs_each_once(int64_t count) {

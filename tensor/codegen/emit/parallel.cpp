@@ -76,7 +76,7 @@ void emit_parallel(Emitter& emitter, const ir::For& loop) {
   const auto run_built_in = [&]() -> Value* {
     if (emitter.machine.hosted) {
       Value* limit = builder.getInt64(emitter.machine.thread_limit);
-      emit_call(emitter, "tdsl_pool_run", builder.getVoidTy(), {task, closure, count, limit});
+      emit_call(emitter, "tdsl_pool_for", builder.getVoidTy(), {task, closure, count, limit});
       return nullptr;
     }
     emitter.loop({loop.index, 0, loop.extent}, [&] {

@@ -46,7 +46,7 @@ class LoadedObject {
     orc::JITDylib& library = session_.createBareJITDylib("module");
     library.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session_)));
     orc::SymbolMap pool;
-    pool[session_.intern("tdsl_pool_run")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_run), {}};
+    pool[session_.intern("tdsl_pool_for")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_for), {}};
     pool[session_.intern("tdsl_pool_stop")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_stop), {}};
     check(library.define(orc::absoluteSymbols(std::move(pool))));
     check(linker_.add(library, joined(object)));
