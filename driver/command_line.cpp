@@ -11,12 +11,11 @@
 #include "driver/commands/commands.h"
 #include "driver/completion.h"
 #include "driver/console.h"
+#include "runtime/module/support.h"
 #include "tdsl/text.h"
 
 namespace tdsl::driver {
 namespace {
-
-constexpr int kMostThreads = 1024;
 
 const std::vector<std::string>& emit_kinds() {
   static const std::vector<std::string> kinds{"cpp", "cpp-ir", "ir", "schedule", "llvm", "asm", "header", "onnx"};
@@ -107,7 +106,7 @@ void add_code_options(CLI::App& app, Request& request) {
                  }
                });
   app.add_option("--threads", options.threads, "The most threads that a call uses")
-      ->check(CLI::Range(1, kMostThreads).description(""))
+      ->check(CLI::Range(1, int{kMaxThreads}).description(""))
       ->type_name("N");
   app.add_option("--target", options.target, "An LLVM triple; the default is this machine")->type_name("TRIPLE");
   app.add_option("--cpu", options.cpu, "An LLVM CPU name")->type_name("NAME");

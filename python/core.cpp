@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "driver/inputs.h"
+#include "runtime/module/support.h"
 #include "tensor/codegen/dlpack.h"
 
 namespace tdsl::python {
@@ -197,6 +198,7 @@ NB_MODULE(_core, core) {
                                               nullptr, nullptr);
   core.attr("Error") = nanobind::handle(error);
   core.attr("version") = TDSL_VERSION;
+  core.attr("max_threads") = int{kMaxThreads};
   nanobind::register_exception_translator(tdsl::python::raise_error, error);
   tdsl::python::bind_request(core);
   tdsl::python::bind_module(core);

@@ -78,8 +78,8 @@ def compile(
 
     The options are the command's, with `function` for `--def`. `schedule` may also be the text of schedule blocks.
     """
-    if threads is not None and not 1 <= threads <= 1024:
-        raise _core.Error(f"threads must be from 1 to 1024, not {threads}")
+    if threads is not None and not 1 <= threads <= _core.max_threads:
+        raise _core.Error(f"threads must be from 1 to {_core.max_threads}, not {threads}")
     if devices not in (None, "cpu"):
         raise _core.Error(f"there is no device '{devices}'; there is only cpu")
     request = _core.Request()

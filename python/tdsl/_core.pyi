@@ -4,6 +4,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 version: str
+max_threads: int
 
 class Error(Exception): ...
 

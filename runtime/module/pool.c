@@ -10,7 +10,6 @@
 #include "runtime/module/system.h"
 
 enum {
-  kMaxThreads = 256,
   kStackBytes = 8 << 20,
   /// Longer loops are dealt in chunks of several indices.
   kChunksPerThread = 64,

@@ -8,6 +8,8 @@
 extern "C" {
 #endif
 
+enum { kMaxThreads = 256 };
+
 typedef void (*tdsl_task_fn)(void* closure, int64_t index);
 
 /// Runs `task` for each index in 0..count, on at most `thread_limit` threads of which the caller is one. While the

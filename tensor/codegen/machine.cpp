@@ -24,7 +24,6 @@ namespace {
 using llvm::Triple;
 using enum Target::Family;
 
-constexpr int kMaxThreads = 256;
 /// What to schedule for when the code will run on a machine that we cannot see.
 constexpr int kThreadsElsewhere = 4;
 
@@ -299,14 +298,14 @@ void describe(Machine& machine) {
 
 void choose_threads(Machine& machine, const Options& options, bool is_host) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
-    fail("the number of threads must be from 1 to {}, not {}", kMaxThreads, options.threads);
+    fail("the number of threads must be from 1 to {}, not {}", int{kMaxThreads}, options.threads);
   }
   if (options.threads > 1 && !machine.hosted && !options.devices) {
     Error error(fmt::format("the target {} has no built-in threads", machine.triple));
     error.help = {"use --threads 1, or --devices cpu to run loops on a pool of your own"};
     throw error;
   }
-  const int usual = is_host ? std::min(tdsl_usable_cpus(), kMaxThreads) : (machine.hosted ? kThreadsElsewhere : 1);
+  const int usual = is_host ? std::min<int>(tdsl_usable_cpus(), kMaxThreads) : (machine.hosted ? kThreadsElsewhere : 1);
   machine.threads = options.threads > 0 ? options.threads : usual;
   machine.thread_limit = options.threads > 0 ? options.threads : kMaxThreads;
 }

@@ -43,6 +43,7 @@ def test_help_has_examples_and_the_manual_has_every_option(tdsl, command):
         ("check x --dim N=-1", "whole numbers"),
         ("check x --shape x=1,,2", "whole numbers"),
         ("check x --threads 0", "--threads"),
+        ("check x --threads 257", "1 to 256"),
         ("check x --schedule fast", "not auto, plain or a file"),
         ("run x --input x.npy", "NAME=FILE"),
     ],

@@ -140,7 +140,7 @@ def test_a_bad_call_raises(module, name, inputs, named, message):
         ("absent.onnx", {}, "absent.onnx"),
         (b"\x08\xff", {}, "ONNX"),
         (SOURCE, {"dims": {"M": 1}}, "M"),
-        (SOURCE, {"threads": 0}, "from 1 to"),
+        (SOURCE, {"threads": 0}, "from 1 to 256"),
         (SOURCE, {"cpu": "z80"}, "z80"),
         (SOURCE, {"schedule": "schedule main { z.compute_root() }"}, "schedule.tdsl:1:"),
     ],
