@@ -37,23 +37,24 @@ std::pair<std::string, std::string> split_assignment(const std::string& flag, co
   return {text.substr(0, at), text.substr(at + 1)};
 }
 
-int64_t parse_size(const std::string& flag, std::string_view text) {
+int64_t parse_size(const std::string& flag, std::string_view text, int64_t least) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  int64_t size = -1;
+  int64_t size = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  if (error != std::errc() || end != text.data() + text.size() || size < 0) {
-    throw CLI::ValidationError(fmt::format("{} takes whole numbers from 0 up, not '{}'", flag, text));
+  if (error != std::errc() || end != text.data() + text.size() || size < least) {
+    throw CLI::ValidationError(fmt::format("{} takes whole numbers from {} up, not '{}'", flag, least, text));
   }
   return size;
 }
 
-/// "1,3,224,224", also in brackets or with `x` between.
+/// "1,3,224,224", also in brackets or with `x` between. -1 leaves an extent open.
 std::vector<int64_t> parse_shape(std::string_view text) {
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  if ((text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')')))
+    text = text.substr(1, text.size() - 2);
   std::vector<int64_t> shape;
   while (!text.empty()) {
     const size_t end = std::min(text.find_first_of(",x"), text.size());
-    shape.push_back(parse_size("--shape", text.substr(0, end)));
+    shape.push_back(parse_size("--shape", text.substr(0, end), -1));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return shape;
@@ -82,7 +83,7 @@ void add_program_options(CLI::App& app, Request& request) {
   app.add_option("--def", fixed.def, "Use only this def")->type_name("NAME");
   add_repeated(app, "--dim", "NAME=SIZE", "Fix a dimension", [&](const std::string& text) {
     const auto [name, size] = split_assignment("--dim", text, /*path=*/false);
-    fixed.dimensions.emplace_back(name, parse_size("--dim", size));
+    fixed.dimensions.emplace_back(name, parse_size("--dim", size, 0));
   });
   add_repeated(app, "--shape", "NAME=1,3,...", "Fix the shape of an input", [&](const std::string& text) {
     const auto [name, shape] = split_assignment("--shape", text, /*path=*/false);
@@ -117,9 +118,10 @@ void add_code_options(CLI::App& app, Request& request) {
   app.option_defaults()->group("The C interface");
   app.add_option("--module", options.module, "The module's name; the default is the program's")->type_name("NAME");
   app.add_option("--prefix", options.prefix, "What C names start with; the default is tdsl")->type_name("NAME");
-  add_repeated(app, "--rename", "NAME=C_NAME", "The C name of an input or output", [&](const std::string& text) {
-    request.options.renames.push_back(split_assignment("--rename", text, /*path=*/false));
-  });
+  add_repeated(app, "--rename", "NAME=C_NAME", "The C name of an input, an output, a dimension or a def",
+               [&](const std::string& text) {
+                 request.options.renames.push_back(split_assignment("--rename", text, /*path=*/false));
+               });
   add_repeated(app, "--devices", "cpu", "Let the caller supply the threads", [&](const std::string& device) {
     if (device != "cpu") throw CLI::ValidationError(fmt::format("there is no device '{}'; there is only cpu", device));
     request.options.devices = true;

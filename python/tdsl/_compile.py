@@ -62,7 +62,7 @@ def compile(
     *,
     function: str = "",
     dims: Mapping[str, int] | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
     fetch: Sequence[str] = (),
     schedule: str | os.PathLike[str] = "auto",
     threads: int | None = None,
@@ -87,7 +87,7 @@ def compile(
     fixed, options = request.specialization, request.options
     fixed.function = function
     fixed.dimensions = list((dims or {}).items())
-    fixed.shapes = [(name, list(shape)) for name, shape in (shapes or {}).items()]
+    fixed.shapes = [(name, [-1 if n is None else n for n in shape]) for name, shape in (shapes or {}).items()]
     options.module, options.prefix, options.renames = module, prefix, list((rename or {}).items())
     options.target, options.cpu, options.threads = target, cpu, threads or 0
     options.plain, options.strict, options.devices = schedule == "plain", strict, devices is not None

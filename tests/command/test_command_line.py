@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import paddle_files
 import pytest
 
 X = np.array([[1, 2], [3, 4]], np.float32)
@@ -42,6 +43,7 @@ def test_help_has_examples_and_the_manual_has_every_option(tdsl, command):
         ("check x --dim N", "NAME=VALUE"),
         ("check x --dim N=-1", "whole numbers"),
         ("check x --shape x=1,,2", "whole numbers"),
+        ("check x --shape x=-2,2", "from -1 up"),
         ("check x --threads 0", "--threads"),
         ("check x --threads 257", "1 to 256"),
         ("check x --schedule fast", "not auto, plain or a file"),
@@ -60,6 +62,13 @@ def test_check_prints_signatures(tdsl, scale):
     assert "-> doubled: f32[3, 2]" in tdsl("check", scale, "--shape", "x=3,2", "--fetch", "doubled").stdout
     assert "did you mean 'doubled'?" in tdsl("check", scale, "--fetch", "double", status=1).stderr
     assert "absent.tdsl" in tdsl("check", "absent.tdsl", status=1).stderr
+
+
+@pytest.mark.parametrize("shape", ["-1,3", "-1x3", "[-1, 3]", "(-1, 3)"])
+def test_a_shape_opens_an_extent_that_a_paddle_model_fixes(tdsl, shape):
+    relu = paddle_files.operator("relu", {"X": "x"}, {"Out": "y"})
+    (tdsl.folder / "m.pdmodel").write_bytes(paddle_files.program({"x": [1, 2]}, {}, [relu], ["y"]))
+    assert tdsl("check", "m.pdmodel", "--shape", f"x={shape}").stdout == "main(x: f32[x_0, 3]) -> y: f32[x_0, 3]\n"
 
 
 def test_errors_have_colour_only_on_a_terminal(tdsl):
