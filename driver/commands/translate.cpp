@@ -8,7 +8,7 @@
 #include "driver/console.h"
 #include "driver/read_model.h"
 #include "tdsl/export.h"
-#include "tensor/array/file.h"
+#include "tensor/array/formats.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl::driver {
@@ -21,6 +21,36 @@ Unit unit_for(Request request) {
   return check_unit(std::move(program), request);
 }
 
+/// The files that the program loads or was imported from.
+std::vector<std::string> files_of(const Program& program) {
+  std::vector<std::string> files = loaded_files(program);
+  files.insert(files.end(), program.imported_files.begin(), program.imported_files.end());
+  return files;
+}
+
+void refuse_to_overwrite(const std::string& path, const std::vector<std::string>& files) {
+  std::error_code ignored;
+  for (const std::string& file : files) {
+    if (fs::is_regular_file(file, ignored) && fs::equivalent(file, path, ignored))
+      fail("'{}' is being read; choose another name for the output", path);
+  }
+}
+
+/// Whether the file is absent, or holds no entry that `weights` lacks.
+bool loses_nothing_to(const std::string& path, const std::vector<NamedArray>& weights) {
+  if (file_stamp(path).empty()) return true;
+  const FileBytes old(path);
+  if (!formats::is_safetensors(old.view())) return old.view().empty();
+  formats::Archive entries;
+  try {
+    entries = formats::index_safetensors(old);
+  } catch (const Error&) {
+    return false;
+  }
+  for (const NamedArray& weight : weights) entries.erase(weight.name);
+  return entries.empty();
+}
+
 void deliver(const Request& request, std::string_view text) {
   if (request.output.empty()) return print(text);
   write_file(request.output, {text});
@@ -29,14 +59,20 @@ void deliver(const Request& request, std::string_view text) {
 /// Writes the weights that a printed program needs beside it, and gives their path.
 fs::path deliver_weights(const Request& request, const Program& program) {
   if (program.weights.empty()) return {};
-  if (request.output.empty()) {
-    note("the weights are written only with -o, beside the output");
+  std::error_code ignored;
+  const fs::file_status old = fs::status(request.output, ignored);
+  if (request.output.empty() || (fs::exists(old) && !fs::is_regular_file(old))) {
+    note("the weights are written only beside a file that -o names");
     return program.module + ".safetensors";
   }
   fs::path path = fs::absolute(request.output).lexically_normal();
   if (path.extension() == ".safetensors")
     fail("'{}' is where the weights go; choose another extension", request.output);
-  write_safetensors(path.replace_extension(".safetensors"), program.weights);
+  refuse_to_overwrite(path.replace_extension(".safetensors"), files_of(program));
+  // A model hub's folder has a model.safetensors of its own beside model.onnx.
+  if (!fs::exists(old) && !loses_nothing_to(path, program.weights))
+    fail("'{}' is where the weights go, but holds something else; remove it, or choose another name", path.string());
+  write_safetensors(path, program.weights);
   return path;
 }
 
@@ -58,8 +94,7 @@ std::string make_word(const std::string& path) {
 }
 
 std::string make_rule(const std::string& target, const Program& program) {
-  std::vector<std::string> files = loaded_files(program);
-  files.insert(files.end(), program.imported_files.begin(), program.imported_files.end());
+  std::vector<std::string> files = files_of(program);
   for (const Source& source : program.sources) files.push_back(source.path);
   std::string rule = make_word(target) + ':';
   for (const std::string& file : files) {
@@ -70,12 +105,7 @@ std::string make_rule(const std::string& target, const Program& program) {
 
 }  // namespace
 
-void refuse_to_overwrite_input(const Request& request) {
-  std::error_code ignored;
-  if (fs::is_regular_file(request.file, ignored) && fs::equivalent(request.file, request.output, ignored)) {
-    fail("'{}' is the file being read; choose another name for the output", request.output);
-  }
-}
+void refuse_to_overwrite_input(const Request& request) { refuse_to_overwrite(request.output, {request.file}); }
 
 int check_command(const Request& request) {
   for (const Def& def : unit_for(request).defs) print(def.signature() + '\n');
@@ -85,6 +115,7 @@ int check_command(const Request& request) {
 int emit_command(const Request& request) {
   refuse_to_overwrite_input(request);
   Unit unit = unit_for(request);
+  refuse_to_overwrite(request.output, files_of(unit.program));
   if (request.kind == "cpp" || request.kind == "cpp-ir") {
     const CppKind kind = request.kind == "cpp" ? CppKind::Generator : CppKind::Ir;
     deliver(request, print_cpp(anchored(unit.program), unit.options, kind, deliver_weights(request, unit.program)));
@@ -113,6 +144,7 @@ int import_command(const Request& request) {
   }
   refuse_to_overwrite_input(request);
   Unit unit = unit_for(request);
+  refuse_to_overwrite(request.output, files_of(unit.program));
   unit.program.module = unit.options.module;
   deliver(request, format_source(print_source(unit.program, deliver_weights(request, unit.program).filename())));
   return 0;

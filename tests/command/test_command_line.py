@@ -173,7 +173,26 @@ def test_a_model_imports_and_is_never_overwritten(tdsl):
     assert (tdsl.folder / "new folder/back.safetensors").exists()
     for file in ("M.ONNX", "new folder/back.tdsl"):
         np.testing.assert_array_equal(tdsl.run(file, {"x": X})["y"], X @ weights)
-    assert "is the file being read" in tdsl("import", "M.ONNX", "-o", "./M.ONNX", status=1).stderr
+    assert "is being read" in tdsl("import", "M.ONNX", "-o", "./M.ONNX", status=1).stderr
+    assert "is being read" in tdsl("emit", source, "--as", "cpp", "-o", "w.npy", status=1).stderr
+
+
+def test_weights_replace_only_their_own_kind(tdsl):
+    np.save(tdsl.folder / "w.npy", np.arange(600, dtype=np.float32))
+    source = tdsl.write("m.tdsl", 'def main(x: f32) -> y { y = x * load("w.npy") }')
+    tdsl("emit", source, "--as", "onnx", "-o", "model.onnx")
+    header = b'{"theirs": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}}'
+    for theirs in (b"notes", len(header).to_bytes(8, "little") + header + b"\7"):
+        (tdsl.folder / "model.safetensors").write_bytes(theirs)
+        assert "holds something else" in tdsl("import", "model.onnx", "-o", "model.tdsl", status=1).stderr
+        assert (tdsl.folder / "model.safetensors").read_bytes() == theirs
+
+    for _ in range(2):
+        tdsl("import", "model.onnx", "-o", "net.tdsl")
+        tdsl("emit", "model.onnx", "--as", "cpp", "-o", "net.cpp")
+    (tdsl.folder / "folder").mkdir()
+    tdsl("import", "model.onnx", "-o", "folder", status=1)
+    assert not (tdsl.folder / "folder.safetensors").exists()
 
 
 @pytest.mark.parametrize(
