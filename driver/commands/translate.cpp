@@ -86,6 +86,8 @@ std::string onnx_of(Unit& unit, const Request& request) {
 std::string make_word(const std::string& path) {
   std::string word;
   for (const char c : fs::absolute(path).lexically_normal().string()) {
+    // Make has no escape for these, and would take what follows for a command.
+    if (c == ';' || static_cast<unsigned char>(c) < ' ') fail("a depfile cannot name '{}'", path);
     if (c == ' ' || c == '#') word += '\\';
     if (c == '$') word += '$';
     word += c;
@@ -93,14 +95,14 @@ std::string make_word(const std::string& path) {
   return word;
 }
 
-std::string make_rule(const std::string& target, const Program& program) {
+std::string make_prerequisites(const Program& program) {
   std::vector<std::string> files = files_of(program);
   for (const Source& source : program.sources) files.push_back(source.path);
-  std::string rule = make_word(target) + ':';
+  std::string words;
   for (const std::string& file : files) {
-    if (fs::exists(file)) rule += " \\\n  " + make_word(file);
+    if (fs::exists(file)) words += " \\\n  " + make_word(file);
   }
-  return rule + '\n';
+  return words;
 }
 
 }  // namespace
@@ -131,9 +133,15 @@ int emit_command(const Request& request) {
 
 int build_command(const Request& request) {
   const Unit unit = unit_for(request);
+  const std::string prerequisites = request.depfile.empty() ? "" : make_prerequisites(unit.program);
   const std::vector<std::string> written = route_for(unit, request)->write_library(request.output);
   for (const std::string& path : written) print(path + '\n');
-  if (!request.depfile.empty()) write_file(request.depfile, {make_rule(written.front(), unit.program)});
+  const fs::path header = written.front();
+  if (std::error_code ignored; fs::exists("/usr/include" / header.filename(), ignored)) {
+    note(fmt::format("with -I, '{}' would hide the system's <{}>; use -iquote, or another name with --module",
+                     header.string(), header.filename().string()));
+  }
+  if (!request.depfile.empty()) write_file(request.depfile, {make_word(header), ":", prerequisites, "\n"});
   return 0;
 }
 

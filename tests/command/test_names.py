@@ -1,5 +1,6 @@
 """Names stay text wherever they go, and the user's surroundings change nothing."""
 
+import json
 import os
 import subprocess
 
@@ -75,3 +76,17 @@ def test_a_decimal_comma_changes_nothing(tdsl):
     assert subprocess.check_output(["/usr/bin/printf", "%.1f", "1"], env=env) == b"1,0"
     file = tdsl.write("p.tdsl", "def main(x: f32) -> y { y = x * 1000.5 }")
     assert tdsl("run", file, "--input", "x=2.5", env=env).stdout == "y: f32 = 2501.25\n"
+
+
+@pytest.mark.parametrize("name", ["w;false", "w\n\tfalse"])
+def test_a_depfile_holds_no_command(tdsl, name):
+    np.save(tdsl.folder / f"{name}.npy", X)
+    file = tdsl.write("p.tdsl", f"def main() -> y {{ y = load({json.dumps(name + '.npy')}) }}")
+    assert "cannot name" in tdsl("build", file, "-o", "out", "--depfile", "p.d", "--direct", status=1).stderr
+    assert not (tdsl.folder / "out").exists()
+
+
+def test_a_header_that_would_hide_the_systems_gets_a_note(tdsl):
+    file = tdsl.write("features.tdsl", "def main(x: f32) -> y { y = x }")
+    assert "<features.h>" in tdsl("build", file, "-o", "out", "--direct").stderr
+    assert tdsl("build", file, "-o", "out", "--direct", "--module", "my_features").stderr == ""
