@@ -6,6 +6,7 @@
 #include "driver/staged/toolchain.h"
 #include "tensor/array/element.h"
 #include "tensor/array/file.h"
+#include "tensor/codegen/machine.h"
 #include "tensor/ir/fail.h"
 #include "tensor/target/resolve.h"
 
@@ -50,7 +51,11 @@ class StagedRoute final : public Route {
     return paths;
   }
 
-  Module load() const override { return load_library(*generate(CppKind::Generator, {"--save", kLibrary}) / kLibrary); }
+  Module load() const override {
+    if (const codegen::Machine machine = codegen::resolve_machine(unit_.options); !machine.native)
+      fail("cannot run code for {} on this machine", machine.triple);
+    return load_library(*generate(CppKind::Generator, {"--save", kLibrary}) / kLibrary);
+  }
 
  private:
   /// Everything but its source and its arguments that a generator's output depends on.

@@ -1,10 +1,10 @@
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tdsl/runtime.h"
 
@@ -13,15 +13,28 @@ struct tdsl_library {
   const struct tdsl_module_info* module;
 };
 
+/// The linker's name for this program's own ELF header.
+extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+
+/// Returns null, or a fault on which `dlopen` would crash or say that there is no such file.
+static const char* inspect(const char* path) {
+  FILE* file = fopen(path, "rbe");
+  if (!file) return strerror(errno);
+  ElfW(Ehdr) header;
+  const int is_elf = fread(&header, sizeof header, 1, file) == 1 && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
+  const long size = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
+  fclose(file);
+  if (!is_elf) return "it is not a shared library";
+  if (header.e_machine != own_header.e_machine) return "it was built for another architecture";
+  // Linkers put the table of sections last.
+  return (size_t)size < header.e_shoff + (size_t)header.e_shnum * header.e_shentsize ? "it is cut short" : NULL;
+}
+
 /// `dlopen` answers a path that it has seen with the library that it loaded then, even if the file has been rebuilt
 /// since. So each call spells its path in a new way: a count, in binary, of "./" and ".//".
 static void* open_current_file(const char* path, const char** reason) {
   static atomic_uint opened;
   char spelled[4096 + 128];
-  if (access(path, R_OK) != 0) {
-    *reason = strerror(errno);
-    return NULL;
-  }
   size_t length = 0;
   if (path[0] == '/') spelled[length++] = '/';
   for (unsigned count = atomic_fetch_add(&opened, 1) + 1; count != 0; count /= 2) {
@@ -39,7 +52,8 @@ static void* open_current_file(const char* path, const char** reason) {
 
 /// Returns null, or why it failed.
 static const char* load(const char* path, struct tdsl_library* library) {
-  const char* reason = NULL;
+  const char* reason = inspect(path);
+  if (reason) return reason;
   library->handle = open_current_file(path, &reason);
   if (!library->handle) return reason;
   library->module = dlsym(library->handle, "tdsl_module");

@@ -51,6 +51,10 @@ int main(int argc, char** argv) {
     call(function, &layers);
     CHECK(count_threads() == 3);
 
+    CHECK(tdsl_register("alias", function) == 0 && tdsl_lookup("alias") == function);
+    tdsl_unregister(function);
+    CHECK(!tdsl_lookup("alias") && tdsl_lookup("layers.main") == function);
+
     int status = -1;
     if (fork() == 0) {
       alarm(20);

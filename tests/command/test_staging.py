@@ -46,6 +46,11 @@ def test_gcc_compiles_generators_too(tdsl, shift):
     assert tdsl.run(shift, X, env={"CXX": "g++ -pipe"})["y"].tolist() == [11, 12, 13]
 
 
+@pytest.mark.parametrize("route", [[], ["--direct"]])
+def test_code_for_another_machine_is_not_run(tdsl, shift, route):
+    assert "for riscv64" in tdsl("run", shift, *tdsl.inputs(X), "--target", "riscv64", *route, status=1).stderr
+
+
 def test_build_writes_a_library(tdsl, shift):
     printed = tdsl("build", shift, "-o", "a b/c", "--module", "net", "--threads", "1").stdout
     assert printed.splitlines() == ["a b/c/net.h", "a b/c/libnet.a", "a b/c/libnet.so"]

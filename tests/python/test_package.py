@@ -229,15 +229,20 @@ def test_a_library_that_is_saved_again_loads_anew(tmp_path):
         loaded.append(package.load(paths[2]))
     assert [each(10) for each in loaded] == [11, 12]
     assert hasattr(ctypes.CDLL(paths[2]), "tdsl_m_run")
-    with pytest.raises(package.Error, match="cannot load"):
+    with pytest.raises(package.Error, match="not a shared library"):
         package.load(paths[0])
+    (tmp_path / "short.so").write_bytes(paths[2].read_bytes()[:2000])
+    with pytest.raises(package.Error, match="cut short"):
+        package.load(tmp_path / "short.so")
 
 
-def test_code_for_another_machine_is_shown_but_not_called():
+def test_code_for_another_machine_is_shown_but_not_called(tmp_path):
     compiled = package.compile(SOURCE, function="main", target="aarch64-linux-gnu")
     assert "fmul" in compiled.assembly()
     with pytest.raises(package.Error, match="built for aarch64"):
         compiled(X, 1)
+    with pytest.raises(package.Error, match="another architecture"):
+        package.load(compiled.save(tmp_path)[2])
 
 
 def python(*words):
