@@ -53,6 +53,13 @@ Program read_onnx(Request& request) {
   return request.contents ? import_onnx_bytes(*request.contents, options) : import_onnx(request.file, options);
 }
 
+void add_schedules(Program& program, const std::string& path) {
+  read_schedules(program, path);
+  // An empty file, as `tdsl tune > FILE` leaves when it fails, would pass for the automatic schedule.
+  if (program.schedules.empty() || program.schedules.back().def.span.source + 1 != program.sources.size())
+    fail("'{}' has no schedule block", path);
+}
+
 }  // namespace
 
 Format format_of(const std::string& path) {
@@ -72,7 +79,7 @@ Program read_model(Request& request) {
     case Format::Onnx: program = read_onnx(request); break;
     case Format::Paddle: program = import_paddle(request.file, import_options<PaddleOptions>(request)); break;
   }
-  if (!request.schedule_file.empty()) read_schedules(program, request.schedule_file);
+  if (!request.schedule_file.empty()) add_schedules(program, request.schedule_file);
   return program;
 }
 

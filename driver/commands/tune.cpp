@@ -20,6 +20,17 @@ void on_interrupt(int number) {
   std::signal(number, SIG_DFL);
 }
 
+/// If the file cannot be written the schedule is printed, so that the search is not lost.
+void deliver(const std::string& schedule, const std::string& path) {
+  if (path.empty()) return print(schedule);
+  try {
+    write_file(path, {schedule});
+  } catch (const Error&) {
+    print(schedule);
+    throw;
+  }
+}
+
 }  // namespace
 
 int tune_command(const Request& request) {
@@ -34,7 +45,7 @@ int tune_command(const Request& request) {
   erase_bar();
 
   const Tuner::Result result = tuner.finish();
-  request.output.empty() ? print(result.schedule) : write_file(request.output, {result.schedule});
+  deliver(result.schedule, request.output);
   note(result.after < result.before
            ? fmt::format("{:.4g} ms, down from {:.4g} ms, after {} trials", result.after * 1e3, result.before * 1e3,
                          tuner.trials())

@@ -133,6 +133,13 @@ def test_a_schedule_file_replaces_the_programs(tdsl, scale):
     assert tdsl(*assembly, "--schedule", "saved.tdsl").stdout == tdsl(*assembly).stdout
     tdsl.write("bad.tdsl", "schedule main {\n  absent.compute_root()\n}\n")
     assert "bad.tdsl:2:" in tdsl(*assembly, "--schedule", "bad.tdsl", status=1).stderr
+    assert "no schedule block" in tdsl(*assembly, "--schedule", tdsl.write("empty.tdsl", ""), status=1).stderr
+
+
+def test_a_search_is_not_lost_to_a_bad_path(tdsl, scale):
+    done = tdsl("tune", scale, "--dim", "N=1", "--budget", "0.1", "-o", f"{scale}/out", status=1)
+    assert done.stdout.startswith("schedule main {")
+    assert "cannot write" in done.stderr
 
 
 def test_bench_reports_times_and_kernels(tdsl, scale):
