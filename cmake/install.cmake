@@ -29,7 +29,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/pkgconfig DESTINATION lib)
 install(FILES editors/tdsl.tmLanguage.json DESTINATION share/tdsl)
 install(FILES LICENSE DESTINATION share/doc/tdsl RENAME copyright)
 
-write_basic_package_version_file(tdsl-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+write_basic_package_version_file(tdsl-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(EXPORT tdsl-targets NAMESPACE tdsl:: DESTINATION lib/cmake/tdsl)
 install(FILES cmake/tdsl-config.cmake cmake/tdsl_add_model.cmake ${PROJECT_BINARY_DIR}/tdsl-config-version.cmake
   DESTINATION lib/cmake/tdsl)

@@ -19,7 +19,7 @@ function(tdsl_add_model target)
 
   if(NOT DEFINED model_MODULE)
     get_filename_component(model_MODULE "${file}" NAME_WLE)
-    if(file MATCHES "\\.tdsl$" AND EXISTS "${file}")
+    if(file MATCHES "\\.[Tt][Dd][Ss][Ll]$" AND EXISTS "${file}")
       file(STRINGS "${file}" declaration REGEX "^[ \t]*module[ \t]" LIMIT_COUNT 1 ENCODING UTF-8)
       if(declaration MATCHES "module[ \t]+([A-Za-z0-9_]+)")
         set(model_MODULE ${CMAKE_MATCH_1})

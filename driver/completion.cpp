@@ -57,7 +57,10 @@ std::string fish_script(const std::vector<CommandOutline>& commands) {
 
 std::string completion_script(const std::string& shell, const std::vector<CommandOutline>& commands) {
   if (shell == "fish") return fish_script(commands);
-  return (shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "") + bash_script(commands);
+  constexpr const char* kZshAsBash =
+      "(( $+functions[compdef] )) || { autoload -U compinit && compinit; }\n"
+      "autoload -U +X bashcompinit && bashcompinit\n";
+  return (shell == "zsh" ? kZshAsBash : "") + bash_script(commands);
 }
 
 }  // namespace tdsl::driver

@@ -102,7 +102,8 @@ std::string summary_of(const Array& array) {
 }
 
 std::optional<std::string> difference(const Array& got, const Array& wanted, double tolerance) {
-  if (got.shape() != wanted.shape() || is_float(got.dtype()) != is_float(wanted.dtype())) {
+  const bool is_whole_number = wanted.shape().empty() && wanted.dtype() == i64;
+  if (got.shape() != wanted.shape() || (is_float(got.dtype()) != is_float(wanted.dtype()) && !is_whole_number)) {
     return fmt::format("it is {}, but {} was expected", type_text(got.dtype(), got.shape()),
                        type_text(wanted.dtype(), wanted.shape()));
   }

@@ -180,7 +180,7 @@ void bind_module(nb::module_& core) {
       .def("outputs", [=](const Function& function) { return describe(function.outputs()); })
       .def("call", call);
   nb::class_<Module>(core, "Module")
-      .def("name", &Module::name)
+      .def("name", [](const Module& module) { return text(module.name()); })
       .def("function_names", &Module::function_names)
       .def(
           "source", [](const Module& module, const std::string& format) { return module.source(format); }, Unlocked())

@@ -53,7 +53,10 @@ class Function:
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The outputs by name."""
-        return {output.name: array for output, array in zip(self.outputs, self._call((), inputs), strict=True)}
+        return self._by_name(self._call((), inputs))
+
+    def _by_name(self, results: list[Any]) -> dict[str, Any]:
+        return {output.name: array for output, array in zip(self.outputs, results, strict=True)}
 
     def _bind(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         if len(inputs) > len(self.inputs):
@@ -114,7 +117,7 @@ class Module:
         return _one_or_all(self.main._call(inputs, named))
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        return self.main.run(inputs)
+        return self.main._by_name(self.main._call((), inputs))
 
 
 def load(path: str | os.PathLike[str]) -> Module:

@@ -23,7 +23,9 @@ def test_version(tdsl):
     assert re.fullmatch(r"tdsl \d+\.\d+\.\d+\n", tdsl("--version").stdout)
 
 
-@pytest.mark.parametrize("command", ["check", "emit", "build", "run", "bench", "import", "fmt", "ops", "completion"])
+@pytest.mark.parametrize(
+    "command", ["check", "emit", "build", "run", "bench", "tune", "import", "fmt", "ops", "completion"]
+)
 def test_help_has_examples_and_the_manual_has_every_option(tdsl, command):
     text = tdsl(command, "--help").stdout
     manual = (Path(__file__).resolve().parents[2] / "docs/commands.md").read_text()
@@ -95,6 +97,10 @@ def test_run_prints_a_summary_and_compares(tdsl, scale):
     assert "1 of 4 elements differ, first at [1, 0]: 3" in tdsl(*words, "--expect", "y=off.npy", status=1).stderr
     tdsl(*words, "--expect", "y=off.npy", "--tolerance", "0.1")
     assert "has no output 'z'" in tdsl(*words, "--expect", "z=off.npy", status=1).stderr
+
+    words = ["run", tdsl.write("half.tdsl", "def main(x: f32) -> y { y = x / 2 }"), "--reference", "--expect", "y=2"]
+    tdsl(*words, "--input", "x=4")
+    assert "2.5, but 2 was expected" in tdsl(*words, "--input", "x=5", status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,8 @@ def test_pytorch_tensors(module):
 def test_another_type_is_converted_with_a_warning(module):
     with pytest.warns(package.ConversionWarning, match="the input 'x' is converted from f64 to f32") as caught:
         np.testing.assert_array_equal(module(X.astype(float), 1), X, strict=True)
-    assert caught[0].filename == __file__
+        module.run({"x": X.astype(float), "gain": 1})
+    assert [warning.filename for warning in caught] == [__file__] * 2
 
 
 @pytest.mark.parametrize(
@@ -210,6 +211,12 @@ def test_it_shows_what_the_command_does(tdsl):
     for kind, show in (shown | {"header": compiled.header}).items():
         assert show() == tdsl(*words, "--as", kind).stdout
     np.testing.assert_array_equal(package.compile(file, function="main", schedule=compiled.schedule())(X, 2), 2 * X)
+
+
+def test_a_file_name_that_is_not_utf_8(tmp_path):
+    file = tmp_path / os.fsdecode(b"caf\xe9.tdsl")
+    file.write_text("def main(x: f32) -> y { y = -x }")
+    assert package.compile(file)(2) == -2
 
 
 def test_a_model_from_a_file_from_bytes_and_from_memory(model, tmp_path):
