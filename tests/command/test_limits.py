@@ -151,5 +151,5 @@ def test_a_chain_of_20_000_statements_compiles(tdsl):
     wanted = x = np.arange(4, dtype=np.int32)
     for n in range(20_000):
         wanted = wanted * 3 + n
-    got = tdsl.run(tdsl.write("p.tdsl", main(body, "i32[4]")), {"x": x}, "--direct", preexec_fn=bounded(60, 2000))
+    got = tdsl.run(tdsl.write("p.tdsl", main(body, "i32[4]")), {"x": x}, preexec_fn=bounded(60, 2000))
     np.testing.assert_array_equal(got["y"], wanted)

@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import onnx
+import paddle_files
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
@@ -44,7 +45,16 @@ def write_model(tdsl):
     return file, {}
 
 
-@pytest.mark.parametrize("write", [write_program, write_model])
+def write_paddle_model(tdsl):
+    layers = [paddle_files.operator("elementwise_add", {"X": "x" + n, "Y": "w" + n}, {"Out": n}) for n in ODD]
+    feeds, parameters = ({prefix + name: [40] for name in ODD} for prefix in "xw")
+    stem = 'it\'s "a"\n*\\ 数'
+    (tdsl.folder / f"{stem}.pdmodel").write_bytes(paddle_files.program(feeds, parameters, layers, ODD))
+    (tdsl.folder / f"{stem}.pdiparams").write_bytes(paddle_files.record(WEIGHTS) * len(ODD))
+    return f"{stem}.pdmodel", {}
+
+
+@pytest.mark.parametrize("write", [write_program, write_model, write_paddle_model])
 def test_odd_names_stay_text(tdsl, write):
     file, dimensions = write(tdsl)
     inputs = {"x" + name: X + n for n, name in enumerate(ODD)} | dimensions

@@ -10,6 +10,7 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,19 +18,31 @@ README = (ROOT / "README.md").read_text()
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?^```(\w*)\n(.*?)^```", re.S | re.M)
 
 
-def follow(tdsl, page):
-    """Does what a reader would, and gives the number of blocks that were run."""
+def blocks(page, language):
+    return [text for _, given, text in BLOCK.findall((ROOT / page).read_text()) if given == language]
+
+
+def shell(tdsl, text):
     tree = tdsl.path.parent.parent
     path = os.pathsep.join([str(tdsl.path.parent), os.path.dirname(sys.executable), os.environ["PATH"]])
     env = {**tdsl.env, "PATH": path, "PKG_CONFIG_PATH": str(tree / "lib/pkgconfig")}
+    done = subprocess.run(["bash", "-ec", text], cwd=tdsl.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, text + done.stderr
+    return done.stdout
+
+
+def write_model(tdsl, name, source):
+    tdsl("emit", tdsl.write("source.tdsl", source), "--as", "onnx", "-o", name)
+
+
+def follow(tdsl, page):
+    """Does what a reader would, and gives the number of blocks that were run."""
     printed = []
     for file, language, text in BLOCK.findall((ROOT / "docs" / page).read_text()):
         if file:
             tdsl.write(file, text)
         elif language == "sh":
-            done = subprocess.run(["bash", "-ec", text], cwd=tdsl.folder, env=env, capture_output=True, text=True)
-            assert done.returncode == 0, text + done.stderr
-            printed.append(done.stdout)
+            printed.append(shell(tdsl, text))
         elif language == "text":
             assert printed[-1] == text
     return len(printed)
@@ -42,6 +55,34 @@ def test_the_first_example(tdsl):
     for command in commands:
         assert tdsl(*shlex.split(command, comments=True)).stdout
     assert sorted(file.name for file in (tdsl.folder / "out").iterdir()) == ["layer.h", "liblayer.a", "liblayer.so"]
+
+
+def test_the_way_from_a_model_hub_with_a_stand_in_for_the_model(tdsl, monkeypatch):
+    names = ("input_ids", "attention_mask", "token_type_ids")
+    parameters = ", ".join(f"{name}: i64[batch_size, sequence_length]" for name in names)
+    body = "last_hidden_state[i: shape(input_ids), c: 384] = f32(input_ids[i] + attention_mask[i] + c)"
+    write_model(tdsl, "minilm.onnx", f"def main({parameters}) -> last_hidden_state {{ {body} }}")
+    tdsl.write("app.c", blocks("README.md", "c")[0])
+    download, commands = blocks("README.md", "sh")[-1].split("\n", 1)
+    assert download.startswith("curl")
+    assert shell(tdsl, commands + "./app").endswith("\n102.000000\n")
+
+    monkeypatch.chdir(tdsl.folder)
+    scope = {"ids": [[101]], "mask": [[1]], "types": [[0]]}
+    exec(blocks("README.md", "python")[0], scope)
+    assert scope["states"].tolist() == [[list(range(102, 486))]]
+
+
+def test_the_pages_on_onnx(tdsl):
+    source = "def main(x: f32[N, 3, 224, 224]) -> y { y = relu(x) }"
+    tdsl.write("program.tdsl", source)
+    assert follow(tdsl, "export.md") >= 1
+
+    model = onnx.load(tdsl.folder / "program.onnx")
+    model.graph.node.append(onnx.helper.make_node("Neg", ["x"], ["conv1"]))
+    onnx.save(model, tdsl.folder / "model.onnx")
+    np.save(tdsl.folder / "x.npy", np.ones((1, 3, 224, 224), np.float32))
+    assert "conv1: f32[1, 3, 224, 224] = [-1, " in shell(tdsl, blocks("docs/onnx.md", "sh")[0])
 
 
 def test_the_tutorial(tdsl):
@@ -62,8 +103,7 @@ def test_the_page_on_c(tdsl):
 
 def test_the_page_on_commands(tdsl):
     tdsl.write("gemm.tdsl", "def main(a: f32[M, K], b: f32[K, N]) -> c { c = a @ b }")
-    model = tdsl.write("model.tdsl", "def main(x: f32[2, 2]) -> y { y = x @ x }")
-    tdsl("emit", model, "--as", "onnx", "-o", "model.onnx")
+    write_model(tdsl, "model.onnx", "def main(x: f32[2, 2]) -> y { y = x @ x }")
     x = np.float32([[1, 2], [3, 4]])
     for name, array in {"a": x, "b": x, "x": x, "y": x @ x}.items():
         np.save(tdsl.folder / name, array)
