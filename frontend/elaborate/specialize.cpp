@@ -69,7 +69,7 @@ Sizes sizes_for(const syntax::Def& def, const std::vector<std::string>& open, co
       if (port.name.text != name || !port.type || port.type->shape.size() != shape.size()) continue;
       for (size_t axis = 0; axis < shape.size(); ++axis) {
         const Expr& extent = port.type->shape[axis];
-        if (extent.kind != Expr::Kind::Name) continue;
+        if (extent.kind != Expr::Kind::Name || shape[axis] == -1) continue;
         fix(extent.word.text, shape[axis], fmt::format("in the shape {} of {}", shape_text(shape), backquoted(name)));
       }
     }
@@ -112,7 +112,9 @@ void check_shapes(const Program& program, const Specialization& wanted) {
       if (!resolved.def->exported || !port.type || given == wanted.shapes.end()) continue;
       evaluator.attempt([&] {
         const Value shape = evaluator.shape_of(*port.type);
-        const auto agree = [](Value extent, int64_t size) { return extent.as_int().value_or(size) == size; };
+        const auto agree = [](Value extent, int64_t size) {
+          return size == -1 || extent.as_int().value_or(size) == size;
+        };
         const bool is_plain =
             std::ranges::all_of(shape.items(), [](Value each) { return each.kind() == Value::Kind::Scalar; });
         if (!is_plain || std::ranges::equal(shape.items(), given->second, agree)) return;

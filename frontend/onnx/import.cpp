@@ -65,10 +65,16 @@ std::string describe(const std::vector<Dimension>& shape) {
 /// Gives an input the shape that was asked for, and notes the sizes of the open dimensions in it.
 void fix_shape(GraphInput& input, const Ints& sizes, std::map<std::string, int64_t>& fixed) {
   std::vector<Dimension> given;
-  for (const int64_t size : sizes) given.push_back({size});
+  for (const int64_t size : sizes) {
+    given.push_back(size == -1 ? Dimension{{}, fmt::format("{}_{}", input.name, given.size())} : Dimension{size});
+  }
   const std::vector<Dimension> declared = input.shape.value_or(given);
   bool fits = declared.size() == sizes.size();
   for (size_t a = 0; fits && a < sizes.size(); ++a) {
+    if (sizes[a] == -1) {
+      given[a] = declared[a];
+      continue;
+    }
     fits = sizes[a] >= 0 && declared[a].size.value_or(sizes[a]) == sizes[a];
     if (!declared[a].size) fixed.emplace(declared[a].name, sizes[a]);
   }

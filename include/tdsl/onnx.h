@@ -20,6 +20,7 @@ struct OnnxOptions {
   /// Values for open dimensions, by the model's names. One without a name is `<input>_<axis>`.
   std::vector<std::pair<std::string, int64_t>> dimensions;
   /// Shapes of inputs. They fix the open dimensions in them, and must agree with the sizes that the model declares.
+  /// -1 leaves an extent as it is.
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
 };
 

@@ -50,7 +50,7 @@ struct Specialization {
   std::string def;
   /// Values for symbolic and caller-given dimensions. A fixed `n: dim` is no longer a parameter.
   std::vector<std::pair<std::string, int64_t>> dimensions;
-  /// Shapes of parameters, which fix the dimensions in them.
+  /// Shapes of parameters, which fix the dimensions in them. -1 leaves an extent as it is.
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
 };
 

@@ -73,6 +73,13 @@ def test_a_shape_opens_an_extent_that_a_paddle_model_fixes(tdsl, shape):
     assert tdsl("check", "m.pdmodel", "--shape", f"x={shape}").stdout == "main(x: f32[x_0, 3]) -> y: f32[x_0, 3]\n"
 
 
+def test_minus_one_leaves_an_extent_as_it_is(tdsl):
+    source = tdsl.write("m.tdsl", "def main(x: f32[N, 3, W]) -> y { y = -x }")
+    tdsl("emit", source, "--as", "onnx", "-o", "m.onnx")
+    for file in (source, "m.onnx"):
+        assert tdsl("check", file, "--shape", "x=-1,-1,8").stdout.startswith("main(x: f32[N, 3, 8])")
+
+
 def test_errors_have_colour_only_on_a_terminal(tdsl):
     file = tdsl.write("bad.tdsl", "def main(x: f32) -> y { y = z }\n")
     assert tdsl("check", file, status=1).stderr.startswith("bad.tdsl:1:29: error: ")
