@@ -41,6 +41,7 @@ std::vector<Loop> apply(const std::string& verb, Stage stage, const Operands& gi
   if (verb == "compute_root") stage.compute_root();
   if (verb == "pack") loops.empty() ? stage.pack(tensors[0]) : stage.pack(tensors[0], loops[0]);
   if (verb == "store") stage.store(loops);
+  if (verb == "store_in") stage.store_in(tensors[0]);
   if (verb == "algorithm") stage.algorithm(word);
   if (verb == "prefetch") stage.prefetch(tensors[0], loops[0], numbers.empty() ? Value(1) : numbers[0]);
   return {};

@@ -116,6 +116,7 @@ const std::vector<OperatorInfo>& directives() {
       {"compute_root", {}},
       {"pack", {{"tensor"}, optional("at")}},
       {"store", {{"loops..."}}},
+      {"store_in", {{"consumer"}}},
       {"algorithm", {{"name"}}},
       {"prefetch", {{"tensor"}, {"at"}, optional("ahead", "1")}},
   };

@@ -53,6 +53,7 @@ class Stage {
   void pack(Stage tensor, Loop at) const;
   void prefetch(Stage tensor, Loop at, Value ahead) const;
   void store(const std::vector<Loop>& order) const;
+  void store_in(Stage consumer) const;
   void algorithm(std::string_view name) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "tensor/ir/fail.h"
 #include "tensor/ir/intrinsic.h"
 #include "tensor/lower/kernel_note.h"
+#include "tensor/lower/margins.h"
 #include "tensor/lower/nest.h"
 #include "tensor/lower/passes.h"
 #include "tensor/lower/plan_workspace.h"
@@ -102,14 +103,25 @@ class EntryBuilder {
     const bool runs_here = stage.as<ir::Input>() == nullptr && stage.as<ir::State>() == nullptr &&
                            stage.placement == schedule::Placement::Root;
     if (!runs_here) return;
-    for (const Tensor result : stage.results()) {
-      if (stage.as<ir::Loop>() == nullptr || !stage.as<ir::Loop>()->stacked || used_.contains(result))
-        reserve(result, stage.layout);
-    }
+    reserve_results(stage);
     if (stage.as<ir::Branch>() != nullptr) return emit_branch(stage);
     if (stage.as<ir::Loop>() != nullptr) return emit_loop(stage);
     if (stage.as<ir::Scatter>() != nullptr) emit_copy(*stage.copies[0], context_.storage_of(stage.results()[0]));
     emit_nest(stage);
+  }
+
+  /// A stage that holds others is reserved with the first of them.
+  void reserve_results(const StageNode& stage) {
+    const Tensor first = stage.results()[0];
+    if (!stage.parts.empty() && context_.is_stored(first)) return;
+    if (stage.container != nullptr) {
+      reserve_results(*stage.container);
+      return context_.place(first, context_.storage_of(stage.container->results()[0]).part(first->shape, stage.corner));
+    }
+    for (const Tensor result : stage.results()) {
+      if (stage.as<ir::Loop>() == nullptr || !stage.as<ir::Loop>()->stacked || used_.contains(result))
+        reserve(result, stage.layout);
+    }
   }
 
   /// Gives a tensor its storage: the caller's if it is an output.
@@ -146,7 +158,10 @@ class EntryBuilder {
   }
 
   void emit_nest(const StageNode& stage) {
-    const ir::Stmt nest = build_nest(context_, stage);
+    ir::Stmts nests;
+    for (std::vector<Span>& spans : margins_of(stage)) nests.push_back(build_nest(context_, stage, std::move(spans)));
+    if (nests.empty()) return;
+    const ir::Stmt nest = ir::block(nests);
     if (!entry_.timings) return context_.emit_kernel(nest);
     const Expr slot = std::ssize(entry_.notes);
     entry_.notes.push_back(note_on(context_.schedule, stage));

@@ -202,6 +202,49 @@ Expr LoopSpace::term_guard() const {
   return guards([](const Limit& limit) { return limit.reduces; });
 }
 
+/// Whether it counts off the steps of that level, and is the same for the rest of the tile.
+bool LoopSpace::is_only_on(const Limit& limit, int level) const {
+  if (limit.reduces || limit.level != level || ir::stride_of(limit.slack, levels_[level].index) != Expr(-1))
+    return false;
+  return !holds(limit.slack, ir::kReads | ir::kLoops) &&
+         std::none_of(levels_.begin() + tile_, levels_.begin() + level,
+                      [&](const Level& other) { return depends_on(limit.slack, other.index); });
+}
+
+std::optional<LoopSpace::Tail> LoopSpace::open_tail() const {
+  // Else `partition_loops` finds the tail at build time.
+  const auto is_open = [&](Expr variable) {
+    return std::ranges::count(levels_, variable, &Level::index) == 0 || !variable.extent().is(ir::Op::Constant);
+  };
+  for (int level = tile_; level < size(); ++level) {
+    Expr steps;
+    for (const Limit& limit : limits_) {
+      if (levels_[level].kind != LoopKind::Unrolled || levels_[level].bound() == 1 || !is_only_on(limit, level))
+        continue;
+      const Expr own = limit.slack + levels_[level].index + 1;
+      steps = ir::simplify(steps ? min(steps, own) : own);
+    }
+    if (steps && std::ranges::any_of(ir::collect(steps, ir::Op::Variable), is_open)) return Tail{level, steps};
+  }
+  return {};
+}
+
+LoopSpace LoopSpace::within(const Tail& tail, Expr first, Expr index) const {
+  const auto moved = [&](Expr e) {
+    return ir::simplify(ir::substitute(e, {levels_[tail.level].index}, {first + index}));
+  };
+  LoopSpace part = *this;
+  part.levels_[tail.level].index = index;
+  for (ir::ExprMap* map : {&part.point_, &part.reached_}) {
+    for (auto& [axis, value] : *map) value = moved(value);
+  }
+  for (Limit& limit : part.limits_) {
+    limit.is_met |= is_only_on(limit, tail.level);
+    limit.slack = moved(limit.slack);
+  }
+  return part;
+}
+
 ir::Facts LoopSpace::facts_inside(int level, ir::Facts outer) const {
   for (const Limit& limit : limits_) {
     const bool is_known = limit.is_met || (!limit.reduces && limit.level < tile_);

@@ -1,6 +1,7 @@
 // The loops of one nest, and the points that they cover.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "tensor/arith/facts.h"
@@ -65,6 +66,16 @@ class LoopSpace {
   /// What else must hold for an element of the tile to exist, and for a term to.
   ir::Expr element_guard() const;
   ir::Expr term_guard() const;
+  /// An unrolled loop of the tile that a limit cuts short, by a number of steps that only the run decides.
+  struct Tail {
+    int level;
+    /// How many steps exist. It may pass the loop's bound.
+    ir::Expr steps;
+  };
+  std::optional<Tail> open_tail() const;
+  /// The same space for steps of that loop which all exist: `first + index`, over the range of `index`.
+  LoopSpace within(const Tail& tail, ir::Expr first, ir::Expr index) const;
+
   /// What is known just inside a level, besides `outer`.
   ir::Facts facts_inside(int level, ir::Facts outer) const;
 
@@ -84,6 +95,7 @@ class LoopSpace {
   void find_tile(const std::vector<schedule::LoopId>& occupied);
   void add_limit(ir::Expr value, ir::Expr count, bool reduces);
   bool can_shorten(int level, bool for_reduction) const;
+  bool is_only_on(const Limit& limit, int level) const;
   ir::Expr guards(FunctionRef<bool(const Limit&)> select) const;
 
   std::vector<Level> levels_;

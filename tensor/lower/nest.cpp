@@ -26,7 +26,7 @@ Stmt build_inside(NestState& nest, Tile& tile, int level) {
   Stmts body = attach_guests(nest, level);
   std::ranges::copy(fill_packs(nest, level), std::back_inserter(body));
   const bool holds_tile = level + 1 == nest.space.tile();
-  const Stmt inner = holds_tile ? tile.build() : nest.loop(level + 1, build_inside(nest, tile, level + 1));
+  const Stmt inner = holds_tile ? build_tiles(nest, tile) : nest.loop(level + 1, build_inside(nest, tile, level + 1));
   std::ranges::copy(prefetches_at(nest, level, tile.values()), std::back_inserter(body));
   body.push_back(inner);
 

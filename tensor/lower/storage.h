@@ -14,11 +14,17 @@ struct Storage {
   ir::Exprs origin = {};
   /// Where the box starts in the buffer.
   ir::Expr start = 0;
+  /// If the box is a part of a larger one that the buffer holds: that one's extents, and the box's place in it.
+  ir::Exprs room = {};
+  ir::Exprs corner = {};
+
+  /// For a tensor of `part_extents` whose first element is at `place` in this one.
+  Storage part(ir::Exprs part_extents, const ir::Exprs& place) const;
 
   ir::Expr offset(const ir::Exprs& indices) const;
   /// The conditions under which `indices` are in the box.
   ir::Exprs bounds(const ir::Exprs& indices) const;
-  /// In elements. A negative extent, which the call will refuse, counts as zero.
+  /// Of the box alone, in elements. A negative extent, which the call will refuse, counts as zero.
   ir::Expr size() const;
 };
 

@@ -114,9 +114,9 @@ Stmts Tile::prologue() {
 }
 
 Expr Tile::partial_offset(const Exprs& indices, Expr share) const {
-  Storage storage = nest_.context.storage_of(nest_.stage.results()[0]);
-  if (partials_[0][0] != storage.buffer) storage.start = share * storage.size();
-  return storage.offset(indices);
+  const Storage& result = nest_.context.storage_of(nest_.stage.results()[0]);
+  if (partials_[0][0] == result.buffer) return result.offset(indices);
+  return Storage{partials_[0][0], result.extents, result.layout, result.origin, share * result.size()}.offset(indices);
 }
 
 Exprs Tile::indices_of(const std::vector<int>& levels) const {

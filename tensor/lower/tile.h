@@ -17,6 +17,8 @@ namespace tdsl::lowering {
 class Tile {
  public:
   explicit Tile(NestState& nest);
+  /// For a nest that covers some steps of the tile of `whole`, and shares its partial results.
+  Tile(NestState& part, const Tile& whole) : Tile(part) { partials_ = whole.partials_; }
 
   /// Allocations, before the nest.
   ir::Stmts prologue();
@@ -54,5 +56,8 @@ class Tile {
   Buffers partials_;
   ir::Exprs values_;
 };
+
+/// The tile; and if only the run decides how many rows its last has, smaller tiles that make up any such number.
+ir::Stmt build_tiles(NestState& nest, Tile& tile);
 
 }  // namespace tdsl::lowering

@@ -5,6 +5,7 @@
 #include "tensor/arith/graph_map.h"
 #include "tensor/ir/fail.h"
 #include "tensor/rewrite/algorithm.h"
+#include "tensor/schedule/containment.h"
 #include "tensor/schedule/legality.h"
 
 namespace tdsl::schedule {
@@ -39,6 +40,7 @@ class Director {
       case Verb::Vectorize:
       case Verb::Unroll: reshape(&Director::mark); break;
       case Verb::Store: store(); break;
+      case Verb::StoreIn: store_in(); break;
       case Verb::Pack: stage_.packs.push_back(staging()); break;
       case Verb::Prefetch: stage_.prefetches.push_back(staging()); break;
     }
@@ -206,6 +208,7 @@ class Director {
     if (stage_.is_output || stage_.owner != nullptr || stage_.as<ir::Scatter>() != nullptr) {
       fail("the order of {} in memory is fixed, because {}", quoted(stage_), stage_.pinned_because);
     }
+    if (stage_.container != nullptr) fail("{} takes its order from {}", quoted(stage_), quoted(*stage_.container));
     const std::vector<LoopId> listed = listed_loops(any_loop);
     Layout layout{std::vector<StorageAxis>(listed.size(), {-1})};
     for (size_t axis = 0; axis < stage_.axes.size(); ++axis)
@@ -216,6 +219,31 @@ class Director {
            source_name(directive_.loops[i]));
     }
     stage_.layout = std::move(layout);
+  }
+
+  void store_in() {
+    StageNode& whole = schedule_.stage_of(schedule_.tensor_named(directive_.other));
+    const std::string refusal = fmt::format("{} cannot be stored in {}", quoted(stage_), quoted(whole));
+    if (!stage_.pinned_because.empty()) fail("{}, because {}", refusal, stage_.pinned_because);
+    if (stage_.container != nullptr || !stage_.layout.axes.empty())
+      fail("{}: an earlier directive has said how it is stored", refusal);
+    for (const StageNode* stage : {&stage_, &whole}) {
+      if (stage->placement == Placement::Inline || stage->placement == Placement::Attached)
+        fail("{}: {} is not computed whole", refusal, quoted(*stage));
+    }
+    std::optional<ir::Exprs> corner = whole.owner == nullptr ? corner_in(schedule_, stage_, whole) : std::nullopt;
+    if (!corner) {
+      Error error(refusal + ", which is not known to hold a copy of all of it");
+      error.help.emplace_back("a concat or a pad does, unless data decides its size");
+      throw error;
+    }
+    stage_.placement = whole.placement = Placement::Root;
+    // What is folded or unused has no buffer at run time.
+    if (!stage_.is_live() || !whole.is_live()) return;
+    stage_.container = &whole;
+    stage_.corner = std::move(*corner);
+    whole.parts.push_back(&stage_);
+    whole.is_directed = true;
   }
 
   /// Finds the listed loops that together make up `loop`.

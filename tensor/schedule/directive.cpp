@@ -2,16 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "tdsl/text.h"
 
 namespace tdsl::schedule {
 namespace {
 
-constexpr std::array<std::string_view, 13> kVerbs = {"algorithm",  "inline", "compute_root", "split",     "fuse",
-                                                     "reorder",    "store",  "parallel",     "vectorize", "unroll",
-                                                     "compute_at", "pack",   "prefetch"};
+constexpr std::string_view kVerbs[] = {"algorithm", "inline",     "compute_root", "split",    "fuse",
+                                       "reorder",   "store",      "store_in",     "parallel", "vectorize",
+                                       "unroll",    "compute_at", "pack",         "prefetch"};
 
 void append(std::string& list, const std::string& item) { list += (list.empty() ? "" : ", ") + item; }
 

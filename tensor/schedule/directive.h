@@ -15,6 +15,7 @@ enum class Verb : uint8_t {
   Fuse,
   Reorder,
   Store,
+  StoreIn,
   Parallel,
   Vectorize,
   Unroll,

@@ -69,6 +69,11 @@ struct StageNode {
   std::optional<Body> body;
   Nest nest;
   Layout layout;
+  /// The stage in whose buffer it is stored, if not in its own, and its first element's indices there.
+  StageNode* container = nullptr;
+  ir::Exprs corner;
+  /// The stages that are stored in its buffer.
+  Stages parts;
   std::vector<Staging> packs;
   std::vector<Staging> prefetches;
 

@@ -86,6 +86,7 @@ void Stage::reorder(const std::vector<Loop>& loops) const {
 void Stage::store(const std::vector<Loop>& order) const {
   schedule_of(def_).apply({Verb::Store, name_, names_of(order)});
 }
+void Stage::store_in(Stage consumer) const { schedule_of(def_).apply({Verb::StoreIn, name_, {}, {}, consumer.name_}); }
 void Stage::parallel(Loop loop) const { schedule_of(def_).apply({Verb::Parallel, name_, {name_of(loop)}}); }
 void Stage::vectorize(Loop loop) const { schedule_of(def_).apply({Verb::Vectorize, name_, {name_of(loop)}}); }
 void Stage::unroll(Loop loop) const { schedule_of(def_).apply({Verb::Unroll, name_, {name_of(loop)}}); }

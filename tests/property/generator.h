@@ -65,6 +65,7 @@ class Generator {
   std::string stencil();
   std::string elementwise();
   std::string movement();
+  std::string joining();
   std::string whole_reduction();
   std::string convolution();
   std::string rough();

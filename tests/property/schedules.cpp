@@ -55,7 +55,8 @@ class ScheduleWriter {
          loop = fresh()) {
       nest.loops.push_back(loop);
     }
-    if (!nests_.empty() && random_.percent(45)) {
+    const bool is_placed = random_.percent(70) && store_in_container(tensor);
+    if (!is_placed && !nests_.empty() && random_.percent(45)) {
       const Nest consumer = random_.pick(nests_);
       attempt(fmt::format("{}.compute_at({}, {})", tensor, consumer.tensor, random_.pick(consumer.loops)));
     } else if (random_.percent(20)) {
@@ -65,6 +66,13 @@ class ScheduleWriter {
     for (int n = random_.below(5); n > 0; --n) reshape(nest);
     for (int n = random_.below(5); n > 0; --n) annotate(nest);
     nests_.push_back(nest);
+  }
+
+  bool store_in_container(const std::string& tensor) {
+    return std::ranges::any_of(tensors_, [&](const Tensor& other) {
+      const auto is = [&](const char* call) { return program_.find(other.name + call) != std::string::npos; };
+      return (is(" = concat(") || is(" = pad(")) && attempt(fmt::format("{}.store_in({})", tensor, other.name));
+    });
   }
 
   void reshape(Nest& nest) {

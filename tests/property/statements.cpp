@@ -146,9 +146,8 @@ std::string Generator::movement() {
   need(!x.shape.empty());
   const int axis = random_.below(x.shape.size());
   Texts per_axis;
-  Texts more;
   const std::string head = fresh() + " = ";
-  switch (random_.below(8)) {
+  switch (random_.below(6)) {
     case 0:
       for (size_t n = 0; n < x.shape.size(); ++n) per_axis.push_back(std::to_string(n));
       random_.shuffle(per_axis);
@@ -157,16 +156,9 @@ std::string Generator::movement() {
       return head + fmt::format("reshape({}, {})", x.name,
                                 random_.percent(40) ? "[-1]" : fmt::format("[{}, -1]", x.shape[axis].text));
     case 2:
-      for (size_t n = 0; n < x.shape.size(); ++n) {
-        per_axis.push_back(std::to_string(random_.below(3)));
-        more.push_back(std::to_string(random_.below(3)));
-      }
-      return head + fmt::format("pad({}, before=[{}], after=[{}])", x.name, joined(per_axis), joined(more));
-    case 3: return head + fmt::format("concat([{}, {}], axis={})", x.name, tensor_like(x.type, x.shape).name, axis);
-    case 4:
       return fmt::format("{0}, {1}split({2}, sizes=[{3} / 2, {3} - {3} / 2], axis={4})", fresh(), head, x.name,
                          x.shape[axis].text, axis);
-    case 5:
+    case 3:
       return head + fmt::format("take({}, {} % {}, axis={})", x.name, tensor_like(i64, {any_extent()}).name,
                                 x.shape[axis].text, axis);
     default:
@@ -174,6 +166,24 @@ std::string Generator::movement() {
         per_axis.emplace_back(random_.pick({":", ":", "1:", ":-1", "::2", "::-1", "1:7:3", "0"}));
       return head + fmt::format("{}[{}]", x.name, joined(per_axis));
   }
+}
+
+std::string Generator::joining() {
+  const Tensor x = any_tensor();
+  need(!x.shape.empty());
+  if (random_.percent(50)) {
+    Texts parts = {x.name};
+    for (int n = random_.between(1, 2); n > 0; --n) parts.push_back(tensor_like(x.type, x.shape).name);
+    random_.shuffle(parts);
+    return fmt::format("{} = concat([{}], axis={})", fresh(), joined(parts), random_.below(x.shape.size()));
+  }
+  Texts before;
+  Texts after;
+  for (size_t n = 0; n < x.shape.size(); ++n) {
+    before.push_back(std::to_string(random_.below(3)));
+    after.push_back(std::to_string(random_.below(3)));
+  }
+  return fmt::format("{} = pad({}, before=[{}], after=[{}])", fresh(), x.name, joined(before), joined(after));
 }
 
 std::string Generator::whole_reduction() {
@@ -289,11 +299,19 @@ std::string Generator::call() {
 
 std::string Generator::statement() {
   using Maker = std::string (Generator::*)();
-  constexpr std::pair<Maker, int> kWeights[] = {
-      {&Generator::compute, 26},     {&Generator::contraction, 14}, {&Generator::stencil, 10},
-      {&Generator::elementwise, 10}, {&Generator::movement, 10},    {&Generator::whole_reduction, 6},
-      {&Generator::convolution, 6},  {&Generator::rough, 5},        {&Generator::recurrence, 5},
-      {&Generator::branch, 3},       {&Generator::scatter, 3},      {&Generator::call, 2}};
+  constexpr std::pair<Maker, int> kWeights[] = {{&Generator::compute, 22},
+                                                {&Generator::contraction, 14},
+                                                {&Generator::stencil, 10},
+                                                {&Generator::elementwise, 10},
+                                                {&Generator::movement, 7},
+                                                {&Generator::joining, 7},
+                                                {&Generator::whole_reduction, 6},
+                                                {&Generator::convolution, 6},
+                                                {&Generator::rough, 5},
+                                                {&Generator::recurrence, 5},
+                                                {&Generator::branch, 3},
+                                                {&Generator::scatter, 3},
+                                                {&Generator::call, 2}};
   int choice = random_.below(100);
   const auto* maker = kWeights;
   while ((choice -= maker->second) >= 0) ++maker;

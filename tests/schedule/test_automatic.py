@@ -92,6 +92,28 @@ def test_a_chain_of_convolutions_keeps_channels_last(tdsl):
     check(tdsl, file, {"x": x}, correlate(np.maximum(second, 0), b, (0, 0)).mean((2, 3)))
 
 
+def test_convolutions_write_straight_into_the_concat_and_the_pad_after_them(tdsl):
+    x, a, b, c = noise(1, 8, 12, 12), noise(16, 8, 1, 1), noise(16, 8, 1, 1), noise(32, 32, 3, 3)
+    text = """def main(x: f32[1, 8, 12, 12]) -> y {
+      one = relu(conv2d(x, a))
+      other = tanh(conv2d(x, b))
+      y = conv2d(concat([one, other], axis=1), c, pad=[1, 1], stride=[2, 2])
+    }"""
+    file = program(tdsl, text, a=a, b=b, c=c)
+    assert re.findall(r"(\w+)\.store_in", schedule_of(tdsl, file)) == ["one", "other"]
+    both = np.concatenate([np.maximum(correlate(x, a, (0, 0)), 0), np.tanh(correlate(x, b, (0, 0)))], axis=1)
+    check(tdsl, file, {"x": x}, correlate(both, c, (1, 1), 2))
+
+
+def test_an_open_number_of_rows_has_a_tile_for_each_remainder(tdsl):
+    w = noise(70, 48)
+    file = program(tdsl, "def main(a: f32[M, 70]) -> y { y = relu(a @ w) }", w=w)
+    for rows in range(1, 14):
+        a = noise(rows, 70)
+        got = tdsl.run(file, {"a": a}, "--direct", "--threads", 1)["y"]
+        np.testing.assert_allclose(got, np.maximum(a.astype(float) @ w, 0), atol=1e-4)
+
+
 ATTENTION = """def main(q: f32[2, T, 32], k: f32[2, T, 32], v: f32[2, T, 32]) -> y {
   y = softmax(matmul(q, k, transpose_b=true)) @ v
 }"""

@@ -60,7 +60,7 @@ class AlgorithmChooser {
   }
 
   void choose_winograd(const StageNode& stage) {
-    const auto value = [&](ir::Expr e) { return survey_.estimate.value(e); };
+    const auto value = [&](ir::Expr e) { return survey_.estimate.is_batch(e) ? 1 : survey_.estimate.value(e); };
     const rewrite::Definition definition = definition_of(survey_.schedule, stage);
     std::vector<std::pair<double, std::string_view>> ranked;
     for (const auto& [name, tile] : {std::pair("winograd2", 2), std::pair("winograd4", 4)}) {

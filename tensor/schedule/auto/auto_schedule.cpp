@@ -9,7 +9,10 @@ void schedule_automatically(Schedule& schedule, const Target& target, bool stric
   choose_algorithms(survey, strict);
   choose_inlines(survey);
   choose_layouts(survey);
-  for (const Group& group : choose_groups(survey)) direct_loops(survey, group);
+  choose_places(survey);
+  const std::vector<Group> groups = choose_groups(survey);
+  settle_places(survey, groups);
+  for (const Group& group : groups) direct_loops(survey, group);
   for (StageNode* stage : schedule.stages()) {
     if (stage->is_live() && !stage->is_directed && stage->as<ir::Scatter>() != nullptr) direct_scatter(survey, *stage);
   }

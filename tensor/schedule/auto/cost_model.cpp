@@ -18,6 +18,11 @@ constexpr double kCyclesPerLoop = 7;
 /// For each further time that the innermost loop starts.
 constexpr double kCyclesPerRestart = 2;
 constexpr double kCyclesAcrossLanes = 5;
+/// Finding an element by dividing 64-bit integers, in instructions.
+constexpr double kDivision = 30;
+/// An open extent may well be short: lanes along it are then idle, and rows along a batch are then one.
+constexpr double kOpenLanes = 1.15;
+constexpr double kBatchRows = 1.25;
 
 /// Instructions, by the unit that runs them.
 struct Load {
@@ -62,7 +67,8 @@ class Model {
           total += tiles * vectors.count * rows.count * tile_cycles(tiling, vectors.size, rows.size, steps);
       }
     }
-    return total;
+    const bool has_open_lanes = tiling.vector >= 0 && !loop(tiling.vector).is_known;
+    return total * (has_open_lanes ? kOpenLanes : 1) * (tiling.row >= 0 && loop(tiling.row).is_batch ? kBatchRows : 1);
   }
 
  private:
@@ -137,6 +143,11 @@ class Model {
     return steps;
   }
 
+  static LoopSet innermost_loops(const Tiling& tiling) {
+    if (!tiling.reductions.empty()) return bit(tiling.vector) | bit(tiling.reductions.back());
+    return tiling.vector < 0 ? ~LoopSet{0} : bit(tiling.vector);
+  }
+
   double tile_cycles(const Tiling& tiling, double vectors, double rows, double steps) const {
     Load term;
     Load finish;
@@ -149,7 +160,8 @@ class Model {
     for (int i = 0; i < std::ssize(sketch_.accesses); ++i) {
       const Access& access = sketch_.accesses[i];
       // What is the same for every tile is mostly in registers already.
-      double count = copies(access.loops, tiling, vectors, rows) * ((access.loops & ~tiling.unrolled) == 0 ? 0.2 : 1);
+      double count = access.share * copies(access.loops, tiling, vectors, rows) *
+                     ((access.loops & ~tiling.unrolled) == 0 ? 0.2 : 1);
       if (const double shift = window < 0 ? 0 : sketch_.overlap(access, tiling.row, window); shift > 0) {
         count *= ((rows - 1) * shift + loop(window).extent) / (rows * loop(window).extent);
       }
@@ -158,6 +170,8 @@ class Model {
       Load& load = access.is_term ? term : finish;
       load.arithmetic += count * each.arithmetic;
       load.memory += count * each.memory;
+      if ((access.divided & innermost_loops(tiling)) != 0)
+        load.arithmetic += count * kDivision * ((access.divided & bit(tiling.vector)) != 0 ? tiling.lanes : 1);
       if (access.is_term && access.uses(tiling.vector) && steps > 1) load.streamed += count * farness(access, tiling);
       if (!is_packed && !tiling.sums_lanes &&
           (tiling.unrolled & bit(tiling.reductions.empty() ? -1 : tiling.reductions.back())) == 0 &&
@@ -192,8 +206,9 @@ class Model {
   std::array<Stretch, 2> stretches_along(int position, double unit, double size) const {
     if (position < 0) return {Stretch{1, 1}, Stretch{0, 1}};
     const double units = std::ceil(loop(position).extent / unit);
-    // A tail that is only known at run time costs more than a whole tile.
-    if (!loop(position).is_known) return {Stretch{units / size + 0.7, size}, Stretch{0, 1}};
+    // At an open end, masked vectors cost more than a whole tile, and the rows left over get smaller, slower tiles.
+    const double tail = unit > 1 ? 0.7 : loop(position).is_batch ? 0 : 0.4;
+    if (!loop(position).is_known) return {Stretch{units / size + tail, size}, Stretch{0, 1}};
     const double rest = std::fmod(units, size);
     return {Stretch{std::floor(units / size), size}, Stretch{rest > 0 ? 1.0 : 0.0, std::max(rest, 1.0)}};
   }

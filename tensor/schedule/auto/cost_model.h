@@ -13,5 +13,6 @@ double cycles_per_byte(double working_set, const Target& target);
 
 /// The share of the time that `threads` are busy, when `count` equal tasks are dealt out to them.
 double balance(double count, int threads);
+inline constexpr double kGoodBalance = 0.9;
 
 }  // namespace tdsl::schedule

@@ -15,6 +15,8 @@ constexpr double kUnknown = 64;
 constexpr double kLargest = 1ULL << 40;
 /// Each dimension gets a value of its own, so that strides are equal only where they always are.
 constexpr double kFirstDimension = 1000;
+/// Of a network's input.
+constexpr double kImageSide = 310;
 
 bool is_finite(Bounds bounds) { return std::isfinite(bounds.width()); }
 
@@ -31,10 +33,17 @@ Estimator::Estimator(const DefNode& def) {
   for (const Expr dimension : def.dimensions) {
     dimensions_.emplace(dimension, kFirstDimension + 3 * static_cast<double>(dimensions_.size()));
   }
+  const auto is_open = [&](Expr extent) { return dimensions_.contains(extent); };
   for (const ir::Tensor input : def.inputs) {
     const bool has_batch =
         input->rank() > 2 || (input->rank() == 2 && size_of(input->dtype) > 2 && !is_float(input->dtype));
     if (has_batch && dimensions_.contains(input->shape[0])) dimensions_[input->shape[0]] = kBatch;
+    for (const Expr extent : input->rank() > 3 ? input->shape : ir::Exprs()) {
+      const auto found = dimensions_.find(extent);
+      if (found != dimensions_.end() && found->second >= kFirstDimension &&
+          std::ranges::count_if(input->shape.begin() + 1, input->shape.end(), is_open) > 1)
+        found->second -= kFirstDimension - kImageSide;
+    }
   }
 }
 
@@ -67,8 +76,13 @@ Bounds Estimator::work_out(Expr e, BoundsMap& known) const {
 }
 
 double Estimator::value(Expr e) const {
-  const double most = bounds(e, whole_).hi;
+  const double most = bounds(e).hi;
   return std::isfinite(most) ? std::clamp(most, -kLargest, kLargest) : kUnknown;
+}
+
+bool Estimator::is_batch(Expr extent) const {
+  const auto found = dimensions_.find(extent);
+  return found != dimensions_.end() && found->second == kBatch;
 }
 
 double Estimator::points(const ir::Exprs& extents) const {

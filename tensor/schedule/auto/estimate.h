@@ -26,8 +26,11 @@ class Estimator {
   /// Of an index, while the variables in `known` keep to their bounds and the others to their ranges. `known` also
   /// remembers what was worked out.
   Bounds bounds(ir::Expr index, BoundsMap& known) const;
+  Bounds bounds(ir::Expr index) const { return bounds(index, whole_); }
   /// An extent at its largest, or a stride.
   double value(ir::Expr e) const;
+  /// Whether an extent is an open one that looks like a batch.
+  bool is_batch(ir::Expr extent) const;
   double points(const ir::Exprs& extents) const;
   double bytes(ir::Tensor tensor) const { return points(tensor->shape) * size_of(tensor->dtype); }
 

@@ -79,12 +79,7 @@ std::vector<Part> pieces_of(const Sketch& sketch) {
 
 class Grouper {
  public:
-  explicit Grouper(Survey& survey) : survey_(survey), scopes_(survey.schedule) {
-    for (StageNode* stage : survey.schedule.stages()) {
-      if (!stage->is_live() || stage->placement == Placement::Inline) continue;
-      for (const StageNode* input : stage->has_loops() ? survey.outline(*stage).inputs : Stages())
-        readers_[input].push_back(stage);
-    }
+  explicit Grouper(Survey& survey) : survey_(survey), scopes_(survey.schedule), readers_(survey.readers()) {
     for (const StageNode* stage : survey.schedule.stages()) {
       for (const ir::Tensor tensor : stage->is_live() ? tensors_used_outside_loops(*stage) : ir::Tensors())
         keep_whole(survey.schedule.stage_of(tensor));
@@ -272,9 +267,12 @@ class Grouper {
       add_reads(*guest, box, boxes);
       group.guests.emplace_back(guest, part);
       const double passes = 1.0 + static_cast<double>(readers_[guest].size());
-      apart += cycles_of(*guest, {}, true);
-      repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - 1, 0.0);
-      spilled += bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest) * risk_of(*guest, {})) * exposure(*guest) +
+      // What others would compute in place costs nothing apart.
+      const double own_work = survey_.uncovered(*guest);
+      apart += cycles_of(*guest, {}, true) * own_work;
+      repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - own_work, 0.0);
+      spilled += own_work * bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest) * risk_of(*guest, {})) *
+                     exposure(*guest) +
                  (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
       spilled -= options_.at(guest)[0].gain;
       const bool is_tamed = is_huge(*guest) && bytes_of(*guest) * share * risk_of(*guest, part) < kHugeBytes / 16;
@@ -309,7 +307,7 @@ class Grouper {
 
   /// Best first.
   std::vector<Candidate> options_for(StageNode& host) {
-    const Stages guests = is_regular(host) ? possible_guests(host) : Stages();
+    const Stages guests = is_regular(host) && !survey_.covered.contains(&host) ? possible_guests(host) : Stages();
     const auto is_large = [&](const StageNode* guest) {
       return bytes_of(*guest) > static_cast<double>(survey_.target.l1_bytes);
     };
@@ -322,7 +320,7 @@ class Grouper {
 
   Survey& survey_;
   const Scopes scopes_;
-  std::unordered_map<const StageNode*, Stages> readers_;
+  Readers readers_;
   std::unordered_map<const StageNode*, std::vector<Candidate>> options_;
   std::unordered_set<const StageNode*> needed_whole_;
   std::unordered_map<const StageNode*, Sketch> sketches_;

@@ -10,7 +10,9 @@ namespace tdsl::schedule {
 namespace {
 
 constexpr size_t kMaxOptions = 4;
-constexpr size_t kMaxInputs = 6;
+constexpr size_t kMaxInputs = 64;
+/// Of more inputs, as a concat has, the options are only tried all alike.
+constexpr size_t kMaxVaried = 6;
 /// Row-major order stays unless another is clearly better.
 constexpr double kReluctance = 1.01;
 
@@ -122,7 +124,7 @@ class LayoutChooser {
         alike.push_back((std::ranges::find(theirs, own.axis, &Option::axis) - theirs.begin()) % theirs.size());
       }
       consider(alike);
-      for (size_t i = 0; i < node.inputs.size(); ++i) {
+      for (size_t i = 0; node.inputs.size() <= kMaxVaried && i < node.inputs.size(); ++i) {
         for (size_t theirs = 0; theirs < nodes_.at(node.inputs[i]).options.size(); ++theirs) {
           std::vector<size_t> changed = own.inputs;
           changed[i] = theirs;

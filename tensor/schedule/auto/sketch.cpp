@@ -36,7 +36,7 @@ class Sketcher {
     add_loops();
     const ir::Tensor result = stage.results()[0];
     add_access({nullptr, false, false, size_of(result->dtype), survey.estimate.bytes(result)},
-               survey.layout_of(stage).offset(body_.axes, result->shape));
+               survey.offset_of(result, body_.axes));
     expressions_ = body_.expressions();
     for (size_t i = 0; i < expressions_.size(); ++i) {
       for (const Expr read : ir::collect(expressions_[i], Op::Read)) add_read(read, i < body_.accumulators.size());
@@ -51,8 +51,12 @@ class Sketcher {
 
  private:
   void add_loop(LoopId id, Expr index, size_t place) {
-    const SketchLoop loop{id, index, std::max(survey_.estimate.value(index.extent()), 1.0),
-                          ir::constant_value(index.extent()) > 0, sketch_.nest.loops[id].reduces};
+    const SketchLoop loop{id,
+                          index,
+                          std::max(survey_.estimate.value(index.extent()), 1.0),
+                          ir::constant_value(index.extent()) > 0,
+                          sketch_.nest.loops[id].reduces,
+                          survey_.estimate.is_batch(index.extent())};
     sketch_.loops.insert(sketch_.loops.begin() + static_cast<std::ptrdiff_t>(place), loop);
   }
 
@@ -81,8 +85,21 @@ class Sketcher {
       indices.push_back(usual(index));
       if (indices.back() != index) limits_.push_back(index);
     }
-    add_access({read.tensor(), source.is_folded, is_term, size_of(read.dtype()), survey_.estimate.bytes(read.tensor())},
-               survey_.layout_of(source).offset(indices, read.tensor()->shape));
+    add_access({read.tensor(), source.is_folded, is_term, size_of(read.dtype()), survey_.estimate.bytes(read.tensor()),
+                share_of(read)},
+               survey_.offset_of(read.tensor(), indices));
+  }
+
+  /// Of the points, those at which a read is inside its tensor: each part of a concat is read at a few.
+  double share_of(Expr read) const {
+    constexpr double kNearlyAll = 0.8;
+    double share = 1;
+    for (size_t axis = 0; axis < read.operands().size(); ++axis) {
+      const double width = survey_.estimate.bounds(read[axis]).width();
+      const double part = survey_.estimate.value(read.tensor()->shape[axis]) / width;
+      if (std::isfinite(width) && part > 0 && part < kNearlyAll && holds(read[axis], ir::kIndices)) share *= part;
+    }
+    return share;
   }
 
   /// The loop and the size by which a split would take the division out of `e`.
@@ -143,6 +160,8 @@ class Sketcher {
       access.strides.push_back(stride && loops_of(*stride) == 0 ? std::optional(survey_.estimate.value(*stride))
                                                                 : std::nullopt);
     }
+    for (const Expr division : ir::collect(offset, Op::Div))
+      access.divided |= division[1].is(Op::Constant) ? 0 : loops_of(division);
     // Where data picks the element, a constant cannot be laid out beforehand.
     access.is_constant &=
         !holds(offset, ir::kReads) &&
@@ -234,6 +253,12 @@ LoopSet without(LoopSet set, int loop) { return (set & (bit(loop) - 1)) | (set >
 
 }  // namespace
 
+double count_of(const Runs& runs) {
+  double count = 1;
+  for (const Run& run : runs) count *= run.count;
+  return count;
+}
+
 Sketch::Sketch(Survey& survey, const StageNode& stage) { const Sketcher sketcher(survey, stage, *this); }
 
 std::vector<int> Sketch::output_loops() const {
@@ -293,6 +318,7 @@ void Sketch::cut(const Part& piece) {
     loop.id = inner;
     loop.extent = piece[position];
     loop.is_known = true;
+    loop.is_batch = false;
     loop.is_whole = false;
   }
 }
@@ -304,6 +330,7 @@ bool Sketch::narrow(const Part& part) {
     if (loop == loops.end() || loop->is_switch) return false;
     loop->extent = part[axis];
     loop->is_known = true;
+    loop->is_batch = false;
     loop->is_whole = false;
   }
   return true;
@@ -315,6 +342,9 @@ bool Sketch::can_merge(int a, int b, bool loosely) const {
   };
   if (a == b || !is_plain(loops[a]) || !is_plain(loops[b]) || loops[a].reduces != loops[b].reduces ||
       !loops[b].is_whole)
+    return false;
+  // A known length has exact tiles, which an open one would lose.
+  if (accumulators > 0 && ((loops[a].is_batch && loops[b].is_known) || (loops[b].is_batch && loops[a].is_known)))
     return false;
   bool is_walked = false;
   for (const Access& access : accesses) {
@@ -352,6 +382,7 @@ void Sketch::merge(int a, int b) {
     const std::optional<double> inner = access.strides[b];
     if (!inner || access.strides[a] != *inner * loops[b].extent) access.strides[b] = std::nullopt;
     access.loops = without(access.loops, a);
+    access.divided = without(access.divided, a);
     access.strides.erase(access.strides.begin() + a);
   }
   for (Work& part : work) part.loops = without(part.loops, a);
@@ -359,6 +390,7 @@ void Sketch::merge(int a, int b) {
   merged.id = nest.fuse(loops[a].id, merged.id);
   merged.extent *= loops[a].extent;
   merged.is_known &= loops[a].is_known;
+  merged.is_batch &= loops[a].is_batch;
   merged.is_whole = loops[a].is_whole;
   loops.erase(loops.begin() + a);
 }

@@ -24,6 +24,7 @@ struct Run {
   bool is_known;
 };
 using Runs = std::vector<Run>;
+double count_of(const Runs& runs);
 
 struct SketchLoop {
   /// `kNoLoop` if `cut` took all of it.
@@ -33,6 +34,8 @@ struct SketchLoop {
   /// `extent` is no guess.
   bool is_known;
   bool reduces;
+  /// It is open, and as likely to run once as many times.
+  bool is_batch;
   /// It covers all of an axis, or all that a split for a remainder left of it.
   bool is_whole = true;
   /// It picks among a few values, and unrolling it makes the choice at build time.
@@ -50,7 +53,11 @@ struct Access {
   bool is_term;
   int element_bytes;
   double tensor_bytes;
+  /// Of the points, those at which it happens.
+  double share = 1;
   LoopSet loops = 0;
+  /// The loops that its offset divides by an open extent, which takes a slow instruction for each element.
+  LoopSet divided = 0;
   /// For each loop, in elements; none where the offset is not affine in it.
   std::vector<std::optional<double>> strides = {};
 

@@ -18,8 +18,12 @@ void choose_algorithms(Survey& survey, bool strict);
 void choose_inlines(Survey& survey);
 /// Fills in `Survey::innermost`.
 void choose_layouts(Survey& survey);
+/// Fills in `Survey::places`.
+void choose_places(Survey& survey);
 /// Every free stage is in one group. Hosts come in order.
 std::vector<Group> choose_groups(Survey& survey);
+/// Drops the places of stages that are computed in pieces after all.
+void settle_places(Survey& survey, const std::vector<Group>& groups);
 void direct_loops(Survey& survey, const Group& group);
 void direct_scatter(Survey& survey, StageNode& stage);
 

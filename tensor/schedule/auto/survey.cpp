@@ -22,6 +22,20 @@ const Outline& Survey::outline(const StageNode& stage) {
   return outline;
 }
 
+Readers Survey::readers() {
+  Readers found;
+  for (StageNode* stage : schedule.stages()) {
+    if (!stage->is_live() || !stage->has_loops() || stage->placement == Placement::Inline) continue;
+    for (const StageNode* input : outline(*stage).inputs) found[input].push_back(stage);
+  }
+  return found;
+}
+
+double Survey::uncovered(const StageNode& stage) const {
+  const auto found = covered.find(&stage);
+  return found == covered.end() ? 1 : std::max(1 - found->second, 0.0);
+}
+
 Layout Survey::layout_of(const StageNode& stage) const {
   const auto chosen = innermost.find(&stage);
   if (chosen == innermost.end()) return stage.layout;
@@ -31,6 +45,14 @@ Layout Survey::layout_of(const StageNode& stage) const {
   }
   layout.axes.push_back({chosen->second});
   return layout;
+}
+
+Expr Survey::offset_of(ir::Tensor tensor, ir::Exprs indices) const {
+  const StageNode& stage = schedule.stage_of(tensor);
+  const auto place = places.find(&stage);
+  if (place == places.end()) return layout_of(stage).offset(indices, tensor->shape);
+  for (size_t axis = 0; axis < indices.size(); ++axis) indices[axis] = indices[axis] + place->second.corner[axis];
+  return offset_of(place->second.container->results()[0], std::move(indices));
 }
 
 double cost_of_operation(Expr node) {

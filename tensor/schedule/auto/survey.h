@@ -23,6 +23,9 @@ struct Outline {
 /// For each axis of a stage, how much of it is computed at a time. Empty if all of it is.
 using Part = std::vector<double>;
 
+/// For each stage, the stages with loops of their own that read it.
+using Readers = std::unordered_map<const StageNode*, Stages>;
+
 class Survey {
  public:
   Survey(Schedule& schedule, const Target& target, Choices& choices)
@@ -36,13 +39,26 @@ class Survey {
   /// The axis that a stage is to store innermost, if not its last.
   std::unordered_map<const StageNode*, int> innermost;
 
+  /// Where a stage is to be stored in another's buffer.
+  struct Place {
+    const StageNode* container;
+    ir::Exprs corner;
+  };
+  std::unordered_map<const StageNode*, Place> places;
+  /// The share of a stage's elements that others are to compute in place.
+  std::unordered_map<const StageNode*, double> covered;
+
   /// It is a live compute that nothing has directed.
   static bool is_free(const StageNode& stage) {
     return stage.is_live() && !stage.is_directed && stage.as<ir::Compute>() != nullptr;
   }
   /// Only after inlining is decided.
   const Outline& outline(const StageNode& stage);
+  Readers readers();
+  double uncovered(const StageNode& stage) const;
   Layout layout_of(const StageNode& stage) const;
+  /// Of an element, in the buffer that is to hold it.
+  ir::Expr offset_of(ir::Tensor tensor, ir::Exprs indices) const;
 
  private:
   std::unordered_map<const StageNode*, Outline> outlines_;

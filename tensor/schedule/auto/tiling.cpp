@@ -110,8 +110,9 @@ class Search {
   template <class Keep>
   void try_sizes(Tiling tiling, const Keep& keep) const {
     const auto most = [&](int position, double step, int limit) {
-      return position < 0 || sketch_.accumulators == 0
-                 ? 1
+      if (position < 0 || sketch_.accumulators == 0) return 1;
+      return loop(position).is_batch && step == 1
+                 ? limit
                  : static_cast<int>(std::min<double>(std::ceil(loop(position).extent / step), limit));
     };
     const int row = tiling.row;

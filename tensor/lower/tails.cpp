@@ -1,0 +1,51 @@
+// Tiles for the rows that are left over where their number is open. A guarded tile would cost more than a whole one,
+// however few rows there were.
+//
+//   if rows >= 6 { 6 rows } else { if rows & 4 { 4 rows };  if rows & 2 { 2 rows };  if rows & 1 { 1 row } }
+#include <algorithm>
+#include <bit>
+
+#include "tensor/arith/graph_map.h"
+#include "tensor/arith/simplify.h"
+#include "tensor/lower/tile.h"
+
+namespace tdsl::lowering {
+namespace {
+
+using ir::Expr;
+using ir::Stmt;
+
+Stmt build_rows(const NestState& nest, const Tile& tile, const LoopSpace::Tail& tail, Expr first, int64_t count) {
+  const Expr row = nest.space.levels()[tail.level].index;
+  const Expr index = ir::index_variable(row.symbol()->name, 0, count, row.symbol()->depth);
+  const auto moved = [&](Expr e) { return ir::simplify(ir::substitute(e, {row}, {first + index})); };
+  NestState part = nest;
+  part.space = nest.space.within(tail, first, index);
+  part.packed.clear();
+  for (const auto& [read, load] : nest.packed) part.packed.emplace(moved(read), moved(load));
+  return Tile(part, tile).build();
+}
+
+}  // namespace
+
+Stmt build_tiles(NestState& nest, Tile& tile) {
+  const std::vector<Level>& levels = nest.space.levels();
+  const bool has_loop =
+      !std::all_of(levels.begin() + nest.space.tile(), levels.end(), std::mem_fn(&Level::is_expanded));
+  const std::optional<LoopSpace::Tail> tail = has_loop ? nest.space.open_tail() : std::nullopt;
+  if (!tail) return tile.build();
+
+  const Level& rows = levels[tail->level];
+  const int64_t whole = rows.bound().int_value();
+  const Stmt usual = build_rows(nest, tile, *tail, 0, whole);
+  const Expr left = ir::index_variable("left", 0, whole, rows.index.symbol()->depth);
+  ir::Stmts rest = {ir::stmt(ir::Let{left, ir::simplify(max(tail->steps, 0))})};
+  for (auto count = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(whole - 1))); count > 0; count /= 2) {
+    const Expr first = ir::simplify(left / (2 * count) * (2 * count));
+    rest.push_back(
+        ir::stmt(ir::If{ir::simplify(eq(left / count % 2, 1)), build_rows(nest, tile, *tail, first, count)}));
+  }
+  return ir::stmt(ir::If{ir::simplify(le(whole, tail->steps)), usual, ir::block(rest)});
+}
+
+}  // namespace tdsl::lowering

@@ -1,0 +1,50 @@
+#include "tensor/schedule/auto/writer.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tdsl::schedule {
+namespace {
+
+/// Of an open loop that threads share: short enough that a modest extent still makes several blocks.
+constexpr double kOpenBlock = 8;
+
+}  // namespace
+
+std::vector<LoopId> Writer::direct(Verb verb, const std::vector<LoopId>& loops, std::vector<int64_t> numbers,
+                                   std::string other) const {
+  std::vector<std::string> names;
+  for (const LoopId loop : loops) names.push_back(stage_.nest.loops[loop].name);
+  std::vector<LoopId> made;
+  for (const std::string& name :
+       schedule_.apply({verb, stage_.name, std::move(names), std::move(numbers), std::move(other)}))
+    made.push_back(stage_.nest.find(name).value_or(kNoLoop));
+  return made;
+}
+
+std::pair<LoopId, LoopId> Writer::split(LoopId loop, double size) const {
+  const std::vector<LoopId> made = direct(Verb::Split, {loop}, {static_cast<int64_t>(size)});
+  return {made[0], made[1]};
+}
+
+Runs Writer::block(Runs& runs, double most, double parts) const {
+  const double blocks = std::ceil(std::max(count_of(runs) / std::max(most, 1.0), 1.0) / parts) * parts;
+  const bool is_open = !std::ranges::all_of(runs, &Run::is_known);
+  double room = is_open ? std::min(most, parts > 1 ? kOpenBlock : HUGE_VAL) : count_of(runs) / blocks;
+  size_t place = runs.size();
+  while (place > 0 && runs[place - 1].count <= room + 1e-9 && (runs[place - 1].is_known || std::isinf(room)))
+    room /= runs[--place].count;
+  Runs outer(runs.begin(), runs.begin() + static_cast<std::ptrdiff_t>(place));
+  runs.erase(runs.begin(), runs.begin() + static_cast<std::ptrdiff_t>(place));
+  if (outer.empty()) return outer;
+  Run& cut = outer.back();
+  const double size =
+      cut.is_known ? std::ceil(cut.count / std::ceil(cut.count / room - 1e-9)) : std::floor(std::min(room, 1e6));
+  if (size < 2) return outer;
+  const auto [over, within] = split(cut.id, size);
+  runs.insert(runs.begin(), {within, size, true});
+  cut = {over, std::ceil(cut.count / size), cut.is_known};
+  return outer;
+}
+
+}  // namespace tdsl::schedule
