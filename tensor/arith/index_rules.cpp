@@ -83,8 +83,26 @@ std::optional<Polynomial::Division> divide_symbolically(Expr e) {
   const bool one_term = divisor.terms().size() == 1 && divisor.constant() == 0;
   const Polynomial dividend = Polynomial::of(e[0]);
   Polynomial::Division parts = one_term ? dividend.divided_by(divisor) : Polynomial::Division{0, dividend};
-  if (is_not_negative(parts.remainder) && is_not_negative(divisor - parts.remainder - 1)) return parts;
-  return std::nullopt;
+  const auto is_below = [](const Polynomial& rest, const Polynomial& limit) {
+    return is_not_negative(rest) && is_not_negative(limit - rest - 1);
+  };
+  if (is_below(parts.remainder, divisor)) return parts;
+
+  if (!one_term || divisor.terms()[0].coefficient <= 1) return std::nullopt;
+
+  // (q d + r) / (n d) is q / n.
+  const auto [monomial, coefficient] = divisor.terms()[0];
+  const Polynomial multiples = dividend.divided_by(Polynomial::term(monomial, 1)).quotient;
+  int64_t common = coefficient;
+  for (const Term& term : multiples.terms()) common = std::gcd(common, term.coefficient % coefficient);
+  common = std::gcd(common, multiples.constant() % coefficient);
+  const int64_t n = coefficient / common;
+  const Polynomial unit = Polynomial::term(monomial, common);
+  parts = dividend.divided_by(unit);
+  const Expr q = parts.quotient.expr();
+  if (!is_exact(q) || !is_below(parts.remainder, unit)) return std::nullopt;
+  return Polynomial::Division{Polynomial::of(simplify(q / n)),
+                              Polynomial::of(simplify(q % n)) * unit + parts.remainder};
 }
 
 std::optional<int64_t> positive_constant(Expr e) {

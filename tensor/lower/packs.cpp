@@ -111,21 +111,35 @@ void add_prefetches(const NestState& nest, int at, int64_t ahead, Expr load, ir:
   const std::vector<Level>& levels = nest.space.levels();
   if (holds(load[1], ir::kReads | ir::kLoops) || !depends_on(load[1], levels[at].index)) return;
   ir::Intervals varying;
-  Exprs serial;
+  std::vector<int> serial;
+  int rereading = 0;
   for (int level = at + 1; level < nest.space.size(); ++level) {
     varying.try_emplace(levels[level].index);
-    if (!levels[level].is_expanded()) serial.push_back(levels[level].index);
+    if (levels[level].is_expanded()) continue;
+    serial.push_back(level);
+    rereading += depends_on(load[1], levels[level].index) ? 0 : 1;
+  }
+  // An open loop over the same data may be short, so the hints are spread over its first steps alone.
+  const auto is_foreign = [](Expr variable) { return variable.operands().empty(); };
+  Expr step = 0;
+  Expr steps = 1;
+  for (const int level : serial) {
+    const Expr index = levels[level].index;
+    const bool is_open = !depends_on(load[1], index) &&
+                         std::ranges::any_of(ir::collect(nest.space.extent(level), Op::Variable), is_foreign);
+    const Expr count = is_open ? Expr(rereading == 1 ? 2 : 1) : index.extent();
+    step = step * count + (is_open ? index % count : index);
+    steps = steps * count;
   }
   const auto [lo, hi] = ir::interval_of(load[1], varying);
-  const auto is_foreign = [](Expr variable) { return variable.operands().empty(); };
   if (!lo || !hi || std::ranges::any_of(ir::free_variables(lo), is_foreign)) return;
 
   const Expr start = ir::substitute(lo, {levels[at].index}, {levels[at].index + ahead});
-  const Expr share = ir::ceil_div(hi - lo + 1, ir::product(ir::extents_of(serial)));
+  const Expr share = ir::ceil_div(hi - lo + 1, ir::simplify(steps));
   const int64_t line = kLineBytes / size_of(load.dtype());
   const int64_t lines = std::min((ir::constant_value(share).value_or(1) + line - 1) / line, kMaxPrefetchedLines);
   for (int64_t n = 0; n < lines; ++n) {
-    const Expr offset = ir::simplify(start + linear_index(serial) * share + n * line);
+    const Expr offset = ir::simplify(start + step * share + n * line);
     statements.push_back(ir::stmt(ir::Evaluate{ir::prefetch(ir::address_of(load[0], offset, load.dtype()))}));
   }
 }

@@ -25,6 +25,7 @@ std::optional<ir::Exprs> winograd_by_cost(const Definition& definition) {
 constexpr Algorithm kAlgorithms[] = {
     {"direct", "", false, [](const Definition& d) { return std::optional(d.elements); }},
     {"staged", "a second long reduction, or a costly part that its loops repeat", false, stage_reductions},
+    {"factored", "a reduction over a flattened tensor with open extents", false, factor_reductions},
     {"scaled", "a constant factor after a sum of products with constant weights", false, scale_weights},
     {"selected", "a sum of products with a one-hot vector", true, select_term},
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},

@@ -5,6 +5,7 @@
 
 namespace tdsl::rewrite {
 
+std::optional<ir::Exprs> factor_reductions(const Definition& definition);
 std::optional<ir::Exprs> scale_weights(const Definition& definition);
 std::optional<ir::Exprs> select_term(const Definition& definition);
 std::optional<ir::Exprs> multiply_integers(const Definition& definition);

@@ -44,17 +44,31 @@ Expr scale(const ir::Exprs& operands) {
   return ir::llvm_intrinsic(fmt::format("llvm.x86.avx512.mask.scalef.ps.{}", 32 * p.lanes()), p.type(), arguments);
 }
 
+/// `factor` times e^r, for |r| <= log(2) / 2.
+Expr exp_near_zero(Expr r, double factor) {
+  return polynomial(r, {factor, factor * 0.999999702, factor * 0.499991477, factor * 0.166676491, factor * 0.0418982469,
+                        factor * 0.00828968454});
+}
+
+bool has_scale(Expr x, const Machine& machine) {
+  return machine.vector_bytes == 64 && x.lanes() >= 4 && std::has_single_bit(static_cast<unsigned>(x.lanes()));
+}
+
 /// For x up to 89.
 Expr bounded_exp(Expr x, const Machine& machine) {
   const auto [n, r, biased] = reduce(max(x, like(x, -104)), 2 * kBias);
-  const Expr p = polynomial(r, {1, 0.999999702, 0.499991477, 0.166676491, 0.0418982469, 0.00828968454});
-  const int lanes = x.lanes();
-  if (machine.vector_bytes == 64 && lanes >= 4 && std::has_single_bit(static_cast<unsigned>(lanes))) {
-    return in_pieces({p, n}, std::min(lanes, 16), scale);
-  }
+  const Expr p = exp_near_zero(r, 1);
+  if (has_scale(x, machine)) return in_pieces({p, n}, std::min(x.lanes(), 16), scale);
   // In two factors, since 2^n itself may be out of range.
   const Expr half = biased >> 1 << kMantissaBits;
   return p * float_of(half) * float_of((biased << kMantissaBits) - half);
+}
+
+/// For x up to 0, where one factor will do: the polynomial holds 2^-32 of it, which keeps the rest in range.
+Expr falling_exp(Expr x, const Machine& machine) {
+  if (has_scale(x, machine)) return bounded_exp(x, machine);
+  const Reduced parts = reduce(max(x, like(x, -104)), kBias + 32);
+  return exp_near_zero(parts.r, 0x1p-32) * float_of(parts.biased << kMantissaBits);
 }
 
 Expr expm1_near_zero(Expr r) {
@@ -110,7 +124,7 @@ Expr expm1_f32(Expr x) {
 }
 
 Expr sigmoid_f32(Expr x, const Machine& machine) {
-  const Expr e = bounded_exp(-abs(x), machine);
+  const Expr e = falling_exp(-abs(x), machine);
   const Expr one = like(x, 1);
   return select(lt(x, like(x, 0)), e, one) / (e + one);
 }

@@ -20,6 +20,7 @@ class AlgorithmChooser {
   void run() {
     for (StageNode* stage : free_stages()) try_apply(*stage, "staged");
     for (StageNode* stage : free_stages()) {
+      if (has_reduction(*stage) && !survey_.schedule.def().dimensions.empty()) try_apply(*stage, "factored");
       if (!strict_) try_apply(*stage, "selected");
       try_apply(*stage, "scaled");
     }

@@ -16,7 +16,7 @@ constexpr double kLargest = 1ULL << 40;
 /// Each dimension gets a value of its own, so that strides are equal only where they always are.
 constexpr double kFirstDimension = 1000;
 /// Of a network's input.
-constexpr double kImageSide = 310;
+constexpr double kImageSide = 250;
 
 bool is_finite(Bounds bounds) { return std::isfinite(bounds.width()); }
 
@@ -38,11 +38,10 @@ Estimator::Estimator(const DefNode& def) {
     const bool has_batch =
         input->rank() > 2 || (input->rank() == 2 && size_of(input->dtype) > 2 && !is_float(input->dtype));
     if (has_batch && dimensions_.contains(input->shape[0])) dimensions_[input->shape[0]] = kBatch;
-    for (const Expr extent : input->rank() > 3 ? input->shape : ir::Exprs()) {
-      const auto found = dimensions_.find(extent);
-      if (found != dimensions_.end() && found->second >= kFirstDimension &&
-          std::ranges::count_if(input->shape.begin() + 1, input->shape.end(), is_open) > 1)
-        found->second -= kFirstDimension - kImageSide;
+    const bool is_image = input->rank() > 3 && std::count_if(input->shape.begin() + 1, input->shape.end(), is_open) > 1;
+    for (const Expr extent : is_image ? input->shape : ir::Exprs()) {
+      if (is_open(extent) && dimensions_[extent] >= kFirstDimension)
+        dimensions_[extent] += kImageSide - kFirstDimension;
     }
   }
 }

@@ -20,7 +20,7 @@ using BoundsMap = std::unordered_map<ir::Expr, Bounds>;
 
 class Estimator {
  public:
-  /// An open dimension is taken to be about 1000, or 2 where it looks like a batch.
+  /// An open dimension is taken to be about 1000, or 2 where it looks like a batch and 250 like an image's side.
   explicit Estimator(const DefNode& def);
 
   /// Of an index, while the variables in `known` keep to their bounds and the others to their ranges. `known` also

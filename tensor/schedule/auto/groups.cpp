@@ -197,8 +197,10 @@ class Grouper {
       Box& box = boxes.try_emplace(source.rank, &source, Box(read.operands().size(), {HUGE_VAL, -HUGE_VAL}))
                      .first->second.second;
       for (size_t axis = 0; axis < box.size(); ++axis) {
-        const Bounds needed = survey_.estimate.bounds(read[axis], known);
+        Bounds needed = survey_.estimate.bounds(read[axis], known);
         const double last = survey_.estimate.value(read.tensor()->shape[axis]) - 1;
+        // This piece misses that part of a concat, but another will need as much of it.
+        if (needed.hi < 0 || needed.lo > last) needed = {0, needed.hi - needed.lo};
         box[axis] = {std::min(box[axis].lo, std::fmax(needed.lo, 0)),
                      std::max(box[axis].hi, std::fmin(needed.hi, last))};
       }

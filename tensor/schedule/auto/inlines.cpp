@@ -16,6 +16,7 @@ constexpr int64_t kMaxSize = 400;
 /// Work that is repeated may cost this many instructions for each element, which is about what storing it would.
 constexpr double kMaxRepeatedCost = 1.5;
 constexpr size_t kMaxViewUses = 256;
+constexpr int kMaxEpilogue = 4;
 
 /// One read, in a stage that keeps its loops.
 struct Use {
@@ -33,6 +34,8 @@ struct Use {
 struct Root {
   int64_t size = 0;
   bool has_reduction = false;
+  /// It is a concat or a pad, so far.
+  bool only_moves = false;
   std::unordered_set<Expr> seen;
 };
 
@@ -123,6 +126,16 @@ class Inliner {
            std::ranges::equal(e[0].operands(), e[1].operands());
   }
 
+  /// Whether element-wise steps lead back from it to a reduction.
+  static bool follows_reduction(const StageNode& stage, int steps) {
+    return steps > 0 && std::ranges::any_of(stage.producers, [&](const StageNode* producer) {
+             if (!Survey::is_free(*producer) || producer->results()[0]->shape != stage.results()[0]->shape)
+               return false;
+             return holds_any(*producer, ir::kLoops) || switches_by_phase(*producer) ||
+                    follows_reduction(*producer, steps - 1);
+           });
+  }
+
   /// A contraction reads it over and over, and wants it laid out plainly.
   static bool is_reused(const Use& use) {
     const auto ignores = [&](Expr axis) { return axis.extent() != 1 && !depends_on(use.read, axis); };
@@ -142,6 +155,11 @@ class Inliner {
     if (is_margin)
       return uses.size() <= kMaxViewUses && std::ranges::none_of(uses, is_reused) &&
              all([&](const Use& use) { return roots_[use.root].size < 8 * kMaxSize; });
+
+    // As a reduction's epilogue it costs no pass of its own either, and can then be stored in place.
+    const auto is_joined = [&](const Use& use) { return use.is_guarded && roots_[use.root].only_moves; };
+    if (!character.only_moves && std::ranges::any_of(uses, is_joined) && follows_reduction(stage, kMaxEpilogue))
+      return false;
 
     const auto count = static_cast<int64_t>(uses.size());
     if (!all([&](const Use& use) { return roots_[use.root].size + count * character.size <= kMaxSize; })) return false;
@@ -172,6 +190,7 @@ class Inliner {
 
   void make_root(const StageNode& stage, const Character& character) {
     roots_[&stage].size = character.size;
+    roots_[&stage].only_moves = character.only_moves;
     roots_[&stage].has_reduction = holds_any(stage, ir::kLoops) || switches_by_phase(stage);
     const Use whole{&stage, {}, survey_.estimate.points(ir::extents_of(stage.axes))};
     for (const Expr element : stage.elements) add_uses(element, whole);
@@ -181,6 +200,7 @@ class Inliner {
     for (const Use& use : std::exchange(uses_[&stage], {})) {
       Root& root = roots_[use.root];
       root.size += character.only_moves && !character.chooses ? 0 : character.size;
+      root.only_moves &= character.only_moves;
       root.has_reduction |= holds_any(stage, ir::kLoops) || switches_by_phase(stage);
       const ir::Exprs indices(use.read.operands().begin(), use.read.operands().end());
       add_uses(ir::simplify(ir::substitute(stage.elements[use.read.tensor()->position], stage.axes, indices)), use);

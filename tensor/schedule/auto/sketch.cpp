@@ -369,7 +369,7 @@ bool Sketch::merge_rows() {
   constexpr double kShortRow = 20;
   for (int pair = 0; pair < size() * size(); ++pair) {
     const SketchLoop& inner = loops[pair % size()];
-    if (inner.reduces || !inner.is_known || inner.extent > kShortRow || !can_merge(pair / size(), pair % size(), true))
+    if (inner.reduces || (inner.is_known && inner.extent > kShortRow) || !can_merge(pair / size(), pair % size(), true))
       continue;
     merge(pair / size(), pair % size());
     return true;
