@@ -5,7 +5,9 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
+#include "tensor/lower/conditions.h"
 #include "tensor/lower/expression.h"
+#include "tensor/lower/passes.h"
 #include "tensor/rewrite/guard_reads.h"
 
 namespace tdsl::lowering {
@@ -24,6 +26,19 @@ bool reports(ir::Stmt root) {
     found = found || std::ranges::any_of(expressions_of(s), [](Expr e) { return holds(e, ir::kChecks); });
   });
   return found;
+}
+
+/// Whether a nest is a few stores, which a call would cost more than.
+bool is_tiny(ir::Stmt nest) {
+  constexpr int64_t kMaxSize = 24;
+  bool is_straight = true;
+  ir::visit(nest, [&](ir::Stmt s) {
+    const auto* loop = ir::as<ir::For>(s);
+    is_straight &= loop != nullptr ? loop->kind == ir::LoopKind::Vectorized
+                                   : ir::as<ir::Store>(s) != nullptr || ir::as<ir::Block>(s) != nullptr;
+    is_straight &= std::ranges::none_of(expressions_of(s), [](Expr e) { return holds(e, ir::kChecks | ir::kLoops); });
+  });
+  return is_straight && code_size(nest) <= kMaxSize;
 }
 
 /// The outermost `Extent` nodes that `accept` takes, in the ranges of variables too.
@@ -59,6 +74,9 @@ const Storage& DefContext::storage_of(ir::Tensor tensor) {
 }
 
 void DefContext::emit_kernel(ir::Stmt nest) {
+  const bool repeats = std::ranges::any_of(blocks_, [](const HostBlock& block) { return bool(block.step); });
+  if (const ir::Stmt plain = repeats ? simplify_statements(nest) : nullptr; plain != nullptr && is_tiny(plain))
+    return emit(run_passes(plain, module.target(), module.options().verify));
   for (const ir::Stmt statement : module.call_kernel(nest)) emit(statement);
   if (!reports(nest)) return;
   const Expr code = ir::load(status, 0);

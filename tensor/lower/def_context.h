@@ -33,7 +33,7 @@ class DefContext {
 
   /// Appends to the host's current block.
   void emit(ir::Stmt statement) { blocks_.back().body.push_back(statement); }
-  /// Calls a nest's kernel from the host, which stops if that reports a failure.
+  /// Calls a nest's kernel from the host, which stops if that reports a failure. In a loop, it runs a tiny one itself.
   void emit_kernel(ir::Stmt nest);
   /// What `fill` emits, as a block of its own. `step` is the variable of the loop that it is the body of, if any.
   ir::Stmt nested_block(FunctionRef<void()> fill, ir::Expr step = {});

@@ -26,6 +26,7 @@ constexpr Pass kPasses[] = {
     {"partition", partition_loops},                //
     {"version", version_loops},                    //
     {"vectorize", vectorize_loops},                //
+    {"transpose-loads", transpose_loads},          //
     {"select-instructions", select_instructions},  //
     {"share-out", share_out_loops},
 };

@@ -18,6 +18,7 @@ ir::Stmt unroll_loops(ir::Stmt root, const Target& target);
 ir::Stmt partition_loops(ir::Stmt root, const Target& target);
 ir::Stmt version_loops(ir::Stmt root, const Target& target);
 ir::Stmt vectorize_loops(ir::Stmt root, const Target& target);
+ir::Stmt transpose_loads(ir::Stmt root, const Target& target);
 ir::Stmt select_instructions(ir::Stmt root, const Target& target);
 ir::Stmt share_out_loops(ir::Stmt root, const Target& target);
 

@@ -18,6 +18,8 @@ constexpr double kCyclesPerLoop = 7;
 /// For each further time that the innermost loop starts.
 constexpr double kCyclesPerRestart = 2;
 constexpr double kCyclesAcrossLanes = 5;
+/// Of the cost of a gather. Shuffles save instructions, but the lines that they read lie as far apart.
+constexpr double kTransposed = 0.85;
 /// Finding an element by dividing 64-bit integers, in instructions.
 constexpr double kDivision = 30;
 /// An open extent may well be short: lanes along it are then idle, and rows along a batch are then one.
@@ -74,6 +76,12 @@ class Model {
  private:
   const SketchLoop& loop(int position) const { return sketch_.loops[position]; }
 
+  /// Whether the tile gathers it in fours of neighbours, which lowering transposes in registers.
+  bool is_transposed(const Access& access, const Tiling& tiling) const {
+    return sketch_.accumulators == 0 && tiling.row >= 0 && tiling.lanes % 4 == 0 &&
+           sketch_.crosses(access, tiling.vector) && access.strides[tiling.row] == 1;
+  }
+
   /// One vector of an access.
   Load cost_of(const Access& access, const Tiling& tiling) const {
     const bool is_store = access.tensor == nullptr;
@@ -82,7 +90,8 @@ class Model {
     if (stride == 1) return {0, is_store ? 2.0 : 1.0};
     const double spanned = std::ceil(stride * tiling.lanes * access.element_bytes / std::max(target_.vector_bytes, 1));
     if (stride <= 4 && !is_store) return {spanned, spanned};
-    const double lanes = std::min<double>(tiling.lanes, loop(tiling.vector).extent);
+    const double lanes =
+        std::min<double>(tiling.lanes, loop(tiling.vector).extent) * (is_transposed(access, tiling) ? kTransposed : 1);
     // Far apart, each lane also brings in a line of its own.
     const double far =
         stride * access.element_bytes >= kLineBytes && access.tensor_bytes > static_cast<double>(target_.l1_bytes) ? 1.5

@@ -87,7 +87,8 @@ class Orderer {
                              ? std::array{1.0, 0.5, 2.0}[survey_.choices.pick(writer_.stage().name, "blocks", 3)]
                              : 1;
     // Memory serves threads best when each reads whole rows.
-    if (streams && order_.outer.empty() && rows.empty()) share_terms(std::max(threads_, kStreamedShares), 64);
+    if (streams && count_of(order_.outer) == 1 && count_of(rows) == 1)
+      share_terms(std::max(threads_, kStreamedShares), 64);
     const auto [row_parts, column_parts] = parts_for(rows, columns, right_bytes * (is_packed ? 8 : 1) > left_bytes);
 
     const double terms = count_of(order_.terms);

@@ -302,6 +302,11 @@ double Sketch::overlap(const Access& access, int row, int window) const {
   return steps >= 1 && steps < loops[window].extent && steps == std::floor(steps) ? steps : 0;
 }
 
+bool Sketch::crosses(const Access& access, int loop) const {
+  return access.tensor != nullptr && !access.is_constant && access.element_bytes == 4 && access.uses(loop) &&
+         access.strides[loop] > 4 && loops[loop].extent >= lanes;
+}
+
 bool Sketch::has_integer_terms() const {
   return std::ranges::any_of(accesses, [](const Access& a) { return a.is_term && !is_float(a.tensor->dtype); });
 }

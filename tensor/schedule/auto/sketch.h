@@ -99,6 +99,8 @@ struct Sketch {
 
   /// How many steps of a short loop `window` one step of `row` is, if they meet the same elements; else 0.
   double overlap(const Access& access, int row, int window) const;
+  /// Whether it loads words that lie far apart along a loop of at least a vector.
+  bool crosses(const Access& access, int loop) const;
   bool has_integer_terms() const;
   /// No loop is entangled.
   bool is_regular() const;

@@ -44,7 +44,9 @@ class Search {
     return loop(position).extent > 1 && !loop(position).is_switch && !loop(position).is_entangled;
   }
   bool can_be_rows(int row, int vector) const {
-    return sketch_.accumulators > 0 && row != vector && is_candidate(row) && !loop(row).reduces;
+    if (row == vector || !is_candidate(row) || loop(row).reduces) return false;
+    const auto is_transposed = [&](const Access& a) { return sketch_.crosses(a, vector) && a.strides[row] == 1; };
+    return sketch_.accumulators > 0 || (loop(row).extent >= 4 && std::ranges::any_of(sketch_.accesses, is_transposed));
   }
 
   /// All that follows from the two loops, whatever the tile's size.
@@ -109,8 +111,13 @@ class Search {
 
   template <class Keep>
   void try_sizes(Tiling tiling, const Keep& keep) const {
+    // Without a reduction, rows only serve to transpose.
+    if (sketch_.accumulators == 0) {
+      tiling.rows = tiling.row < 0 ? 1 : 4;
+      return keep(tiling);
+    }
     const auto most = [&](int position, double step, int limit) {
-      if (position < 0 || sketch_.accumulators == 0) return 1;
+      if (position < 0) return 1;
       return loop(position).is_batch && step == 1
                  ? limit
                  : static_cast<int>(std::min<double>(std::ceil(loop(position).extent / step), limit));
