@@ -177,6 +177,17 @@ TEST_CASE("a split index comes back whole") {
   CHECK(simplify(f / 4 * 4 + f % 4) == f);
 }
 
+TEST_CASE("a flat index is divided by a multiple of an open extent") {
+  const Expr n = dimension("n");
+  const Expr row = index_variable("row", 0, 12);
+  const Expr column = index_variable("column", 0, simplify(n * 2));
+  const Expr flat = row * n * 2 + column;
+  CHECK(simplify(flat / (n * 6)) == simplify(row / 3));
+  CHECK(simplify(flat % (n * 6)) == simplify(row % 3 * n * 2 + column));
+  // Here a row's columns reach into the next, so the row alone does not decide.
+  CHECK(depends_on(simplify((row * n + column) / (n * 6)), column));
+}
+
 TEST_CASE("a clamped index is proved to be inside an open extent") {
   const Expr n = dimension("n");
   const Expr i = index_variable("i", 0, n);

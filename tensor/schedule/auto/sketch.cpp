@@ -372,9 +372,13 @@ void Sketch::merge() {
 
 bool Sketch::merge_rows() {
   constexpr double kShortRow = 20;
+  // By an open extent, each row takes a real division, which only many terms hide.
+  constexpr double kTermsPerDivision = 128;
+  const bool may_divide = points(~store().loops) >= kTermsPerDivision;
   for (int pair = 0; pair < size() * size(); ++pair) {
     const SketchLoop& inner = loops[pair % size()];
-    if (inner.reduces || (inner.is_known && inner.extent > kShortRow) || !can_merge(pair / size(), pair % size(), true))
+    if (inner.reduces || (inner.is_known ? inner.extent > kShortRow : !may_divide) ||
+        !can_merge(pair / size(), pair % size(), true))
       continue;
     merge(pair / size(), pair % size());
     return true;

@@ -111,8 +111,8 @@ struct Sketch {
   bool narrow(const Part& part);
   /// Fuses the loops that every access walks as one.
   void merge();
-  /// Fuses a short output loop with the one outside it, though an operand skips between them, so that a tile can
-  /// span both. False if there is no such pair.
+  /// Fuses a short or open output loop with the one outside it, though an operand skips between them, so that a tile
+  /// can span both. False if there is no such pair.
   bool merge_rows();
 
  private:

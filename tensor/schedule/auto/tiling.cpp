@@ -183,9 +183,8 @@ class Search {
 std::vector<Tiling> tilings_of(Sketch& sketch, const Target& target, size_t most) {
   // Each row then works out an address of its own.
   constexpr double kLoosePenalty = 1.02;
-  // Either of two open loops may turn out short. Each row then takes a division, which only many terms hide.
+  // Either of two open loops may turn out short.
   constexpr double kOpenGain = 0.97;
-  constexpr double kTermsPerDivision = 128;
   sketch.merge();
   std::vector<Tiling> found = Search(sketch, target).best(most);
   if (sketch.accumulators == 0) return found;
@@ -195,9 +194,7 @@ std::vector<Tiling> tilings_of(Sketch& sketch, const Target& target, size_t most
   const int row = others[0].row;
   const bool spans_open =
       row >= 0 && !loose.loops[row].is_known && found[0].row >= 0 && !sketch.loops[found[0].row].is_known;
-  double terms = 1;
-  for (const int position : others[0].reductions) terms *= loose.loops[position].extent;
-  if (spans_open && terms < kTermsPerDivision) return found;
+
   if (others[0].cycles * (spans_open ? kOpenGain : kLoosePenalty) >= found[0].cycles) return found;
   sketch = std::move(loose);
   return others;
