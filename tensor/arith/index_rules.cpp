@@ -115,12 +115,15 @@ std::optional<int64_t> positive_constant(Expr e) {
 bool is_nonzero_divisor(Expr divisor, Expr dividend) {
   if (range_of(divisor).lo > 0) return true;
   if (range_of(divisor).lo < 0) return false;
-  const auto divides_an_extent = [&](Expr factor) {
+  // A variable is only ever used where its range is not empty.
+  const auto empties_a_range = [&](Expr factor) {
     return range_of(factor).lo > 0 || std::ranges::any_of(free_variables(dividend), [&](Expr axis) {
-             return axis.symbol()->role == Symbol::Role::Index && divide_exactly(axis.extent(), factor).has_value();
+             if (axis.symbol()->role != Symbol::Role::Index) return false;
+             return divide_exactly(axis.extent(), factor) ||
+                    range_of(simplify(substitute(axis.extent(), {factor}, {0}))).hi <= 0;
            });
   };
-  return std::ranges::all_of(factors_of(divisor), divides_an_extent);
+  return std::ranges::all_of(factors_of(divisor), empties_a_range);
 }
 
 Expr simplify_sum(Expr e) {

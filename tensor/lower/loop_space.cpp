@@ -96,7 +96,13 @@ LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std
   for (size_t i = 0; i < axes.size(); ++i) {
     const bool is_own = i >= spans.size() || !spans[i].bound;
     const Expr first = is_own ? at_point(axes[i].first()) : spans[i].first;
-    add_limit(values[i], is_own ? at_point(axes[i].extent()) : spans[i].count, i >= spans.size());
+    const Expr count = is_own ? at_point(axes[i].extent()) : spans[i].count;
+    // Wherever a fused loop is within its extent, its parts are within theirs.
+    const auto fuses = [&](const schedule::Relation& r) {
+      return !r.size && (std::cmp_equal(r.outer, i) || std::cmp_equal(r.inner, i));
+    };
+    const bool is_implied = i < spans.size() && count == bounds[i] && std::ranges::any_of(nest.relations, fuses);
+    if (!is_implied) add_limit(values[i], count, i >= spans.size());
     point_[axes[i]] = ir::simplify(first + values[i]);
     reached_[axes[i]] = ir::simplify(first + reached[i]);
   }

@@ -175,6 +175,11 @@ TEST_CASE("a split index comes back whole") {
   const Expr f = index_variable("f", 0, simplify(n * 6));
   CHECK(simplify(f / n * n + f % n) == f);
   CHECK(simplify(f / 4 * 4 + f % 4) == f);
+  // Where there is a tile of `f`, `n` is not 0; that says nothing of another variable.
+  const Expr tiled = simplify(index_variable("tile", 0, ceil_div(n * 6, 4)) * 4 + 1);
+  CHECK(simplify(tiled / n * n + tiled % n) == tiled);
+  const Expr other = index_variable("other", 0, simplify(n + 1));
+  CHECK(simplify(other / n * n + other % n) != other);
 }
 
 TEST_CASE("a flat index is divided by a multiple of an open extent") {

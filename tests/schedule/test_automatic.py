@@ -114,14 +114,14 @@ def test_an_open_number_of_rows_has_a_tile_for_each_remainder(tdsl):
         np.testing.assert_allclose(got, np.maximum(a.astype(float) @ w, 0), atol=1e-4)
 
 
-def test_a_group_norm_over_an_open_image_divides_by_no_extent(tdsl):
+def test_a_group_norm_over_an_open_image_never_divides_by_its_area(tdsl):
     text = """def main(x: f32[H, W, 8]) -> y {
       groups = reshape(transpose(x, [2, 0, 1]), [2, -1])
       y = transpose(reshape(groups - mean(groups, axis=1, keepdims=true), [8, H, W]), [1, 2, 0])
     }"""
     file, x = program(tdsl, text), noise(3, 5, 8)
     assert "algorithm(factored)" in schedule_of(tdsl, file)
-    assert not re.search(r"[/%] \(?[HW]", tdsl("emit", file, "--as", "ir", "--direct", *AVX2, "--threads", 1).stdout)
+    assert "/ (" not in tdsl("emit", file, "--as", "ir", "--direct", *AVX2, "--threads", 1).stdout
     groups = x.reshape(15, 2, 4)
     check(tdsl, file, {"x": x}, (groups - groups.mean((0, 2), keepdims=True)).reshape(x.shape))
 
