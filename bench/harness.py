@@ -45,13 +45,20 @@ def build(source: Path, folder: Path, threads: int, options: Sequence[str]) -> N
 
 
 def built_call(
-    source: Path, inputs: Mapping[str, Array], outputs: Sequence[Array], threads: int, name: str = "main"
+    source: Path,
+    inputs: Mapping[str, Array],
+    outputs: Sequence[Array],
+    threads: int,
+    name: str = "main",
+    *,
+    sizes: Sequence[int] = (),
 ) -> Call:
-    """Builds one def for these shapes, and runs it once through its C interface."""
+    """Builds one def, and runs it once through its C interface. With `sizes`, its dimensions stay open."""
     with tempfile.TemporaryDirectory() as folder:
-        build(source, Path(folder), threads, ["--direct", f"--def={name}", *shape_options(inputs)])
+        build(source, Path(folder), threads, ["--direct", f"--def={name}", *([] if sizes else shape_options(inputs))])
         run = ctypes.CDLL(f"{folder}/libnet.so")["tdsl_net_run" if name == "main" else f"tdsl_net_{name}_run"]
-    structs = [(ctypes.c_void_p * len(side))(*(v.ctypes.data for v in side)) for side in (inputs.values(), outputs)]
+    fields = [*(v.ctypes.data for v in inputs.values()), *sizes], [v.ctypes.data for v in outputs]
+    structs = [(ctypes.c_int64 * len(side))(*side) for side in fields]
     if status := run(*structs):
         raise RuntimeError(f"{source} failed with status {status}")
     return functools.partial(run, *structs)
