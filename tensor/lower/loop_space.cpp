@@ -212,7 +212,7 @@ Expr LoopSpace::term_guard() const {
 bool LoopSpace::is_only_on(const Limit& limit, int level) const {
   if (limit.reduces || limit.level != level || ir::stride_of(limit.slack, levels_[level].index) != Expr(-1))
     return false;
-  return !holds(limit.slack, ir::kReads | ir::kLoops) &&
+  return !holds(limit.slack, ir::kReads | ir::kLoops | ir::kChecks) &&
          std::none_of(levels_.begin() + tile_, levels_.begin() + level,
                       [&](const Level& other) { return depends_on(limit.slack, other.index); });
 }
