@@ -1,6 +1,8 @@
 #include "tensor/arith/facts.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
@@ -133,12 +135,29 @@ class Prover {
   int steps_ = kProofSteps;
 };
 
+/// Whether `c` follows from the `known` conditions and what `proves` shows. Parts that are shared are tried once.
+bool follows(Expr c, const Exprs& known, FunctionRef<bool(Expr)> proves, std::unordered_map<Expr, bool>& tried) {
+  if (!c.is(Op::And) && !c.is(Op::Or)) return proves(c);
+  if (const auto found = tried.find(c); found != tried.end()) return found->second;
+  const auto part = [&](size_t i) { return follows(c[i], known, proves, tried); };
+  const bool result = std::ranges::count(known, c) > 0 || (c.is(Op::And) ? part(0) && part(1) : part(0) || part(1));
+  return tried[c] = result;
+}
+
 }  // namespace
 
 Exprs conjuncts(Expr condition) {
-  if (!condition.is(Op::And)) return is_true(condition) ? Exprs() : Exprs{condition};
-  Exprs found = conjuncts(condition[0]);
-  std::ranges::copy(conjuncts(condition[1]), std::back_inserter(found));
+  Exprs found;
+  std::unordered_set<Expr> opened;
+  for (Exprs pending{condition}; !pending.empty();) {
+    const Expr c = pending.back();
+    pending.pop_back();
+    if (c.is(Op::And)) {
+      if (opened.insert(c).second) pending.insert(pending.end(), {c[1], c[0]});
+    } else if (!is_true(c)) {
+      found.push_back(c);
+    }
+  }
   return found;
 }
 
@@ -188,8 +207,10 @@ bool Facts::proves(Expr condition) const {
   const Expr c = ir::simplify(condition);
   if (c.is(Op::Constant)) return is_true(c);
   if (std::ranges::count(conditions_, c) > 0) return true;
-  if (c.is(Op::And)) return proves(c[0]) && proves(c[1]);
-  if (c.is(Op::Or)) return proves(c[0]) || proves(c[1]);
+  if (c.is(Op::And) || c.is(Op::Or)) {
+    std::unordered_map<Expr, bool> tried;
+    return follows(c, conditions_, [this](Expr part) { return proves(part); }, tried);
+  }
   if (!is_comparison(c.op()) || c[0].type() != i64) return false;
   const auto less = [&](Expr a, Expr b, int margin) { return proves_not_negative(slack(a, b) + margin); };
   switch (c.op()) {

@@ -37,13 +37,22 @@ constexpr std::array<std::string_view, 4> kLoopWords = {"for", "parallel for", "
 /// A shared subexpression at least this tall is printed once, under a name, so that text stays linear in the IR.
 constexpr uint32_t kSharedHeight = 5;
 
+/// An expression on its own has no place for such names, so it is cut short.
+constexpr int64_t kMaxNodesShown = 400;
+
 class Printer {
  public:
   explicit Printer(bool canonical = false) : canonical_(canonical) {}
 
   std::string take() { return std::move(text_); }
 
+  std::string abridged(Expr e) {
+    nodes_left_ = kMaxNodesShown;
+    return expr(e);
+  }
+
   std::string expr(Expr e, int context = 0) {
+    if (--nodes_left_ < 0) return "...";
     if (const auto named = shared_.find(e); named != shared_.end()) return named->second;
     const auto [name, precedence] = kSpellings[static_cast<size_t>(e.op())];
     const auto group = [&](int own, std::string text) { return own < context ? "(" + text + ")" : text; };
@@ -223,6 +232,7 @@ class Printer {
   void line(const std::string& text) { text_.append(2 * indent_, ' ').append(text).push_back('\n'); }
 
   bool canonical_;
+  int64_t nodes_left_ = INT64_MAX;
   std::string text_;
   size_t indent_ = 0;
   std::unordered_map<const Symbol*, std::string> names_;
@@ -244,8 +254,14 @@ std::string to_string(Type type) {
   return type.handle ? "*" + element : type.lanes > 1 ? fmt::format("{}x{}", element, type.lanes) : element;
 }
 
-std::string to_string(Expr e) { return Printer().expr(e); }
-std::string to_string(const Exprs& list) { return "[" + Printer().list(list) + "]"; }
+std::string to_string(Expr e) { return Printer().abridged(e); }
+
+std::string to_string(const Exprs& list) {
+  Printer printer;
+  std::string text;
+  for (const Expr item : list) text += (text.empty() ? "" : ", ") + printer.abridged(item);
+  return "[" + text + "]";
+}
 
 std::string type_string(Tensor tensor) {
   return std::string(name_of(tensor->dtype)) + (tensor->shape.empty() ? "" : to_string(tensor->shape));
