@@ -53,8 +53,10 @@ int64_t Box::size(Sides sides) const {
 
 Column Box::allocate(DType type, Sides sides) const {
   const size_t bytes = size(sides) * width_of(type);
-  const auto release = [memory = memory_, bytes](std::byte* block) { memory->deallocate(block, bytes); };
-  return {type, sides, {static_cast<std::byte*>(memory_->allocate(bytes)), release}};
+  // libstdc++'s pools of 8 and 24 bytes do not keep the default alignment of 16.
+  constexpr size_t kAlignment = alignof(int64_t);
+  const auto release = [memory = memory_, bytes](std::byte* block) { memory->deallocate(block, bytes, kAlignment); };
+  return {type, sides, {static_cast<std::byte*>(memory_->allocate(bytes, kAlignment)), release}};
 }
 
 Column Box::integer(int64_t value, DType type) const {
