@@ -13,6 +13,8 @@ using Kind = Expr::Kind;
 /// Limits on helpers within helpers, and on the expressions that one statement may evaluate.
 constexpr int kMaxDepth = 3000;
 constexpr int64_t kMaxSteps = 10'000'000;
+/// A loop's body is built again while the types of its states settle, which nested loops multiply.
+constexpr int64_t kMaxLoopBodies = 10'000;
 
 /// One value stands for itself, and several for their tuple.
 Value bundle(const std::vector<Value>& members) { return members.size() == 1 ? members[0] : tuple(members); }
@@ -26,6 +28,7 @@ Evaluator::Evaluator(const Program& program, const Resolution& resolution, Repor
 
 bool Evaluator::attempt(FunctionRef<void()> work) {
   steps_ = 0;
+  loop_bodies_ = 0;
   try {
     work();
     return true;
@@ -225,6 +228,12 @@ Value Evaluator::loop(const Expr& expr) {
   std::vector<Value> initial;
   for (const Expr* each : parts.initial) initial.push_back(evaluate(*each));
   const auto given = [&](Value state, const Expr& result) {
+    if (++loop_bodies_ > kMaxLoopBodies) {
+      Error error(
+          fmt::format("the loops of this statement need more than {} passes over their bodies", kMaxLoopBodies));
+      error.help = {"a state that starts with its type and shape, as `f32(0)` does, needs only one"};
+      throw error;
+    }
     for (int n = 0; n < std::ssize(parts.states); ++n)
       bind(*parts.states[n], initial.size() == 1 ? state : state.member(n));
     return evaluate(result);

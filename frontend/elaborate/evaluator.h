@@ -91,6 +91,7 @@ class Evaluator {
   std::vector<Read> reads_;
   int depth_ = 0;
   int64_t steps_ = 0;
+  int64_t loop_bodies_ = 0;
 };
 
 }  // namespace tdsl::syntax

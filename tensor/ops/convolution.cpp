@@ -37,6 +37,13 @@ Value conv2d(Numeric x, Numeric w, Ints stride, Value pad, Ints dilation, int64_
   return conv(x, w, std::move(stride), pad, std::move(dilation), groups, layout, padding, bias);
 }
 
+/// The least x, not negative, for which `x * a % modulus` is `1 % modulus`. The two have no common factor.
+int64_t modular_inverse(int64_t a, int64_t modulus) {
+  if (modulus == 1) return 0;
+  a %= modulus;
+  return a == 1 ? 1 : modulus - modular_inverse(modulus, a) * modulus / a;
+}
+
 /// One axis of a transposed convolution. Only every `period`-th tap reaches a given output, and which those are
 /// depends on its phase: its padded place modulo the stride.
 class Phases {
@@ -45,9 +52,8 @@ class Phases {
       : window_(window),
         common_(std::gcd(window.stride, window.dilation)),
         period_(window.stride / common_),
-        spacing_(window.dilation / common_) {
-    while (inverse_ * spacing_ % period_ != 1 % period_) ++inverse_;
-  }
+        spacing_(window.dilation / common_),
+        inverse_(modular_inverse(spacing_, period_)) {}
 
   Value taps() const { return ceil_div(window_.kernel, period_); }
   Value phase(Value position) const { return (position + window_.before) % window_.stride; }
@@ -71,7 +77,7 @@ class Phases {
   int64_t common_;
   int64_t period_;
   int64_t spacing_;
-  int64_t inverse_ = 0;
+  int64_t inverse_;
 };
 
 /// The weights as [in, out / groups, phases..., taps...], with zeros where a phase has fewer taps.

@@ -8,6 +8,9 @@
 namespace tdsl::ops {
 namespace {
 
+/// Repeated squaring makes a product of more factors than could be listed.
+constexpr size_t kMaxSymbols = 64;
+
 /// A product of extents, taken apart.
 struct Factors {
   int64_t number = 1;
@@ -20,7 +23,7 @@ struct Factors {
   void multiply(ir::Expr factor) {
     if (const auto known = ir::constant_value(factor)) {
       if (__builtin_mul_overflow(number, *known, &number)) fail("the shape has too many elements");
-    } else if (factor.is(ir::Op::Mul)) {
+    } else if (factor.is(ir::Op::Mul) && symbols.size() < kMaxSymbols) {
       multiply(factor[0]);
       multiply(factor[1]);
     } else {

@@ -35,7 +35,8 @@ struct Stretch {
   /// The scale, if it is a known whole number.
   std::optional<int64_t> factor() const {
     const std::optional<double> scale = (above / below).as_double();
-    for (const int64_t guess : {scale && *scale < INT32_MAX ? static_cast<int64_t>(*scale) : int64_t{1}, int64_t{2}}) {
+    const bool is_modest = scale && *scale >= 0 && *scale < INT32_MAX;
+    for (const int64_t guess : {is_modest ? static_cast<int64_t>(*scale) : int64_t{1}, int64_t{2}}) {
       if (provably(output == input * guess) && (!scale || *scale == static_cast<double>(guess))) return guess;
     }
     return std::nullopt;

@@ -3,6 +3,7 @@
 
 #include "tensor/ops/operator.h"
 #include "tensor/ops/reshape.h"
+#include "tensor/value/scope.h"
 
 namespace tdsl::ops {
 namespace {
@@ -154,11 +155,17 @@ Value stretch(Numeric x, Value target) {
   return is_needed ? expand(x, shape) : x;
 }
 
+/// A product of extents. One that is too large is refused, since it could wrap to any size.
+Value multiplied(Value a, Value b) {
+  check_size({to_extent(a), to_extent(b)});
+  return a * b;
+}
+
 Value tile(Numeric x, Value repeats) {
   Values shape = wholes(repeats);
   while (std::ssize(shape) < x.rank()) shape = inserted(shape, 0, 1);
   const int added = static_cast<int>(shape.size()) - x.rank();
-  for (int a = 0; a < x.rank(); ++a) shape[added + a] = shape[added + a] * x.extent(a);
+  for (int a = 0; a < x.rank(); ++a) shape[added + a] = multiplied(shape[added + a], x.extent(a));
   if (product(x.shape()).as_int() == 0) return reshaped(x, shape);
   return tabulate(shape, [&](const Values& i) {
     Values index = part(i, added);
@@ -171,7 +178,7 @@ Value tile(Numeric x, Value repeats) {
 
 Value repeat(Numeric x, Value count, int64_t along) {
   const int a = position_of(along, x.rank());
-  return tabulate(replaced(x.shape(), a, x.extent(a) * whole(count)),
+  return tabulate(replaced(x.shape(), a, multiplied(x.extent(a), whole(count))),
                   [&](const Values& i) { return x.at(replaced(i, a, i[a] / whole(count))); });
 }
 
@@ -186,10 +193,11 @@ Value depth_to_space(Numeric x, int64_t block, std::string_view order) {
   const Value channels = x.extent(1) / cells;
   const Value source =
       require(x, x.extent(1) % cells == 0, fmt::format("the channels must be a multiple of {}", cells));
-  return tabulate({x.extent(0), channels, x.extent(2) * block, x.extent(3) * block}, [&](const Values& i) {
-    const Value cell = i[2] % block * block + i[3] % block;
-    return source(i[0], order == "DCR" ? cell * channels + i[1] : i[1] * cells + cell, i[2] / block, i[3] / block);
-  });
+  return tabulate(
+      {x.extent(0), channels, multiplied(x.extent(2), block), multiplied(x.extent(3), block)}, [&](const Values& i) {
+        const Value cell = i[2] % block * block + i[3] % block;
+        return source(i[0], order == "DCR" ? cell * channels + i[1] : i[1] * cells + cell, i[2] / block, i[3] / block);
+      });
 }
 
 Value space_to_depth(Numeric x, int64_t block, std::string_view order) {
@@ -198,11 +206,12 @@ Value space_to_depth(Numeric x, int64_t block, std::string_view order) {
   const Value channels = x.extent(1);
   const Value source = require(x, x.extent(2) % block == 0 && x.extent(3) % block == 0,
                                fmt::format("the height and width must be multiples of {}", block));
-  return tabulate({x.extent(0), channels * cells, x.extent(2) / block, x.extent(3) / block}, [&](const Values& i) {
-    const Value cell = order == "DCR" ? i[1] / channels : i[1] % cells;
-    const Value channel = order == "DCR" ? i[1] % channels : i[1] / cells;
-    return source(i[0], channel, i[2] * block + cell / block, i[3] * block + cell % block);
-  });
+  return tabulate({x.extent(0), multiplied(channels, cells), x.extent(2) / block, x.extent(3) / block},
+                  [&](const Values& i) {
+                    const Value cell = order == "DCR" ? i[1] / channels : i[1] % cells;
+                    const Value channel = order == "DCR" ? i[1] % channels : i[1] / cells;
+                    return source(i[0], channel, i[2] * block + cell / block, i[3] * block + cell % block);
+                  });
 }
 
 }  // namespace

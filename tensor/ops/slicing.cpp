@@ -113,6 +113,14 @@ Value stack(Value tensors, int64_t along) {
   return concat(parts, along);
 }
 
+/// As `wholes`, which is for lists that go by axes and so takes fewer.
+Values one_for_each_part(Value values) {
+  Values result = values.kind() == Value::Kind::Scalar ? Values(1, values) : values.items();
+  if (std::ssize(result) > kMaxParts) fail("there must be 1 to {} parts, not {}", kMaxParts, result.size());
+  for (Value& item : result) item = whole(item);
+  return result;
+}
+
 Values lengths_of_parts(Value extent, Value parts) {
   if (parts.kind() == Value::Kind::Scalar) {
     const auto count = argument<int64_t>({"parts", parts});
@@ -122,7 +130,7 @@ Values lengths_of_parts(Value extent, Value parts) {
   }
   Values lengths;
   Value start = 0;
-  for (const Value cut : joined(wholes(parts), Values(1, extent))) {
+  for (const Value cut : joined(one_for_each_part(parts), Values(1, extent))) {
     const Value end = slice_bound(cut, extent, true);
     lengths.push_back(end - start);
     start = end;
@@ -134,7 +142,7 @@ Value split(Numeric x, Value parts, int64_t along, Value sizes) {
   if (parts.is_none() == sizes.is_none()) fail("give either 'parts' or 'sizes'");
   const int a = position_of(along, x.rank());
   const Value extent = x.extent(a);
-  const Values lengths = sizes.is_none() ? lengths_of_parts(extent, parts) : wholes(sizes);
+  const Values lengths = sizes.is_none() ? lengths_of_parts(extent, parts) : one_for_each_part(sizes);
   Value total = 0;
   Value valid = true;
   for (const Value length : lengths) {
@@ -169,6 +177,11 @@ Value pad(Numeric x, Value before, Value after, Numeric value, std::string_view 
   const Positions padded = positions_of(x, axes.is_none() ? Value(first_axes(x.rank())) : axes, x.rank());
   const Values befores = one_for_each(before, padded.positions.size(), "before");
   const Values afters = one_for_each(after, padded.positions.size(), "after");
+  for (const Value margin : joined(befores, afters)) {
+    if (provably(margin > ir::kMaxExtent || margin < -ir::kMaxExtent)) {
+      fail("the margin {} is past the limit of 2^48", margin.describe());
+    }
+  }
   const auto is_zero = [](Value margin) { return margin.as_int() == 0; };
   if (std::ranges::all_of(befores, is_zero) && std::ranges::all_of(afters, is_zero)) return padded.x;
 

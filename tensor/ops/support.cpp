@@ -49,7 +49,10 @@ Value whole(Value scalar) {
 Values wholes(Value values) {
   if (values.is_none()) return {};
   if (values.kind() == Value::Kind::Scalar) return Values(1, whole(values));
+  // Two for each axis that a tensor may have.
+  constexpr size_t kMost = 64;
   Values result = values.items();
+  if (result.size() > kMost) fail("{} has too many members here; the limit is {}", values.describe(), kMost);
   for (Value& item : result) item = whole(item);
   return result;
 }

@@ -10,7 +10,6 @@ class Layout {
  public:
   Layout(std::string_view name, Value image);
 
-  int spatial_rank() const { return spatial_rank_; }
   int channel_axis() const { return channel_; }
   Value batch(const Values& values) const { return values[batch_]; }
   Value channel(const Values& values) const { return values[channel_]; }

@@ -122,7 +122,10 @@ Value input(std::string_view name, DType type, Value shape) {
   return wrap(ir::make_input(name, type, extents));
 }
 
-Value constant(const Array& array) { return wrap(ir::make_constant(array)); }
+Value constant(const Array& array) {
+  check_size(Exprs(array.shape().begin(), array.shape().end()));
+  return wrap(ir::make_constant(array));
+}
 
 Value load(std::string_view path, std::string_view key) {
   return constant(read_array(std::string(path), std::string(key)));

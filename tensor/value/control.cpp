@@ -187,6 +187,7 @@ Values as_tensor_loop(Expr step, const Body& body, bool stacked) {
     loop.initial.push_back(to_tensor(body.initial[i]));
     loop.next.push_back(to_tensor(body.next[i]));
     if (stacked) types.back().shape.insert(types.back().shape.begin(), ir::simplify(max(step.extent(), 0)));
+    check_size(types.back().shape);
   }
   Tensors roots = ir::tensors_read(body.proceed);
   roots.insert(roots.end(), loop.next.begin(), loop.next.end());

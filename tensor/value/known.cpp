@@ -6,6 +6,7 @@
 #include "tensor/arith/fold.h"
 #include "tensor/arith/graph_map.h"
 #include "tensor/arith/simplify.h"
+#include "tensor/reference/effort.h"
 #include "tensor/reference/evaluate.h"
 #include "tensor/value/internal.h"
 
@@ -44,7 +45,7 @@ class Resolver {
     const std::optional<int64_t> offset = e.is(Op::Read) ? known_offset(e) : std::nullopt;
     if (!offset) return e;
     const ir::Tensor tensor = e.tensor();
-    if (tensor->producer->is_constant) return ir::constant_at(contents_of(tensor), *offset);
+    if (reference::is_quick_to_evaluate(tensor)) return ir::constant_at(contents_of(tensor), *offset);
     const bool is_small = ir::constant_value(ir::product(tensor->shape)) <= kMaxElements;
     if (ir::as<ir::Compute>(tensor) == nullptr || !is_small || depth_ >= kMaxDepth) return e;
 
@@ -80,7 +81,9 @@ Expr known_scalar(Value value) {
   if (value.kind() != Value::Kind::Scalar) return {};
   const Expr e = resolve(to_expr(value));
   if (e.is(Op::Constant)) return e;
-  return is_closed_constant(e) ? ir::constant_at(contents_of(ir::make_compute("scalar", {}, e)), 0) : Expr();
+  if (!is_closed_constant(e)) return {};
+  const ir::Tensor scalar = ir::make_compute("scalar", {}, e);
+  return reference::is_quick_to_evaluate(scalar) ? ir::constant_at(contents_of(scalar), 0) : Expr();
 }
 
 bool is_numeric(Value value) {
@@ -88,14 +91,14 @@ bool is_numeric(Value value) {
   return value.kind() == Value::Kind::Scalar || value.kind() == Value::Kind::Tensor;
 }
 
-/// A tensor with the same contents that is constant, or null. One that is only constant once its elements are
+/// A tensor with the same contents that is quick to evaluate, or null. One that is only constant once its elements are
 /// resolved counts, such as the known part of a shape.
 ir::Tensor constant_tensor(Value value) {
   if (!is_numeric(value)) return nullptr;
   value = numeric(value);
   if (value.kind() == Value::Kind::Scalar) value = wrap(resolve(to_expr(value)), value.node()->typing);
   const ir::Tensor tensor = to_tensor(value);
-  if (tensor->producer->is_constant) return tensor;
+  if (reference::is_quick_to_evaluate(tensor)) return tensor;
 
   const std::optional<int64_t> length = tensor->rank() == 1 ? ir::constant_value(tensor->shape[0]) : std::nullopt;
   if (!length || *length > kMaxElements || *length == 0) return nullptr;

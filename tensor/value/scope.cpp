@@ -17,6 +17,7 @@ using ir::Exprs;
 using ir::Tensor;
 
 constexpr size_t kMaxRank = 32;
+constexpr size_t kMaxBinders = 128;
 constexpr int64_t kMaxElements = int64_t{1} << 48;
 
 thread_local std::vector<Expr> open_scopes;
@@ -37,6 +38,7 @@ void add_axes(Value value, Exprs& axes) {
   if (std::ranges::count(axes, axis) > 0 || Scope::is_open_step(axis)) {
     fail("the axis {} is bound twice", source_name(axis.symbol()->name));
   }
+  if (axes.size() == kMaxBinders) fail("more than {} axes are bound at once", kMaxBinders);
   axes.push_back(axis);
 }
 
@@ -121,6 +123,7 @@ ir::Tensors stack_by_loop(Expr axis, ir::Tensors slices) {
     loop.initial.push_back(ir::make_compute("start", ir::axes_over(slice->shape), ir::integer(slice->dtype, 0)));
     types.push_back({slice->dtype, slice->shape});
     types.back().shape.insert(types.back().shape.begin(), axis.extent());
+    check_size(types.back().shape);
   }
   slices = make_operation(std::move(loop), types, extent_requirements({axis}))->results;
   for (const Tensor result : slices) result->label = "compute";

@@ -2,14 +2,17 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <unordered_set>
 
 #include "tensor/arith/fold.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/half.h"
 #include "tensor/ir/visit.h"
+#include "tensor/reference/effort.h"
 #include "tensor/value/internal.h"
 #include "tensor/value/known.h"
+#include "tensor/value/scope.h"
 
 namespace tdsl {
 namespace {
@@ -48,17 +51,35 @@ void check_literal_fits(Value value, Expr literal, DType type) {
   }
 }
 
-/// Checks each literal that an untyped scalar may be.
-void check_fits(Value value, Expr e, DType type) {
-  if (e.is(Op::Constant)) return check_literal_fits(value, e, type);
-  if (e.is(Op::Select)) {
-    check_fits(value, e[1], type);
-    return check_fits(value, e[2], type);
+/// Only a fraction, the least or the greatest can fail to fit.
+void check_elements_fit(Value value, const Array& array, DType type) {
+  if (array.size() == 0) return;
+  std::pair<double, int64_t> least(array.as_double(0), 0);
+  std::pair<double, int64_t> greatest = least;
+  for (int64_t i = 0; i < array.size(); ++i) {
+    const double number = array.as_double(i);
+    if (number != std::floor(number)) check_literal_fits(value, ir::constant_at(array, i), type);
+    if (number < least.first) least = {number, i};
+    if (number > greatest.first) greatest = {number, i};
   }
-  if (is_float(e.dtype()) || type == boolean) {
-    refuse(value,
-           fmt::format("an untyped {} cannot become {}", is_float(e.dtype()) ? "fraction" : "number", name_of(type)),
-           fmt::format("convert it with {}(...)", name_of(type)));
+  for (const int64_t i : {least.second, greatest.second}) check_literal_fits(value, ir::constant_at(array, i), type);
+}
+
+/// Checks each literal that an untyped scalar may be.
+void check_fits(Value value, Expr root, DType type) {
+  std::unordered_set<Expr> seen;
+  for (ir::Exprs pending{root}; !pending.empty();) {
+    const Expr e = pending.back();
+    pending.pop_back();
+    if (e.is(Op::Constant)) {
+      check_literal_fits(value, e, type);
+    } else if (e.is(Op::Select)) {
+      if (seen.insert(e).second) pending.insert(pending.end(), {e[2], e[1]});
+    } else if (is_float(e.dtype()) || type == boolean) {
+      refuse(value,
+             fmt::format("an untyped {} cannot become {}", is_float(e.dtype()) ? "fraction" : "number", name_of(type)),
+             fmt::format("convert it with {}(...)", name_of(type)));
+    }
   }
 }
 
@@ -73,9 +94,8 @@ Value convert(Value value, DType type, Typing typing) {
   if (!is_float(type) && held_type(value) != type) {
     if (value.kind() == Kind::Scalar) {
       check_fits(value, value.node()->scalar, type);
-    } else if (const ir::Tensor tensor = value.node()->tensor; tensor->producer->is_constant) {
-      const Array& array = contents_of(tensor);
-      for (int64_t i = 0; i < array.size(); ++i) check_literal_fits(value, ir::constant_at(array, i), type);
+    } else if (const ir::Tensor tensor = value.node()->tensor; reference::is_quick_to_evaluate(tensor)) {
+      check_elements_fit(value, contents_of(tensor), type);
     } else {
       check_fits(value, ir::read(tensor, ir::axes_over(tensor->shape)), type);
     }
@@ -120,6 +140,8 @@ Value tensor_from_list(Value value) {
   std::vector<int64_t> outer;
   std::vector<Value> leaves;
   flatten(value, outer, 0, leaves);
+  ir::Exprs shape(outer.begin(), outer.end());
+  check_size(shape);
   if (leaves.empty()) return wrap(ir::make_constant(Array(i64, outer)), Typing::Untyped);
   leaves = unify("a list", leaves);
   const Typing typing = leaves[0].is_untyped() ? Typing::Untyped : Typing::Typed;
@@ -131,31 +153,35 @@ Value tensor_from_list(Value value) {
   }
 
   const std::vector<Value> inner = leaves[0].shape();
-  ir::Exprs shape(outer.begin(), outer.end());
   for (const Value extent : inner) shape.push_back(to_expr(extent));
+  check_size(shape);
   const ir::Exprs axes = ir::axes_over(shape);
   Expr position = 0;
   for (size_t axis = 0; axis < outer.size(); ++axis) position = position * outer[axis] + axes[axis];
   ir::Exprs choices;
   for (const Value leaf : leaves) {
+    if (inner.empty() && leaf.kind() == Kind::Scalar) {
+      choices.push_back(to_expr(leaf));
+      continue;
+    }
     const std::string message = fmt::format("a list holds both {} and {}", leaves[0].describe(), leaf.describe());
-    const ValueNode& node = *conform(leaf, inner, message).node();
-    choices.push_back(inner.empty() ? node.scalar
-                                    : ir::read(node.tensor, {axes.end() - std::ssize(inner), axes.end()}));
+    const ir::Tensor tensor = conform(leaf, inner, message).node()->tensor;
+    choices.push_back(ir::read(tensor, {axes.end() - std::ssize(inner), axes.end()}));
   }
   return wrap(ir::make_compute("list", axes, ir::simplify(pick(position, choices))), typing);
 }
 
 /// Marks what an extent takes from data, keeping a bound that `min` gives it in sight.
-Expr mark_data(Expr e) {
+Expr mark_data(Expr e, ir::ExprMap& marked) {
+  if (const auto known = marked.find(e); known != marked.end()) return known->second;
   bool reads_data = false;
   ir::visit(e, [&](Expr node) {
     reads_data |= node.is(Op::Read) || node.is(Op::Reduce) || node.is(Op::Fold);
     return !node.is(Op::Extent);
   });
   if (!reads_data) return e;
-  if (e.is(Op::Min)) return min(mark_data(e[0]), mark_data(e[1]));
-  return ir::extent_from(e);
+  const Expr result = e.is(Op::Min) ? min(mark_data(e[0], marked), mark_data(e[1], marked)) : ir::extent_from(e);
+  return marked[e] = result;
 }
 
 }  // namespace
@@ -228,7 +254,8 @@ Expr to_extent(Value value) {
   if (ir::range_of(extent).hi < 0) fail("an extent cannot be negative, but this one is {}", wrap(extent).describe());
   if (ir::range_of(extent).lo > ir::kMaxExtent)
     fail("the extent {} is past the limit of 2^48", wrap(extent).describe());
-  return ir::simplify(mark_data(extent));
+  ir::ExprMap marked;
+  return ir::simplify(mark_data(extent, marked));
 }
 
 ir::Exprs to_shape(Value value) {
@@ -240,6 +267,8 @@ ir::Exprs to_shape(Value value) {
     for (const Value extent : item.kind() == Kind::List ? item.items() : std::vector<Value>(1, item))
       shape.push_back(to_extent(extent));
   }
+  // Only the number of axes is wrong for every use of a shape.
+  check_size(ir::Exprs(shape.size(), 1));
   return shape;
 }
 

@@ -15,10 +15,25 @@ using Kind = Value::Kind;
 
 constexpr size_t kItemsDescribed = 12;
 constexpr uint32_t kHeightDescribed = 8;
-/// More than this are not taken out of a tensor one by one.
+constexpr size_t kCharactersDescribed = 400;
 constexpr int64_t kMaxItems = int64_t{1} << 20;
+constexpr int kMaxNesting = 100;
+/// More than this are not taken out of a tensor one by one.
+constexpr int64_t kMaxSlices = int64_t{1} << 12;
+
+/// Lists may share their parts, so a few statements could make one that no walk would get through.
+void count_items(const std::vector<Value>& items, int depth, int64_t& count) {
+  if (depth > kMaxNesting) fail("lists are nested more than {} deep", kMaxNesting);
+  count += std::ssize(items);
+  if (count > kMaxItems) fail("a list has more than {} items", kMaxItems);
+  for (const Value item : items) {
+    if (!item.is_none() && !item.node()->items.empty()) count_items(item.node()->items, depth + 1, count);
+  }
+}
 
 const ValueNode* sequence(Kind kind, std::vector<Value> items) {
+  int64_t count = 0;
+  count_items(items, 1, count);
   return ir::make<ValueNode>(ValueNode{.kind = kind, .items = std::move(items)});
 }
 
@@ -31,9 +46,11 @@ bool is_sequence(Value value) { return value.kind() == Kind::List || value.kind(
 
 std::string describe_all(const std::vector<Value>& items) {
   std::string text;
-  for (size_t i = 0; i < std::min(items.size(), kItemsDescribed); ++i)
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (i == kItemsDescribed || text.size() > kCharactersDescribed) return text + ", ...";
     text += (i > 0 ? ", " : "") + items[i].describe();
-  return items.size() > kItemsDescribed ? text + ", ..." : text;
+  }
+  return text;
 }
 
 std::string describe_scalar(Value value) {
@@ -99,7 +116,7 @@ std::vector<Value> Value::items() const {
   if (kind() != Kind::Tensor) fail("expected a list, found {}", describe());
   const std::optional<int64_t> count = extent(0).as_int();
   if (!count) fail("the length of {} must be known at build time", describe());
-  if (*count > kMaxItems) fail("{} is too long to use as a list; the limit is {}", describe(), kMaxItems);
+  if (*count > kMaxSlices) fail("{} is too long to use as a list; the limit is {}", describe(), kMaxSlices);
   std::vector<Value> slices;
   for (int64_t i = 0; i < *count; ++i) {
     const Value item = (*this)(i);
@@ -163,7 +180,6 @@ Value join(Value a, Value b) {
   }
   std::vector<Value> items = a.items();
   std::ranges::copy(b.items(), std::back_inserter(items));
-  if (std::ssize(items) > kMaxItems) fail("a list has more than {} items", kMaxItems);
   return items;
 }
 
