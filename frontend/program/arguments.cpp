@@ -38,7 +38,9 @@ class Matcher {
  private:
   bool add_positional(const Expr& argument) {
     if (has_named_) return refuse(argument.span, "a positional argument cannot follow a named one");
-    if (positional_ == arguments_.size() && is_variadic(signature_)) arguments_.emplace_back();
+    // A program's own parameter may be called `rest...` too.
+    const bool takes_more = declaration_ == nullptr && is_variadic(signature_);
+    if (positional_ == arguments_.size() && takes_more) arguments_.emplace_back();
     if (positional_ == arguments_.size()) {
       const size_t given = call_.operands.size() - (call_.kind == Expr::Kind::Method ? 1 : 0);
       return refuse(argument.span, fmt::format("{} takes {}, but is given {}", backquoted(signature_.name),
