@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
 #include "frontend/builder/node.h"
+#include "frontend/import/terms.h"
 #include "frontend/program/vocabulary.h"
 #include "tdsl/registry.h"
 #include "tdsl/text.h"
@@ -19,6 +18,7 @@ using Role = TermNode::Role;
 
 constexpr int64_t kMaxInlineFloats = 8;
 constexpr int64_t kMaxInlineIntegers = 32;
+constexpr size_t kMaxInlineRank = 32;
 
 /// Opens a scope for as long as it lives.
 class OpenScope {
@@ -76,20 +76,13 @@ Term bundle(const Terms& members) {
 Terms unbundle(const Term& bundled, size_t count) { return count == 1 ? Terms{bundled} : bundled.items(); }
 
 bool fits_in_text(const Array& array) {
+  if (array.shape().size() > kMaxInlineRank) return false;
   if (array.size() == 0 || array.size() > (is_float(array.dtype()) ? kMaxInlineFloats : kMaxInlineIntegers))
     return false;
   for (int64_t n = 0; array.dtype() == u64 && n < array.size(); ++n) {
     if (array.data<int64_t>()[n] < 0) return false;
   }
   return true;
-}
-
-/// The shortest decimal that a cast turns back into `number`: 0.1, not 0.10000000149011612.
-double shortest(float number) {
-  const std::string digits = fmt::format("{}", number);
-  double decimal = number;
-  std::from_chars(digits.data(), digits.data() + digits.size(), decimal);
-  return static_cast<float>(decimal) == number ? decimal : number;
 }
 
 /// The elements from `next` on, as lists nested over the axes from `axis` on.
@@ -102,7 +95,7 @@ Term literals(const Array& array, size_t axis, int64_t& next) {
   const int64_t index = next++;
   if (array.dtype() == boolean) return array.as_int(index) != 0;
   if (is_integer(array.dtype())) return array.as_int(index);
-  return array.dtype() == f32 ? shortest(array.data<float>()[index]) : array.as_double(index);
+  return array.dtype() == f32 ? imports::as_written(array.data<float>()[index]) : array.as_double(index);
 }
 
 /// A literal, or a list of them, as a default is written in the registry; "?" for anything else.
@@ -191,6 +184,7 @@ Term Builder::dim(const std::string& name) {
 }
 
 Term Builder::input(const std::string& name, DType type, const Terms& shape) {
+  if (name.empty()) throw Error("an input needs a name");
   for (const Term& other : state_->inputs) {
     if (other.node()->name == name) throw Error(fmt::format("two inputs are named {}", source_name(name)));
   }
@@ -200,6 +194,7 @@ Term Builder::input(const std::string& name, DType type, const Terms& shape) {
 }
 
 void Builder::output(const std::string& name, const Term& term) {
+  if (name.empty()) throw Error("an output needs a name");
   if (term.is_none()) throw Error(fmt::format("the output {} has no value", source_name(name)));
   bool is_taken = false;
   for (const NamedTerm& other : state_->outputs) {

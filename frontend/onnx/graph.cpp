@@ -19,6 +19,12 @@ void for_subgraphs(GraphNode& node, const Visit& visit) {
   }
 }
 
+size_t count_nodes(Graph& graph) {
+  size_t count = graph.nodes.size();
+  for (GraphNode& node : graph.nodes) for_subgraphs(node, [&](Graph& inner) { count += count_nodes(inner); });
+  return count;
+}
+
 /// A function's body as one call sees it: with the call's names and attributes, and its own names under a prefix.
 class Instance {
  public:
@@ -92,6 +98,7 @@ class Inliner {
   explicit Inliner(const Model& model) : model_(model) {}
 
   void expand(Graph& graph, int depth) {
+    if (depth > kMaxCallDepth) refuse("its calls and subgraphs nest over {} deep", kMaxCallDepth);
     for (const GraphNode& node : graph.nodes) taken_.insert(node.outputs.begin(), node.outputs.end());
     std::vector<GraphNode> nodes;
     for (GraphNode& node : graph.nodes) {
@@ -104,7 +111,7 @@ class Inliner {
       if (depth >= kMaxCallDepth)
         refuse("the function {} calls itself, or lies over {} calls deep", node.type, kMaxCallDepth);
       Graph body{.nodes = Instance(node, function->second, fresh_prefix(node)).nodes()};
-      if ((made_ += body.nodes.size() + 1) > kMaxInlinedNodes)
+      if ((made_ += count_nodes(body) + 1) > kMaxInlinedNodes)
         refuse("its functions expand to over {} nodes", kMaxInlinedNodes);
       expand(body, depth + 1);
       std::ranges::move(body.nodes, std::back_inserter(nodes));

@@ -9,6 +9,8 @@ namespace {
 
 /// Branches that are built again can nest, and so multiply.
 constexpr int kMaxRebuilds = 1000;
+/// So do loops, whose bodies are converted a few times, or once for each step.
+constexpr int kMaxCalls = 10'000;
 
 }  // namespace
 
@@ -95,6 +97,7 @@ Terms Scope::call(const Graph& graph, const Terms& inputs) const {
   if (inputs.size() != graph.inputs.size()) {
     refuse("its subgraph takes {} inputs, and is given {}", graph.inputs.size(), inputs.size());
   }
+  if (++root_.calls_ > kMaxCalls) refuse("its loops and branches expand to over {} subgraphs", kMaxCalls);
   Scope inner = nested();
   for (size_t i = 0; i < inputs.size(); ++i) inner.define(graph.inputs[i].name, inputs[i]);
   return inner.convert(graph);

@@ -69,6 +69,8 @@ class Scope {
   std::pair<const GraphNode*, bool> assumption_ = {};
   /// How often a part of the model was built again for a branch. Only the root counts.
   int rebuilds_ = 0;
+  /// How often a subgraph was converted. Only the root counts.
+  int calls_ = 0;
 };
 
 }  // namespace tdsl::onnx

@@ -81,6 +81,34 @@ def test_a_tensor_that_is_shorter_than_its_shape(tdsl):
     assert "the tensor 'w': it holds 24 bytes" in refusal(tdsl, model)
 
 
+def test_a_tensor_of_too_many_axes(tdsl):
+    model = addition()
+    model.graph.initializer[0].dims.extend([1] * 200_000)
+    assert "200002 axes; the limit is 32" in refusal(tdsl, model)
+
+
+def test_an_input_without_a_name(tdsl):
+    assert "an input needs a name" in refusal(tdsl, model_of([], [declare("", X)], [""]))
+
+
+def test_loops_that_multiply(tdsl):
+    body = "next = Concat<axis = 0>(h, h)"
+    for _ in range(20):
+        body = f"next = Loop(n, , h) <body = b (t, go, h) => (on, next) {{ on = Identity(go) {body} }}>"
+    text = f"g (float[1] h) => (next) <int64 n = {{1}}> {{ {body} }}"
+    assert "10000 subgraphs" in refusal(tdsl, parser.parse_model('<ir_version: 10, opset_import: ["" : 21]>' + text))
+
+
+def test_functions_that_double_a_subgraph(tdsl):
+    header = '<domain: "my", opset_import: ["": 18, "my": 1]>'
+    branch = "y = If(c) <then_branch: graph = @g, else_branch: graph = @g>"
+    text = f"main (bool c) => (y) {{ y = my.f30(c) <g = a () => (c) {{}}> }} {header} f0 <g> (c) => (y) {{ {branch} }}"
+    for n in range(30):
+        text += f"{header} f{n + 1} <g> (c) => (y) {{ y = my.f{n}(c) <g = a () => (y) {{ {branch} }}> }}"
+    model = parser.parse_model('<ir_version: 10, opset_import: ["": 18, "my": 1]>' + text)
+    assert "200000 nodes" in refusal(tdsl, model)
+
+
 def test_all_unsupported_operators_are_listed_at_once(tdsl):
     nodes = [
         helper.make_node("Multinomial", ["x"], ["a"], "coin"),
