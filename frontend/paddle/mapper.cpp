@@ -1,9 +1,12 @@
 #include "frontend/paddle/mapper.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tdsl::paddle {
 namespace {
+
+using Entries = std::map<std::string, Registry::Entry, std::less<>>;
 
 Names names_in(std::string_view text) {
   const std::vector<std::string_view> words = words_of(text, " ,");
@@ -16,6 +19,34 @@ void name_slots(Slots& slots, const Names& names) {
   }
 }
 
+void add_entries(const Mapper& mapper, Entries& entries) {
+  const std::string_view text = mapper.signature;
+  const size_t open = text.find('(');
+  const size_t close = text.find(')', open);
+  const size_t arrow = text.find("->", close);
+  const Names types = names_in(text.substr(0, open));
+  if (close == std::string_view::npos || types.empty()) {
+    refuse("'{}' is not a signature such as \"my_op(X, Y) -> Out\"", text);
+  }
+  const Registry::Entry entry{names_in(text.substr(open + 1, close - open - 1)),
+                              names_in(arrow == std::string_view::npos ? "Out" : text.substr(arrow + 2)), mapper.map};
+  for (const std::string& type : types) entries[type] = entry;
+}
+
+/// Made once, and shared by every registry. What a registry adds comes before them.
+const Entries& built_in_entries() {
+  static const Entries kEntries = [] {
+    Entries entries;
+    for (const auto family : {activation_mappers, arithmetic_mappers, box_mappers, control_flow_mappers,
+                              creation_mappers, image_mappers, indexing_mappers, layer_mappers, reduction_mappers,
+                              shape_mappers, slicing_mappers, suppression_mappers, window_mappers}) {
+      for (const Mapper& mapper : family()) add_entries(mapper, entries);
+    }
+    return entries;
+  }();
+  return kEntries;
+}
+
 }  // namespace
 
 Op Registry::Entry::with_named_slots(const Op& original) const {
@@ -25,38 +56,25 @@ Op Registry::Entry::with_named_slots(const Op& original) const {
   return op;
 }
 
-Registry::Registry() {
-  for (const auto family : {activation_mappers, arithmetic_mappers, box_mappers, control_flow_mappers, creation_mappers,
-                            image_mappers, indexing_mappers, layer_mappers, reduction_mappers, shape_mappers,
-                            slicing_mappers, suppression_mappers, window_mappers}) {
-    for (const Mapper& mapper : family()) add(mapper);
-  }
-}
+Registry::Registry() = default;
 
-void Registry::add(const Mapper& mapper) {
-  const std::string_view text = mapper.signature;
-  const size_t open = text.find('(');
-  const size_t close = text.find(')', open);
-  const size_t arrow = text.find("->", close);
-  const Names types = names_in(text.substr(0, open));
-  if (close == std::string_view::npos || types.empty()) {
-    refuse("'{}' is not a signature such as \"my_op(X, Y) -> Out\"", text);
-  }
-  const Entry entry{names_in(text.substr(open + 1, close - open - 1)),
-                    names_in(arrow == std::string_view::npos ? "Out" : text.substr(arrow + 2)), mapper.map};
-  for (const std::string& type : types) entries_[type] = entry;
-}
+void Registry::add(const Mapper& mapper) { add_entries(mapper, entries_); }
 
 const Registry::Entry* Registry::find(std::string_view type) const {
-  auto found = entries_.find(type);
-  if (found == entries_.end() && type.starts_with(kPirPrefix)) found = entries_.find(type.substr(kPirPrefix.size()));
-  return found == entries_.end() ? nullptr : &found->second;
+  for (const std::string_view name : {type, type.starts_with(kPirPrefix) ? type.substr(kPirPrefix.size()) : type}) {
+    for (const Entries* entries : {&entries_, &built_in_entries()}) {
+      if (const auto found = entries->find(name); found != entries->end()) return &found->second;
+    }
+  }
+  return nullptr;
 }
 
 Names Registry::types() const {
-  Names names;
-  for (const auto& [type, entry] : entries_) names.push_back(type);
-  return names;
+  std::set<std::string> names;
+  for (const Entries* entries : {&entries_, &built_in_entries()}) {
+    for (const auto& [type, entry] : *entries) names.insert(type);
+  }
+  return {names.begin(), names.end()};
 }
 
 std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {

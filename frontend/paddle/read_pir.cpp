@@ -11,7 +11,21 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kMaxJsonDepth = 16 + 8 * kMaxBlockDepth;
+/// The library would also convert a float, however large.
+int64_t whole_of(const Json& json) {
+  if (!json.is_number_integer())
+    refuse("it is damaged: it has a {} in place of a whole number", json.is_number() ? "float" : json.type_name());
+  return json.get<int64_t>();
+}
+
+Ints wholes_of(const Json& json) {
+  Ints wholes;
+  for (const Json& member : json.get_ref<const Json::array_t&>()) wholes.push_back(whole_of(member));
+  return wholes;
+}
+
+/// The number of the value that an operand or a result is.
+int64_t id_of(const Json& value) { return whole_of(value.at("%")); }
 
 /// What follows the dialect's number: "a_i32" of "0.a_i32".
 std::string kind_of(const Json& json) {
@@ -43,7 +57,7 @@ std::optional<TensorType> tensor_type(const Json& type) {
                                     {"t_c", "complex"}}) {
     if (element.starts_with(brief)) element = full + element.substr(brief.size());
   }
-  return TensorType{element, type.at("D").at(1).get<Ints>()};
+  return TensorType{element, wholes_of(type.at("D").at(1))};
 }
 
 /// Nothing for the kinds that no mapper reads, such as places.
@@ -66,7 +80,7 @@ std::optional<Attribute> scalar_of(const Json& attribute) {
 
 std::optional<Attribute> value_of(const Json& attribute) {
   const std::string kind = kind_of(attribute);
-  if (kind == "a_intarray") return attribute.at("D").get<Ints>();
+  if (kind == "a_intarray") return wholes_of(attribute.at("D"));
   if (kind != "a_array") return scalar_of(attribute);
   Ints wholes;
   Reals reals;
@@ -91,7 +105,7 @@ class Reader {
   Model read(const Json& program) && {
     const Json& main = program.at("regions").at(0).at("blocks").at(0);
     reserve_names(main);
-    model_.main = block(main);
+    model_.main = block(main, 0);
     for (const auto& [column, fetch] : fetches_) model_.fetches.push_back(fetch);
     model_.parameters.assign(parameters_.begin(), parameters_.end());
     return std::move(model_);
@@ -127,8 +141,8 @@ class Reader {
 
   /// Empty for an operand that is left out.
   const Names& variables_of(const Json& operand) const {
-    const auto found = values_.find(operand.at("%"));
-    if (found == values_.end()) refuse("it is damaged: nothing makes the value {}", operand.at("%").get<int64_t>());
+    const auto found = values_.find(id_of(operand));
+    if (found == values_.end()) refuse("it is damaged: nothing makes the value {}", id_of(operand));
     return found->second;
   }
 
@@ -143,7 +157,7 @@ class Reader {
 
   void define(const Json& result, const std::string& name) {
     if (const std::optional<TensorType> tensor = tensor_type(result.at("TT"))) model_.types[name] = *tensor;
-    values_[result.at("%")] = Names(1, name);
+    values_[id_of(result)] = Names(1, name);
   }
 
   std::string fresh(std::string name) {
@@ -162,11 +176,12 @@ class Reader {
     return variables;
   }
 
-  Block block(const Json& json) {
+  Block block(const Json& json, int depth) {
+    if (depth > kMaxBlockDepth) refuse("its blocks nest over {} deep", kMaxBlockDepth);
     Block result;
     if (json.contains("args")) {
       for (const Json& argument : json.at("args")) {
-        const Names& variables = define_unnamed(argument.at("#"), argument.at("TT"), "state");
+        const Names& variables = define_unnamed(whole_of(argument.at("#")), argument.at("TT"), "state");
         result.arguments.insert(result.arguments.end(), variables.begin(), variables.end());
       }
     }
@@ -177,7 +192,7 @@ class Reader {
         // The first note says whether it is stored, which a recurrent layer's dropout state is not.
         if (!op.contains("OA") || op.at("OA").empty() || op.at("OA").at(0) != 0) parameters_.insert(name);
       } else if (Operation operation = attributes_of(op); !absorb(op, operation, result)) {
-        result.operations.push_back(connected(op, std::move(operation)));
+        result.operations.push_back(connected(op, std::move(operation), depth));
       }
     }
     return result;
@@ -191,12 +206,14 @@ class Reader {
     } else if (type == "pd_op.fetch") {
       fetches_.emplace(attribute<int64_t>(operation, "col"), Fetch{name_of(operation), operands_of(op).at(0)});
     } else if (type == "builtin.combine") {
-      values_[op.at("O").at(0).at("%")] = operands_of(op);
+      const Names members = operands_of(op);
+      if (members.size() > op.at("I").size()) refuse("it is damaged: a list of tensors holds another");
+      values_[id_of(op.at("O").at(0))] = members;
     } else if (type == "builtin.slice") {
-      values_[op.at("O").at(0).at("%")] = Names(1, operands_of(op).at(attribute<int64_t>(operation, "index")));
+      values_[id_of(op.at("O").at(0))] = Names(1, operands_of(op).at(attribute<int64_t>(operation, "index")));
     } else if (type == "builtin.split") {
       const Names members = operands_of(op);
-      for (size_t n = 0; n < op.at("O").size(); ++n) values_[op.at("O").at(n).at("%")] = Names(1, members.at(n));
+      for (size_t n = 0; n < op.at("O").size(); ++n) values_[id_of(op.at("O").at(n))] = Names(1, members.at(n));
     } else if (type == "cf.yield") {
       block.results = operands_of(op);
     } else {
@@ -213,21 +230,22 @@ class Reader {
     return variables.size() == 1 ? &variables : nullptr;
   }
 
-  Operation connected(const Json& op, Operation operation) {
+  Operation connected(const Json& op, Operation operation, int depth) {
     for (size_t n = 0; n < op.at("I").size(); ++n) {
       const Names& variables = variables_of(op.at("I").at(n));
       if (!variables.empty()) operation.inputs[std::to_string(n)] = variables;
     }
     if (op.contains("regions")) {
-      for (const Json& region : op.at("regions")) operation.blocks.push_back(block(region.at("blocks").at(0)));
+      for (const Json& region : op.at("regions"))
+        operation.blocks.push_back(block(region.at("blocks").at(0), depth + 1));
     }
     const std::string stem = operation.type.substr(operation.type.find('.') + 1);
     for (size_t n = 0; n < op.at("O").size(); ++n) {
       const Json& result = op.at("O").at(n);
-      if (result.at("%") == 0) continue;
+      if (id_of(result) == 0) continue;
       const Names* overwritten = n == 0 ? overwritten_by(op) : nullptr;
-      const Names& variables = overwritten != nullptr ? values_[result.at("%")] = *overwritten
-                                                      : define_unnamed(result.at("%"), result.at("TT"), stem);
+      const Names& variables = overwritten != nullptr ? values_[id_of(result)] = *overwritten
+                                                      : define_unnamed(id_of(result), result.at("TT"), stem);
       // Branches and loops have any number of results, which share a slot.
       Names& slot = operation.outputs[operation.blocks.empty() ? std::to_string(n) : "0"];
       slot.insert(slot.end(), variables.begin(), variables.end());
@@ -251,14 +269,13 @@ class Reader {
 }  // namespace
 
 Model read_pir(std::string_view text) try {
-  const Json json = Json::parse(text, [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxJsonDepth) refuse("its blocks nest over {} deep", kMaxBlockDepth);
-    return true;
-  });
+  // The parser does not recurse. A callback that limited its depth would make it quadratic in the operators.
+  const Json json = Json::parse(text);
   if (!json.contains("base_code") || json.at("base_code").value("magic", "") != "pir") {
     refuse("it is JSON, but not a Paddle program");
   }
-  return Reader(json.at("base_code").value("version", 1)).read(json.at("program"));
+  const Json& base = json.at("base_code");
+  return Reader(base.contains("version") ? whole_of(base.at("version")) : 1).read(json.at("program"));
 } catch (const Json::exception& error) {
   const std::string_view message = error.what();
   refuse("it is damaged or cut short: {}", message.substr(message.find(' ') + 1, 160));

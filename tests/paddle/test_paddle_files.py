@@ -114,6 +114,10 @@ def test_unsupported_operators_are_listed_at_once_and_fetch_avoids_them(tdsl):
         (one_operator("softmax", [3], axis="last"), ["node 'y' (softmax)", "'axis' is text"]),
         (one_operator("maxout", [], axis=0), ["node 'y' (maxout)", "no axis 0"]),
         (one_operator("pool2d", [1, 1, 4, 4], ksize=[2, 2], strides=[0, 0]), ["'strides' cannot be 0"]),
+        (one_operator("pool2d", [1, 1, 4, 4], ksize=[2, -2]), ["its window cannot have an extent of -2"]),
+        (one_operator("nearest_interp", [1, 1, 4, 4], scale=[2, -3]), ["its scale cannot be -3"]),
+        (one_operator("relu", [1] * 33), ["33 axes"]),
+        ({"__model__": program({"": [3]}, {}, [], [""])}, ["an input needs a name"]),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
@@ -135,10 +139,30 @@ def test_damaged_json(tdsl):
     text = (tdsl.folder / "m/model.json").read_bytes()
     assert "cut short" in refusal(tdsl, {"model.json": text[:999]})
     assert "not a Paddle program" in refusal(tdsl, {"model.json": b"[1]"}, path="m/model.json")
-    assert "nest" in refusal(tdsl, {"model.json": b"[" * 100_000}, path="m/model.json")
+    assert "cut short" in refusal(tdsl, {"model.json": b"[" * 100_000}, path="m/model.json")
+    assert "a float in place of a whole number" in refusal(tdsl, {"model.json": text.replace(b'"%":1,', b'"%":1e300,')})
     tree = json.loads(text)
     del tree["program"]["regions"][0]["blocks"][0]["ops"][:2]
     assert "nothing makes the value" in refusal(tdsl, {"model.json": json.dumps(tree).encode()})
+
+
+def pir(ops):
+    return {"regions": [{"blocks": [{"ops": ops}]}]}
+
+
+def nested(depth):
+    return [{"#": "1.if", "I": [], "O": [], **pir(nested(depth - 1))}] if depth else []
+
+
+def combined(depth):
+    first = {"#": "1.full", "I": [], "O": [{"%": 1, "TT": {"#": "0.t_dtensor"}}]}
+    return [first, *({"#": "0.combine", "I": [{"%": n}] * 2, "O": [{"%": n + 1}]} for n in range(1, depth))]
+
+
+@pytest.mark.parametrize(("ops", "words"), [(nested(65), "nest over 64 deep"), (combined(60), "holds another")])
+def test_json_that_multiplies(tdsl, ops, words):
+    text = json.dumps({"base_code": {"magic": "pir"}, "program": pir(ops)})
+    assert words in refusal(tdsl, {"model.json": text.encode()})
 
 
 def test_every_file_that_was_read_is_in_the_depfile(tdsl):

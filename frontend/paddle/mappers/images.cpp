@@ -18,8 +18,8 @@ struct Stretch {
 
 Term scaled_extent(Node& node, const Term& extent, const Term& scale) {
   const std::optional<double> known = node.cast(f64, scale).value().as_double();
-  if (known && *known == std::floor(*known) && *known < INT32_MAX)
-    return reduced(extent * static_cast<int64_t>(*known));
+  if (known && !(*known > 0 && *known < INT32_MAX)) refuse("its scale cannot be {}", *known);
+  if (known && *known == std::floor(*known)) return reduced(extent * static_cast<int64_t>(*known));
   const Term wide = node.cast(f32, extent);
   return reduced(node.cast(i64, wide * node.cast(f32, scale)));
 }

@@ -34,6 +34,10 @@ struct Sliding {
         before(input.size(), 0),
         after(input.size(), 0) {
     if (kernel.size() != input.size()) refuse("its window has {} axes, and its input {}", kernel.size(), input.size());
+    for (const Term& extent : kernel) {
+      const int64_t known = extent.value().as_int().value_or(1);
+      if (known < 1 || known > INT32_MAX) refuse("its window cannot have an extent of {}", known);
+    }
     const std::string algorithm = choice(node, "padding_algorithm", {"EXPLICIT", "SAME", "VALID"});
     if (algorithm == "EXPLICIT") read_margins(node);
     if (algorithm != "SAME") return;
