@@ -11,29 +11,24 @@ namespace {
 
 // Each list has a space on both sides of every word.
 constexpr std::string_view kKeywords =
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class "
-    "co_await"
-    " co_return co_yield compl concept const const_cast consteval constexpr constinit continue contract_assert decltype"
-    " default delete do double dynamic_cast else enum explicit export extern false float for friend goto if import "
-    "inline"
-    " int long module mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public"
-    " register reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch"
-    " template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual void "
-    "volatile"
-    " wchar_t while xor xor_eq ";
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
+    " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
+    " contract_assert decltype default delete do double dynamic_cast else enum explicit export extern false float"
+    " for friend goto if import inline int long module mutable namespace new noexcept not not_eq nullptr operator or"
+    " or_eq private protected public register reinterpret_cast requires return short signed sizeof static"
+    " static_assert static_cast struct switch template this thread_local throw true try typedef typeid typename"
+    " typeof union unsigned using virtual void volatile wchar_t while xor xor_eq ";
 /// What printed code mentions, other than operators.
 constexpr std::string_view kLibrary =
-    " Def Loop Model Stage Value all_over annotate any_over argmax_over argmin_over axis bf16 boolean cast compute dim "
-    "f16"
-    " f32 f64 fold i16 i32 i64 i8 if_else input join kInf kNan kPi let list load local matmul max_over min_over none"
-    " prod_over require scan scatter select shape_of slice std sum_over tuple u16 u32 u64 u8 unpack ";
+    " Def Loop Model Stage Value all_over annotate any_over argmax_over argmin_over axis bf16 boolean cast compute"
+    " dim f16 f32 f64 fold i16 i32 i64 i8 if_else input join kInf kNan kPi let list load local matmul max_over"
+    " min_over none prod_over require scan scatter select shape_of slice std sum_over tuple u16 u32 u64 u8 unpack ";
 /// The C library's macros that `may_be_macro` does not know by their form.
 constexpr std::string_view kMacros =
-    " BUFSIZ CSIGNAL NFDBITS NULL NZERO WCONTINUED WEOF WEXITED WEXITSTATUS WIFCONTINUED WIFEXITED WIFSIGNALED "
-    "WIFSTOPPED"
-    " WNOHANG WNOWAIT WSTOPPED WSTOPSIG WTERMSIG WUNTRACED L_ctermid L_cuserid L_tmpnam P_tmpdir alloca assert be16toh"
-    " be32toh be64toh errno htobe16 htobe32 htobe64 htole16 htole32 htole64 i386 le16toh le32toh le64toh linux offsetof"
-    " sched_priority stderr stdin stdout strdupa strndupa unix va_arg va_copy va_end va_start ";
+    " BUFSIZ CSIGNAL NFDBITS NULL NZERO WCONTINUED WEOF WEXITED WEXITSTATUS WIFCONTINUED WIFEXITED WIFSIGNALED"
+    " WIFSTOPPED WNOHANG WNOWAIT WSTOPPED WSTOPSIG WTERMSIG WUNTRACED L_ctermid L_cuserid L_tmpnam P_tmpdir alloca"
+    " assert be16toh be32toh be64toh errno htobe16 htobe32 htobe64 htole16 htole32 htole64 i386 le16toh le32toh"
+    " le64toh linux offsetof sched_priority stderr stdin stdout strdupa strndupa unix va_arg va_copy va_end va_start ";
 
 bool is_listed(std::string_view list, const std::string& word) {
   return list.find(" " + word + " ") != std::string_view::npos;

@@ -11,30 +11,30 @@ namespace {
 
 Value multiply_matrices(Value a, Value b) { return call("matmul", {{"", a}, {"", b}}); }
 
+// clang-format off
 constexpr BinaryOperator kBinaryOperators[] = {
-    {"||", Precedence::Or, tdsl::operator|| },
-     {"&&", Precedence::And, tdsl::operator&& },
-      {"==", Precedence::Comparison, tdsl::operator== },
-       {"!=", Precedence::Comparison, tdsl::operator!= },
-        {"<", Precedence::Comparison, tdsl::operator<},
-         {"<=", Precedence::Comparison, tdsl::operator<= },
-          {">", Precedence::Comparison, tdsl::operator> },
-           {">=", Precedence::Comparison, tdsl::operator>= },
-            {"|", Precedence::BitOr, tdsl::operator| },
-             {"^", Precedence::BitXor, tdsl::operator^ },
-              {"&", Precedence::BitAnd, tdsl::operator& },
-               {"<<", Precedence::Shift, tdsl::operator<< },
-                {">>", Precedence::Shift, tdsl::operator>> }, {"++", Precedence::Join, join},
-                 {"+", Precedence::Sum, tdsl::operator+ },
-                  {"-", Precedence::Sum, tdsl::operator- },
-                   {"*", Precedence::Product, tdsl::operator* },
-                    {"/", Precedence::Product, tdsl::operator/ },
-                     {
-                         "%",
-                         Precedence::Product,
-                         tdsl::operator% },
-                         {"@", Precedence::Product, multiply_matrices},
-                    };
+    {"||", Precedence::Or,         tdsl::operator||},
+    {"&&", Precedence::And,        tdsl::operator&&},
+    {"==", Precedence::Comparison, tdsl::operator==},
+    {"!=", Precedence::Comparison, tdsl::operator!=},
+    {"<",  Precedence::Comparison, tdsl::operator<},
+    {"<=", Precedence::Comparison, tdsl::operator<=},
+    {">",  Precedence::Comparison, tdsl::operator>},
+    {">=", Precedence::Comparison, tdsl::operator>=},
+    {"|",  Precedence::BitOr,      tdsl::operator|},
+    {"^",  Precedence::BitXor,     tdsl::operator^},
+    {"&",  Precedence::BitAnd,     tdsl::operator&},
+    {"<<", Precedence::Shift,      tdsl::operator<<},
+    {">>", Precedence::Shift,      tdsl::operator>>},
+    {"++", Precedence::Join,       join},
+    {"+",  Precedence::Sum,        tdsl::operator+},
+    {"-",  Precedence::Sum,        tdsl::operator-},
+    {"*",  Precedence::Product,    tdsl::operator*},
+    {"/",  Precedence::Product,    tdsl::operator/},
+    {"%",  Precedence::Product,    tdsl::operator%},
+    {"@",  Precedence::Product,    multiply_matrices},
+};
+// clang-format on
 
 constexpr Reduction kReductions[] = {
     {"sum", sum_over},
