@@ -1,6 +1,7 @@
 // What the fuzzers share. Each defines `read_input`, which may throw `Error` and must do nothing worse.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -28,8 +29,22 @@ inline void touch(const Array& array) {
 /// A program that elaborates must also print.
 inline void check_and_print(const Program& program) {
   elaborate(program);
-  print_source(program);
-  print_cpp(program, {});
+  try {
+    print_source(program);
+    print_cpp(program, {});
+  } catch (const Error& error) {
+    throw std::logic_error("a checked program does not print: " + error.message);
+  }
+}
+
+/// What an importer gives must also read back as text.
+inline void check_imported(const Program& program) {
+  check_and_print(program);
+  try {
+    parse_program(print_source(program));
+  } catch (const Error& error) {
+    throw std::logic_error("an imported program does not parse: " + error.message);
+  }
 }
 
 }  // namespace tdsl::testing

@@ -1,7 +1,14 @@
-"""Writes well-formed inputs for each fuzzer to start from, under the folder given."""
+"""Writes well-formed inputs for each fuzzer to start from.
 
+python write_seeds.py CORPUS [EXPORTS]
+
+EXPORTS is a folder that `compare_with_paddle.py` has filled, for more operators than the fixtures have.
+"""
+
+import hashlib
 import io
 import json
+import re
 import struct
 import sys
 from pathlib import Path
@@ -10,7 +17,25 @@ import numpy as np
 import onnx
 
 ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "tests/paddle"))
+from paddle_files import operator, program, record  # noqa: E402
+from paddle_seeds import MARKER, paddle_seeds  # noqa: E402
+
+# As -max_len in scripts/fuzz. libFuzzer would cut a longer seed short.
+LONGEST = 16384
 ARRAYS = [np.arange(6).reshape(2, 3).astype(code, order=order) for code in ("<f4", ">i2", "?") for order in "CF"]
+ARGUMENTS = {
+    "1": "axis k start low source block groups step stride shift seed limit candidates ignore threshold value clip",
+    "2": "stop high count rows columns depth length bands rate destination parts kernel",
+    "[2, 2]": "shape size image repeats",
+    "[1, 0]": "axes lengths targets sizes",
+    "i64(x)": "indices zero",
+    "x > 0": "condition mask",
+    "[x, x]": "tensors operands",
+    "f32([1, 2])": "bias gain mean variance scale window",
+    "i32": "dtype",
+    '"...i,...i"': "equation",
+}
 
 
 def saved(save, *arguments):
@@ -24,24 +49,63 @@ def safetensors(dtype, size):
     return struct.pack("<Q", len(header)) + header + bytes(6 * size)
 
 
-def contents(folder, *patterns):
-    return [file.read_bytes() for pattern in patterns for file in sorted(folder.glob(pattern))]
+def operator_calls():
+    """Each operator of the manual: with all its options, and on constants, whose result is needed at once."""
+    argument = {name: text for text, names in ARGUMENTS.items() for name in names.split()}
+    for name, signature in re.findall(r"^\| `(\w+)\((.*?)\)` \|", (ROOT / "docs/operators.md").read_text(), re.M):
+        parameters = [re.match(r"(\w+)(\??)=?([^\\]*)", text).groups() for text in signature.split(", ")]
+        given = [f"{key}={default or argument.get(key, 'x')}" for key, optional, default in parameters if not optional]
+        more = [f"{key}={argument.get(key, 'x')}" for key, optional, _ in parameters if optional]
+        for shape, arguments in ("2, 2, N, 2", given), ("2, 2, 2", given + more[:1]), ("N, 2", given + more):
+            yield f"def main(x: f32[{shape}]) -> y {{ y = {name}({', '.join(arguments)}) }}"
+        if len(parameters) > 2:
+            yield f"def main() -> y {{ x = ones([2, 2, 2, 2]); y = zeros(i64(sum({name}({', '.join(given)})))) }}"
+
+
+def sources():
+    for pattern in "examples/**/*.tdsl", "tests/**/*.tdsl", "../shared/cases/**/*.tdsl":
+        yield from (file.read_text() for file in sorted(ROOT.glob(pattern)))
+    for page in sorted(ROOT.glob("docs/*.md")):
+        yield from re.findall(r"```tdsl\n(.*?)```", page.read_text(), re.S)
+    yield from operator_calls()
+
+
+def onnx_models():
+    """ONNX's own tests as they are, and with their inputs as constants from the last one back."""
+    for folder in sorted(Path(onnx.__file__).parent.glob("backend/test/data/node/*")):
+        model = onnx.load(folder / "model.onnx")
+        yield model.SerializeToString()
+        if "expanded" in folder.name or not all(each.type.HasField("tensor_type") for each in model.graph.input):
+            continue
+        for position in reversed(range(len(model.graph.input))):
+            array = onnx.numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/input_{position}.pb"))
+            if array.size > 32 or array.dtype.kind not in "biuf":
+                break
+            declared = model.graph.input.pop()
+            tensor = onnx.helper.make_tensor(declared.name, declared.type.tensor_type.elem_type, array.shape, array)
+            model.graph.initializer.append(tensor)
+            if position < 2:
+                yield model.SerializeToString()
+
+
+def paddle_models(exports):
+    layer = operator("elementwise_add", {"X": "x", "Y": "w"}, {"Out": "y"})
+    yield program({"x": [-1, 3]}, {"w": [3]}, [layer], ["y"]) + MARKER + record(np.float32([1, 2, 3]))
+    yield from paddle_seeds(sorted([*ROOT.glob("tests/paddle/fixtures/*/*"), *exports]))
 
 
 SEEDS = {
-    "source": contents(ROOT, "examples/**/*.tdsl", "tests/**/*.tdsl"),
+    "source": (text.encode() for text in sources()),
     "npy": [saved(np.lib.format.write_array, array, (version, 0)) for array in ARRAYS for version in (1, 2, 3)],
     "npz": [saved(save, *ARRAYS[:count]) for save in (np.savez, np.savez_compressed) for count in (1, 3)],
     "safetensors": [safetensors(*kind) for kind in (("F32", 4), ("BF16", 2), ("BOOL", 1))],
-    "onnx": contents(Path(onnx.__file__).parent, "backend/test/data/node/*/model.onnx"),
-    "paddle": [
-        b"<parameters>".join(contents(folder, "*.pdmodel", "*.json", "*.pdiparams"))
-        for folder in sorted(ROOT.glob("tests/paddle/fixtures/*/*"))
-    ],
+    "onnx": onnx_models(),
+    "paddle": paddle_models(folder for exports in sys.argv[2:] for folder in Path(exports).glob("*/")),
 }
 
 for reader, seeds in SEEDS.items():
     folder = Path(sys.argv[1], reader)
     folder.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(seeds):
-        (folder / f"seed{number}").write_bytes(seed)
+    for seed in seeds:
+        if len(seed) <= LONGEST:
+            (folder / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
