@@ -108,6 +108,15 @@ def test_parts_are_computed_in_place(tdsl, schedule, buffers):
         np.testing.assert_array_equal(got, np.hstack([framed, framed * 2]))
 
 
+def test_unrolling_copies_an_inner_loop_only_so_often(tdsl):
+    source = """
+    def main(x: i32[40, 20, N]) -> y { y[i: 40, j: 20] = sum[k: N](x[i, j, k]) }
+    schedule main { y.unroll(i); y.unroll(j) }"""
+    file, x = tdsl.write("p.tdsl", source), np.arange(2400, dtype=np.int32).reshape(40, 20, 3)
+    assert tdsl("emit", file, "--as", "ir", "--direct").stdout.count("for k") == 40
+    np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify")["y"], x.sum(2))
+
+
 def test_a_tensor_attached_to_a_folded_one_is_still_computed(tdsl):
     source = """
     const w[i: 5] = f32(i)
