@@ -67,7 +67,7 @@ std::string difference(const std::string& name, const Array& got, const Array& e
   return "";
 }
 
-std::string compare(const Trial& trial) {
+std::string compare(const Trial& trial, bool compiles) {
   const Context context;
   std::vector<Def> defs;
   std::vector<Array> arguments;
@@ -84,6 +84,7 @@ std::string compare(const Trial& trial) {
   const Options options{
       .cpu = trial.cpu, .threads = trial.threads, .plain = trial.plain, .strict = trial.strict, .verify = true};
   const Lowered lowered = lower({def}, options);
+  if (!compiles) return "";
   const Function function = build(lowered).function(def.name());
   // Where data sizes an intermediate, the call finds its own room.
   const bool knows_workspace = !lowered.ir().entries[0].workspace_room;
@@ -98,8 +99,8 @@ std::string compare(const Trial& trial) {
 
 }  // namespace
 
-std::string check(const Trial& trial) {
-  return isolated([&] { return compare(trial); }).text;
+std::string check(const Trial& trial, bool compiles) {
+  return isolated([&] { return compare(trial, compiles); }).text;
 }
 
 }  // namespace tdsl::property

@@ -17,6 +17,7 @@ constexpr const char* kUsage = R"(usage: random_programs [OPTION VALUE]... [TRIA
   --seed N        the first program's seed (default 1)
   --failures DIR  where shrunk failures are written (default: the working directory)
   --shrink N      how many failures of each kind to shrink (default 2)
+  --compile 0     stop after lowering, which finds internal errors in a third of the time
   --write DIR     only write the programs
 Given files, it runs those again.
 )";
@@ -41,13 +42,15 @@ bool search(const std::map<std::string, std::string>& options) {
   const uint64_t count = std::stoull(options.at("--count"));
   std::map<std::string, int> kinds;
   uint64_t failures = 0;
+  const bool compiles = options.at("--compile") != "0";
   for (uint64_t seed = first; seed < first + count; ++seed) {
     const Outcome made = isolated([&] { return random_trial(seed).text(); });
     if (made.returned && !options.at("--write").empty()) {
       save(options.at("--write"), seed, made.text);
       continue;
     }
-    const std::string failure = made.returned ? check(Trial::parse(made.text)) : "while generating, " + made.text;
+    const std::string failure =
+        made.returned ? check(Trial::parse(made.text), compiles) : "while generating, " + made.text;
     if (failure.empty()) continue;
     ++failures;
     fmt::print("seed {}: {}\n", seed, failure);
@@ -57,7 +60,7 @@ bool search(const std::map<std::string, std::string>& options) {
     save(options.at("--failures"), seed, fmt::format("{}# {}\n", small.text(), found.substr(0, found.find('\n'))));
     fmt::print("{}\n", small.text());
   }
-  fmt::print("{} of {} programs agree with the evaluator\n", count - failures, count);
+  fmt::print("{} of {} programs {}\n", count - failures, count, compiles ? "agree with the evaluator" : "lower");
   return failures == 0;
 }
 
@@ -66,8 +69,8 @@ bool search(const std::map<std::string, std::string>& options) {
 
 int main(int argc, char** argv) try {
   using namespace tdsl::property;
-  std::map<std::string, std::string> options = {
-      {"--count", "60"}, {"--seed", "1"}, {"--failures", "."}, {"--shrink", "2"}, {"--write", ""}};
+  std::map<std::string, std::string> options = {{"--count", "60"}, {"--seed", "1"},    {"--failures", "."},
+                                                {"--shrink", "2"}, {"--compile", "1"}, {"--write", ""}};
   std::vector<std::string> files;
   for (int n = 1; n < argc; ++n) {
     if (argv[n][0] != '-') {

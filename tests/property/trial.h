@@ -34,7 +34,8 @@ struct Trial {
 
 /// Compiles and runs the trial beside the reference evaluator, in a process of its own. Gives what went wrong, as a
 /// kind of failure, a colon and the details; or nothing, also if the program or the evaluator refuses.
-std::string check(const Trial& trial);
+/// Unless it `compiles`, it stops after lowering.
+std::string check(const Trial& trial, bool compiles = true);
 
 /// A program that the evaluator accepts, with a legal schedule or none.
 Trial random_trial(uint64_t seed);

@@ -134,6 +134,17 @@ def test_a_transpose_shuffles_whole_runs(tdsl, rows, columns):
     assert "shuffle<" in tdsl("emit", file, "--as", "ir", "--direct", *AVX2).stdout
 
 
+def test_a_producer_of_one_of_two_inlined_results_is_scheduled(tdsl):
+    text = """def main(x: f32[M, N]) -> (z, y) {
+      e = exp(x)
+      (a, b)[i: M, j: N] = (e[i, j] + e[max(i - 1, 0), j], x[i, j])
+      z = b[::2] * 2
+      y = a + 1
+    }"""
+    x = noise(5, 23)
+    check(tdsl, program(tdsl, text), {"x": x}, np.exp(x) + np.exp(x)[[0, 0, 1, 2, 3]] + 1)
+
+
 ATTENTION = """def main(q: f32[2, T, 32], k: f32[2, T, 32], v: f32[2, T, 32]) -> y {
   y = softmax(matmul(q, k, transpose_b=true)) @ v
 }"""

@@ -26,7 +26,14 @@ Readers Survey::readers() {
   Readers found;
   for (StageNode* stage : schedule.stages()) {
     if (!stage->is_live() || !stage->has_loops() || stage->placement == Placement::Inline) continue;
-    for (const StageNode* input : outline(*stage).inputs) found[input].push_back(stage);
+    std::unordered_set<const StageNode*> seen;
+    for (Stages pending = stage->producers; !pending.empty();) {
+      const StageNode* input = pending.back();
+      pending.pop_back();
+      if (input->is_folded || !seen.insert(input).second) continue;
+      found[input].push_back(stage);
+      if (input->placement == Placement::Inline) std::ranges::copy(input->producers, std::back_inserter(pending));
+    }
   }
   return found;
 }
