@@ -16,19 +16,43 @@ using ir::Op;
 /// Deeper than any loop of a nest, so that sums put a fold's step last.
 constexpr int kFoldDepth = 1 << 20;
 
+std::tuple<uint32_t, uint32_t, bool> key_of(Expr e, const Need& need) {
+  // An inlined tensor that was kept as a read may hold checks.
+  const bool minds_where = holds(e, ir::kLoops | ir::kChecks) || e.is(Op::Read);
+  return {e->serial, minds_where ? need.where->serial : 0, need.is_speculative};
+}
+
 }  // namespace
 
 Need Need::narrowed(Expr condition) const {
   return is_true(condition) ? *this : Need{ir::simplify(both(where, condition)), true};
 }
 
+// A check that is made where more is needed serves here too. Making it again in each arm would be exponential.
+const Need* ExpressionLowering::need_that_checked(Expr e) const {
+  if (enclosing_.empty() || !holds(e, ir::kChecks) || holds(e, ir::kLoops)) return nullptr;
+  auto narrowest = enclosing_.begin();
+  ir::visit(e, [&](Expr part) {
+    if (narrowest == enclosing_.end() || !holds(part, ir::kChecks)) return false;
+    const auto made =
+        std::ranges::find_if(enclosing_, [&](const Need& wider) { return memo_.contains(key_of(part, wider)); });
+    if (made == enclosing_.end() && !part.is(Op::Require)) return true;
+    narrowest = std::max(narrowest, made);
+    return false;
+  });
+  return narrowest == enclosing_.end() ? nullptr : &*narrowest;
+}
+
 Expr ExpressionLowering::operator()(Expr e, const Need& need) {
   if (e.is(Op::Variable) || !holds(e, ir::kReads | ir::kLoops | ir::kChecks)) return ir::simplify(e);
-  // An inlined tensor that was kept as a read may hold checks.
-  const bool minds_where = holds(e, ir::kLoops | ir::kChecks) || e.is(Op::Read);
-  const std::tuple key(e->serial, minds_where ? need.where->serial : 0, need.is_speculative);
+  const Need* wider = need_that_checked(e);
+  if (wider != nullptr && memo_.contains(key_of(e, *wider))) return memo_.at(key_of(e, *wider));
+  const auto key = key_of(e, {(wider != nullptr ? *wider : need).where, need.is_speculative});
   if (const auto known = memo_.find(key); known != memo_.end()) return known->second;
+  const bool narrows = enclosing_.empty() || enclosing_.back().where != need.where;
+  if (narrows) enclosing_.push_back(need);
   const Expr result = ir::simplify(lower(e, need));
+  if (narrows) enclosing_.pop_back();
   return memo_[key] = result;
 }
 

@@ -34,6 +34,8 @@ class ExpressionLowering {
   ir::Expr operator()(ir::Expr e, const Need& need = {});
 
  private:
+  /// The enclosing need under which the last of the checks in `e` has been made; null if one has not.
+  const Need* need_that_checked(ir::Expr e) const;
   ir::Expr lower(ir::Expr e, const Need& need);
   ir::Expr lower_read(ir::Expr e, const Need& need);
   ir::Expr lower_reduction(ir::Expr e, const Need& need);
@@ -43,6 +45,8 @@ class ExpressionLowering {
   ir::Facts facts_;
   ir::Expr lane_;
   ir::ExprMap packed_;
+  /// The needs of the expressions around the one being lowered, outermost first.
+  std::vector<Need> enclosing_;
   std::map<std::tuple<uint32_t, uint32_t, bool>, ir::Expr> memo_;
 };
 

@@ -117,6 +117,23 @@ def test_unrolling_copies_an_inner_loop_only_so_often(tdsl):
     np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify")["y"], x.sum(2))
 
 
+def test_a_chain_of_choices_between_checked_reads_stays_small(tdsl):
+    source = """
+    def main(x: f32[N], at: i64[24], flags: i32[40]) -> y {
+      y = sum[j: 40](i64(flags[j])) + argmax[k: 24](flags[k] > 0 ? x[at[k]] : 0)
+    }
+    schedule main { y.compute_root() }"""
+    file, x, at = tdsl.write("p.tdsl", source), np.arange(30, dtype=np.float32), np.arange(24) * 7 % 30
+    assert len(tdsl("emit", file, "--as", "ir", "--direct").stdout) < 50_000
+    inputs = {"x": x, "at": at, "flags": np.ones(40, np.int32)}
+    assert tdsl.run(file, inputs, "--direct", "--verify")["y"] == 40 + x[at].argmax()
+    np.save(tdsl.folder / "short.npy", x[:29])
+    for name in ("at", "flags"):
+        np.save(tdsl.folder / f"{name}.npy", inputs[name])
+    given = ("--input", "x=short.npy", "--input", "at=at.npy", "--input", "flags=flags.npy")
+    assert "line 3: an index into x" in tdsl("run", file, "--direct", *given, status=1).stderr
+
+
 def test_a_tensor_attached_to_a_folded_one_is_still_computed(tdsl):
     source = """
     const w[i: 5] = f32(i)
