@@ -28,15 +28,15 @@ Need Need::narrowed(Expr condition) const {
   return is_true(condition) ? *this : Need{ir::simplify(both(where, condition)), true};
 }
 
-// A check that is made where more is needed serves here too. Making it again in each arm would be exponential.
-const Need* ExpressionLowering::need_that_checked(Expr e) const {
-  if (enclosing_.empty() || !holds(e, ir::kChecks) || holds(e, ir::kLoops)) return nullptr;
+// A check or a loop that is made where more is needed serves here too. Making it again in each arm is exponential.
+const Need* ExpressionLowering::need_that_made(Expr e) const {
+  if (enclosing_.empty() || !holds(e, ir::kChecks | ir::kLoops)) return nullptr;
   auto narrowest = enclosing_.begin();
   ir::visit(e, [&](Expr part) {
-    if (narrowest == enclosing_.end() || !holds(part, ir::kChecks)) return false;
+    if (narrowest == enclosing_.end() || !holds(part, ir::kChecks | ir::kLoops)) return false;
     const auto made =
         std::ranges::find_if(enclosing_, [&](const Need& wider) { return memo_.contains(key_of(part, wider)); });
-    if (made == enclosing_.end() && !part.is(Op::Require)) return true;
+    if (made == enclosing_.end() && !part.is(Op::Require) && !part.is(Op::Reduce) && !part.is(Op::Fold)) return true;
     narrowest = std::max(narrowest, made);
     return false;
   });
@@ -45,7 +45,7 @@ const Need* ExpressionLowering::need_that_checked(Expr e) const {
 
 Expr ExpressionLowering::operator()(Expr e, const Need& need) {
   if (e.is(Op::Variable) || !holds(e, ir::kReads | ir::kLoops | ir::kChecks)) return ir::simplify(e);
-  const Need* wider = need_that_checked(e);
+  const Need* wider = need_that_made(e);
   if (wider != nullptr && memo_.contains(key_of(e, *wider))) return memo_.at(key_of(e, *wider));
   const auto key = key_of(e, {(wider != nullptr ? *wider : need).where, need.is_speculative});
   if (const auto known = memo_.find(key); known != memo_.end()) return known->second;

@@ -34,8 +34,8 @@ class ExpressionLowering {
   ir::Expr operator()(ir::Expr e, const Need& need = {});
 
  private:
-  /// The enclosing need under which the last of the checks in `e` has been made; null if one has not.
-  const Need* need_that_checked(ir::Expr e) const;
+  /// The enclosing need under which the last of the checks and loops in `e` has been made; null if one has not.
+  const Need* need_that_made(ir::Expr e) const;
   ir::Expr lower(ir::Expr e, const Need& need);
   ir::Expr lower_read(ir::Expr e, const Need& need);
   ir::Expr lower_reduction(ir::Expr e, const Need& need);
