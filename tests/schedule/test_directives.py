@@ -194,3 +194,10 @@ def test_a_reduction_in_an_extent_is_not_the_tensors_own(tdsl):
     }"""
     x = np.arange(6, dtype=np.float32).reshape(3, 2)
     np.testing.assert_array_equal(tdsl.run(tdsl.write("p.tdsl", source), {"x": x}, "--direct")["y"], x[1:] + x[2])
+
+
+def test_a_loop_that_several_arms_use_runs_once(tdsl):
+    file = tdsl.write("p.tdsl", "def main(x: f32[2, 300]) -> y { y = sort(x, axis=1) }")
+    assert tdsl("emit", file, "--as", "ir", "--direct").stdout.count("fold[probe") <= 2
+    x = np.random.default_rng(0).standard_normal((2, 300), np.float32)
+    np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify")["y"], np.sort(x))
