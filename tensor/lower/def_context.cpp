@@ -74,7 +74,8 @@ const Storage& DefContext::storage_of(ir::Tensor tensor) {
 }
 
 void DefContext::emit_kernel(ir::Stmt nest) {
-  const bool repeats = std::ranges::any_of(blocks_, [](const HostBlock& block) { return bool(block.step); });
+  const bool repeats =
+      std::ranges::any_of(blocks_, [](const HostBlock& block) { return static_cast<bool>(block.step); });
   if (const ir::Stmt plain = repeats ? simplify_statements(nest) : nullptr; plain != nullptr && is_tiny(plain))
     return emit(run_passes(plain, module.target(), module.options().verify));
   for (const ir::Stmt statement : module.call_kernel(nest)) emit(statement);
