@@ -117,6 +117,7 @@ class Module:
         return _one_or_all(self.main._call(inputs, named))
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        # Not through `Function.run`: a warning finds the caller by the depth of the stack.
         return self.main._by_name(self.main._call((), inputs))
 
 

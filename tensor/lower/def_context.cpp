@@ -76,9 +76,9 @@ const Storage& DefContext::storage_of(ir::Tensor tensor) {
 void DefContext::emit_kernel(ir::Stmt nest) {
   const bool repeats =
       std::ranges::any_of(blocks_, [](const HostBlock& block) { return static_cast<bool>(block.step); });
-  if (const ir::Stmt plain = repeats ? simplify_statements(nest) : nullptr; plain != nullptr && is_tiny(plain))
-    return emit(run_passes(plain, module.target(), module.options().verify));
-  for (const ir::Stmt statement : module.call_kernel(nest)) emit(statement);
+  const ir::Stmt plain = simplify_statements(nest);
+  if (repeats && is_tiny(plain)) return emit(run_passes(plain, module.target(), module.options().verify));
+  for (const ir::Stmt statement : module.call_kernel(plain)) emit(statement);
   if (!reports(nest)) return;
   const Expr code = ir::load(status, 0);
   emit(ir::stmt(ir::Assert{eq(code, ir::integer(i32, ir::kOk)), code}));

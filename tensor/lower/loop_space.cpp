@@ -223,10 +223,10 @@ std::optional<LoopSpace::Tail> LoopSpace::open_tail() const {
     return std::ranges::count(levels_, variable, &Level::index) == 0 || !variable.extent().is(ir::Op::Constant);
   };
   for (int level = tile_; level < size(); ++level) {
+    if (levels_[level].kind != LoopKind::Unrolled || levels_[level].bound() == 1) continue;
     Expr steps;
     for (const Limit& limit : limits_) {
-      if (levels_[level].kind != LoopKind::Unrolled || levels_[level].bound() == 1 || !is_only_on(limit, level))
-        continue;
+      if (!is_only_on(limit, level)) continue;
       const Expr own = limit.slack + levels_[level].index + 1;
       steps = ir::simplify(steps ? min(steps, own) : own);
     }

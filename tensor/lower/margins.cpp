@@ -18,7 +18,7 @@ struct Stretch {
 };
 using Box = std::vector<Stretch>;
 
-bool is_empty(const Stretch& stretch) { return ir::Facts().proves(ir::simplify(le(stretch.end, stretch.first))); }
+bool is_empty(const Stretch& stretch) { return ir::Facts().proves(le(stretch.end, stretch.first)); }
 
 Expr clamped(Expr e, Expr least, Expr most) { return ir::Facts().simplify(ir::simplify(max(min(e, most), least))); }
 

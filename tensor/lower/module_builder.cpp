@@ -61,7 +61,6 @@ ModuleBuilder::Kernel ModuleBuilder::make_kernel(ir::Stmt nest, const Exprs& var
 }
 
 ir::Stmts ModuleBuilder::call_kernel(ir::Stmt nest) {
-  nest = simplify_statements(nest);
   if (ir::is_empty(nest)) return {};
   const Exprs variables = variables_with_ranges(nest);
   const std::string key = ir::canonical_text({"", variables, nest});

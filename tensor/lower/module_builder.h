@@ -24,8 +24,8 @@ class ModuleBuilder {
   /// The `i32` status that stands for a message.
   ir::Expr code_of(const std::string& message);
 
-  /// Statements that run a loop nest: they allocate its scratch and call its kernel. Nests that differ only in
-  /// their buffers share one kernel.
+  /// Statements that run a simplified loop nest: they allocate its scratch and call its kernel. Nests that differ only
+  /// in their buffers share one kernel.
   ir::Stmts call_kernel(ir::Stmt nest);
 
   /// Evaluates the constants.

@@ -105,9 +105,11 @@ def test_convolutions_write_straight_into_the_concat_and_the_pad_after_them(tdsl
     check(tdsl, file, {"x": x}, correlate(both, c, (1, 1), 2))
 
 
-def test_an_open_number_of_rows_has_a_tile_for_each_remainder(tdsl):
-    w = noise(70, 48)
+@pytest.mark.parametrize(("columns", "tails"), [(48, 1), (16, 3)])
+def test_an_open_number_of_rows_has_a_tile_for_each_remainder(tdsl, columns, tails):
+    w = noise(70, columns)
     file = program(tdsl, "def main(a: f32[M, 70]) -> y { y = relu(a @ w) }", w=w)
+    assert tdsl("emit", file, "--as", "ir", "--direct", *AVX2, "--threads", 1).stdout.count("if left") == tails
     for rows in range(1, 14):
         a = noise(rows, 70)
         got = tdsl.run(file, {"a": a}, "--direct", "--threads", 1)["y"]

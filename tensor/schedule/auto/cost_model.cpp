@@ -79,7 +79,7 @@ class Model {
   /// Whether the tile gathers it in fours of neighbours, which lowering transposes in registers.
   bool is_transposed(const Access& access, const Tiling& tiling) const {
     return sketch_.accumulators == 0 && tiling.row >= 0 && tiling.lanes % 4 == 0 &&
-           sketch_.crosses(access, tiling.vector) && access.strides[tiling.row] == 1;
+           sketch_.transposes(access, tiling.vector, tiling.row);
   }
 
   /// One vector of an access.

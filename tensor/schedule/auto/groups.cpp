@@ -79,7 +79,7 @@ std::vector<Part> pieces_of(const Sketch& sketch) {
 
 class Grouper {
  public:
-  explicit Grouper(Survey& survey) : survey_(survey), scopes_(survey.schedule), readers_(survey.readers()) {
+  explicit Grouper(Survey& survey) : survey_(survey), scopes_(survey.schedule) {
     for (const StageNode* stage : survey.schedule.stages()) {
       for (const ir::Tensor tensor : stage->is_live() ? tensors_used_outside_loops(*stage) : ir::Tensors())
         keep_whole(survey.schedule.stage_of(tensor));
@@ -138,8 +138,8 @@ class Grouper {
       std::erase(pending, next);
       const bool is_movable = Survey::is_free(*next) && next->pinned_because.empty() && !needed_whole_.contains(next);
       const auto is_member = [&](const StageNode* reader) { return std::ranges::count(members, reader) > 0; };
-      if (!is_movable || &scopes_.of(*next) != &scopes_.of(host) || !std::ranges::all_of(readers_[next], is_member) ||
-          !is_regular(*next))
+      if (!is_movable || &scopes_.of(*next) != &scopes_.of(host) ||
+          !std::ranges::all_of(survey_.readers(*next), is_member) || !is_regular(*next))
         continue;
       members.push_back(next);
       std::ranges::copy(survey_.outline(*next).inputs, std::back_inserter(pending));
@@ -260,7 +260,7 @@ class Grouper {
       const auto is_inside = [&](const StageNode* reader) {
         return reader == &host || std::ranges::count(group.guests, reader, [](const auto& g) { return g.first; }) > 0;
       };
-      if (found == boxes.end() || !std::ranges::all_of(readers_[guest], is_inside)) continue;
+      if (found == boxes.end() || !std::ranges::all_of(survey_.readers(*guest), is_inside)) continue;
       const Box box = found->second.second;
       const auto [part, share] = part_of(*guest, box);
       // One that most pieces need all over again stays outside, and others may still come in.
@@ -268,7 +268,7 @@ class Grouper {
       boxes.erase(found);
       add_reads(*guest, box, boxes);
       group.guests.emplace_back(guest, part);
-      const double passes = 1.0 + static_cast<double>(readers_[guest].size());
+      const double passes = 1.0 + static_cast<double>(survey_.readers(*guest).size());
       // What others would compute in place costs nothing apart.
       const double own_work = survey_.uncovered(*guest);
       apart += cycles_of(*guest, {}, true) * own_work;
@@ -309,7 +309,7 @@ class Grouper {
 
   /// Best first.
   std::vector<Candidate> options_for(StageNode& host) {
-    const Stages guests = is_regular(host) && !survey_.covered.contains(&host) ? possible_guests(host) : Stages();
+    const Stages guests = is_regular(host) && survey_.parts_of(host).empty() ? possible_guests(host) : Stages();
     const auto is_large = [&](const StageNode* guest) {
       return bytes_of(*guest) > static_cast<double>(survey_.target.l1_bytes);
     };
@@ -322,7 +322,6 @@ class Grouper {
 
   Survey& survey_;
   const Scopes scopes_;
-  Readers readers_;
   std::unordered_map<const StageNode*, std::vector<Candidate>> options_;
   std::unordered_set<const StageNode*> needed_whole_;
   std::unordered_map<const StageNode*, Sketch> sketches_;

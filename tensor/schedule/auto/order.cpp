@@ -158,8 +158,8 @@ class Orderer {
       append(order_.outer, dense);
     }
     order_.pack_at = sketch_.outer.empty() ? kNoLoop : sketch_.outer.back().id;
-    if (!sketch_.is_regular() || threads_ == 1 || order_.terms.empty() || !tiling_.packed.empty() ||
-        count_of(order_.outer) > 2 || !std::ranges::all_of(order_.outer, &Run::is_known))
+    if (!sketch_.is_regular() || !tiling_.packed.empty() || count_of(order_.outer) > 2 ||
+        !std::ranges::all_of(order_.outer, &Run::is_known))
       return;
     share_terms(kReductionShares, 16);
   }

@@ -25,7 +25,8 @@ bool picks_by_position(const Body& body) {
   return body.accumulators.empty() && body.results[0].is(ir::Op::Select) && !holds(body.results[0][0], ir::kReads);
 }
 
-void try_place(Survey& survey, StageNode& part, const StageNode& whole, Stages affected) {
+void try_place(Survey& survey, StageNode& part, const StageNode& whole) {
+  Stages affected = survey.readers(part);
   if (!Survey::is_free(part) || !part.pinned_because.empty() || survey.places.contains(&part) ||
       survey.layout_of(part).axes != survey.layout_of(whole).axes ||
       !std::ranges::all_of(affected, [](const StageNode* reader) { return Survey::is_free(*reader); }))
@@ -40,23 +41,19 @@ void try_place(Survey& survey, StageNode& part, const StageNode& whole, Stages a
   const double before = cycles_of(survey, affected);
   survey.places[&part] = {&whole, std::move(*corner)};
   const bool gains = cycles_of(survey, affected) < before + copy;
-  if (gains == (survey.choices.pick(part.name, "place", 2) == 0))
-    survey.covered[&whole] += bytes / std::max(survey.estimate.bytes(whole.results()[0]), 1.0);
-  else
-    survey.places.erase(&part);
+  if (gains != (survey.choices.pick(part.name, "place", 2) == 0)) survey.places.erase(&part);
 }
 
 }  // namespace
 
 void choose_places(Survey& survey) {
   const Stages& stages = survey.schedule.stages();
-  const Readers readers = survey.readers();
   for (size_t i = stages.size(); i-- > 0;) {
     const StageNode& whole = *stages[i];
     if (!Survey::is_free(whole) || whole.owner != nullptr) continue;
     const Outline& outline = survey.outline(whole);
     if (!picks_by_position(outline.body) || outline.inputs.size() > kMaxParts) continue;
-    for (StageNode* part : outline.inputs) try_place(survey, *part, whole, readers.at(part));
+    for (StageNode* part : outline.inputs) try_place(survey, *part, whole);
   }
 }
 
@@ -66,7 +63,6 @@ void settle_places(Survey& survey, const std::vector<Group>& groups) {
   std::erase_if(survey.places, [&](const auto& place) {
     return !hosts.contains(place.first) || !hosts.contains(place.second.container);
   });
-  std::erase_if(survey.covered, [&](const auto& entry) { return !hosts.contains(entry.first); });
 }
 
 }  // namespace tdsl::schedule

@@ -302,9 +302,9 @@ double Sketch::overlap(const Access& access, int row, int window) const {
   return steps >= 1 && steps < loops[window].extent && steps == std::floor(steps) ? steps : 0;
 }
 
-bool Sketch::crosses(const Access& access, int loop) const {
-  return access.tensor != nullptr && !access.is_constant && access.element_bytes == 4 && access.uses(loop) &&
-         access.strides[loop] > 4 && loops[loop].extent >= lanes;
+bool Sketch::transposes(const Access& access, int vector, int row) const {
+  return access.tensor != nullptr && !access.is_constant && access.element_bytes == 4 && access.uses(vector) &&
+         access.strides[vector] > 4 && loops[vector].extent >= lanes && access.strides[row] == 1;
 }
 
 bool Sketch::has_integer_terms() const {

@@ -99,8 +99,9 @@ struct Sketch {
 
   /// How many steps of a short loop `window` one step of `row` is, if they meet the same elements; else 0.
   double overlap(const Access& access, int row, int window) const;
-  /// Whether it loads words that lie far apart along a loop of at least a vector.
-  bool crosses(const Access& access, int loop) const;
+  /// Whether it loads words that lie far apart along `vector`, a loop of at least a vector, and side by side along
+  /// `row`.
+  bool transposes(const Access& access, int vector, int row) const;
   bool has_integer_terms() const;
   /// No loop is entangled.
   bool is_regular() const;

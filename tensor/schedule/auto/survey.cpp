@@ -22,8 +22,7 @@ const Outline& Survey::outline(const StageNode& stage) {
   return outline;
 }
 
-Readers Survey::readers() {
-  Readers found;
+void Survey::find_readers() {
   for (StageNode* stage : schedule.stages()) {
     if (!stage->is_live() || !stage->has_loops() || stage->placement == Placement::Inline) continue;
     std::unordered_set<const StageNode*> seen;
@@ -31,16 +30,31 @@ Readers Survey::readers() {
       const StageNode* input = pending.back();
       pending.pop_back();
       if (input->is_folded || !seen.insert(input).second) continue;
-      found[input].push_back(stage);
+      readers_[input].push_back(stage);
       if (input->placement == Placement::Inline) std::ranges::copy(input->producers, std::back_inserter(pending));
     }
   }
-  return found;
 }
 
-double Survey::uncovered(const StageNode& stage) const {
-  const auto found = covered.find(&stage);
-  return found == covered.end() ? 1 : std::max(1 - found->second, 0.0);
+const Stages& Survey::readers(const StageNode& stage) {
+  if (readers_.empty()) find_readers();
+  return readers_[&stage];
+}
+
+Stages Survey::parts_of(const StageNode& stage) {
+  Stages parts = outline(stage).inputs;
+  std::erase_if(parts, [&](const StageNode* input) {
+    const auto place = places.find(input);
+    return place == places.end() || place->second.container != &stage;
+  });
+  return parts;
+}
+
+double Survey::uncovered(const StageNode& stage) {
+  double covered = 0;
+  for (const StageNode* part : parts_of(stage))
+    covered += estimate.bytes(part->results()[0]) / std::max(estimate.bytes(stage.results()[0]), 1.0);
+  return std::max(1 - covered, 0.0);
 }
 
 Layout Survey::layout_of(const StageNode& stage) const {

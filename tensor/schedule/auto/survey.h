@@ -23,9 +23,6 @@ struct Outline {
 /// For each axis of a stage, how much of it is computed at a time. Empty if all of it is.
 using Part = std::vector<double>;
 
-/// For each stage, the stages with loops of their own that read it.
-using Readers = std::unordered_map<const StageNode*, Stages>;
-
 class Survey {
  public:
   Survey(Schedule& schedule, const Target& target, Choices& choices)
@@ -45,8 +42,6 @@ class Survey {
     ir::Exprs corner;
   };
   std::unordered_map<const StageNode*, Place> places;
-  /// The share of a stage's elements that others are to compute in place.
-  std::unordered_map<const StageNode*, double> covered;
 
   /// It is a live compute that nothing has directed.
   static bool is_free(const StageNode& stage) {
@@ -54,13 +49,19 @@ class Survey {
   }
   /// Only after inlining is decided.
   const Outline& outline(const StageNode& stage);
-  Readers readers();
-  double uncovered(const StageNode& stage) const;
+  /// The stages with loops of their own that read it. Only after inlining is decided.
+  const Stages& readers(const StageNode& stage);
+  /// The stages that are to be stored in its buffer, and the share of its elements that they leave to it.
+  Stages parts_of(const StageNode& stage);
+  double uncovered(const StageNode& stage);
   Layout layout_of(const StageNode& stage) const;
   /// Of an element, in the buffer that is to hold it.
   ir::Expr offset_of(ir::Tensor tensor, ir::Exprs indices) const;
 
  private:
+  void find_readers();
+
+  std::unordered_map<const StageNode*, Stages> readers_;
   std::unordered_map<const StageNode*, Outline> outlines_;
 };
 

@@ -45,7 +45,7 @@ class Search {
   }
   bool can_be_rows(int row, int vector) const {
     if (row == vector || !is_candidate(row) || loop(row).reduces) return false;
-    const auto is_transposed = [&](const Access& a) { return sketch_.crosses(a, vector) && a.strides[row] == 1; };
+    const auto is_transposed = [&](const Access& a) { return sketch_.transposes(a, vector, row); };
     return sketch_.accumulators > 0 || (loop(row).extent >= 4 && std::ranges::any_of(sketch_.accesses, is_transposed));
   }
 
