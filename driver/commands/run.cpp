@@ -6,6 +6,7 @@
 #include "driver/inputs.h"
 #include "driver/outputs.h"
 #include "tdsl/text.h"
+#include "tensor/array/formats.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl::driver {
@@ -22,8 +23,10 @@ std::vector<Array> results_of(const Invocation& invocation, const Request& reque
 void write_outputs(const std::vector<std::string>& names, const std::vector<Array>& results,
                    const std::string& folder) {
   const std::vector<std::string> files = output_file_names(names);
+  std::vector<NamedArray> arrays(names.size());
+  for (size_t i = 0; i < names.size(); ++i) arrays[i] = {std::filesystem::path(folder) / files[i], results[i]};
+  formats::write_npy_files(arrays);
   for (size_t i = 0; i < names.size(); ++i) {
-    write_npy(std::filesystem::path(folder) / files[i], results[i]);
     if (files[i] != output_file_names({names[i]})[0]) {
       note(fmt::format("the output '{}' is in {}, since another has its file name", names[i], files[i]));
     }

@@ -21,6 +21,8 @@ using Archive = std::map<std::string, std::function<Array()>>;
 
 bool is_npy(std::string_view bytes);
 Array parse_npy(std::string_view bytes);
+/// Each name is a path. None replaces an older file until all are complete.
+void write_npy_files(const std::vector<NamedArray>& files);
 
 bool is_zip(std::string_view bytes);
 Archive index_npz(const FileBytes& file);

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <optional>
 
+#include <deque>
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
 #include "tensor/array/strided.h"
@@ -169,11 +170,18 @@ Array parse_npy(std::string_view bytes) {
   return header.fortran_order ? from_column_major(array) : array;
 }
 
+void write_npy_files(const std::vector<NamedArray>& files) {
+  std::deque<std::pair<std::string, Array>> contents;
+  std::vector<FileToWrite> pieces;
+  for (const auto& [path, array] : files) {
+    const Array stored = array.dtype() == bf16 ? widened_to_f32(array) : array;
+    pieces.push_back({path, {contents.emplace_back(header_of(stored), stored).first, bytes_of(stored)}});
+  }
+  write_files(pieces);
+}
+
 }  // namespace formats
 
-void write_npy(const std::string& path, const Array& array) {
-  const Array stored = array.dtype() == bf16 ? formats::widened_to_f32(array) : array;
-  write_file(path, {formats::header_of(stored), formats::bytes_of(stored)});
-}
+void write_npy(const std::string& path, const Array& array) { formats::write_npy_files({{path, array}}); }
 
 }  // namespace tdsl

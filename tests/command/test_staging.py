@@ -114,6 +114,17 @@ def test_a_full_disk_leaves_the_old_files_whole(tdsl, shift):
     assert [file.read_text() for file in (tdsl.folder / "out").iterdir()] == ["old"] * 3
 
 
+def test_a_full_disk_leaves_all_the_old_outputs_of_a_run(tdsl):
+    words = ["run", tdsl.write("p.tdsl", "def main() -> (a, b) { a = 1; b[i: 4096] = i }"), "--direct", "-o", "."]
+    files = [tdsl.folder / tdsl.write(name, "old") for name in ("a.npy", "b.npy")]
+
+    def fit_only_the_first():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+
+    assert "cannot write" in tdsl(*words, status=1, preexec_fn=fit_only_the_first).stderr
+    assert [file.read_bytes() for file in files] == [b"old"] * 2
+
+
 def test_a_cache_that_is_not_private_or_not_writable_is_passed_over(tdsl, shift, own_cache):
     own_cache.mkdir(parents=True)
     own_cache.chmod(0o777)
