@@ -13,6 +13,10 @@ endforeach()
 target_compile_features(tdsl PUBLIC cxx_std_20)
 set_target_properties(tdsl tdsl_frontend tdsl_command PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
+# A wheel cannot hold the links that a versioned library comes with.
+if(NOT SKBUILD)
+  set_target_properties(tdsl tdsl_frontend PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
 
 foreach(name tdsl tdsl-runtime)
   configure_file(cmake/${name}.pc.in lib/pkgconfig/${name}.pc @ONLY)
