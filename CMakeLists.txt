@@ -24,7 +24,11 @@ target_link_libraries(tdsl_settings INTERFACE fmt::fmt)
 
 if(TDSL_FUZZ)
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only)
-  add_link_options(-fsanitize=address,undefined)
+  # As a shared library, so that generators and Python can load the instrumented libraries too.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
+    OUTPUT_VARIABLE sanitizer_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(GET sanitizer_runtime PARENT_PATH sanitizer_folder)
+  add_link_options(-fsanitize=address,undefined -shared-libsan LINKER:-rpath,${sanitizer_folder})
 endif()
 
 add_subdirectory(runtime)

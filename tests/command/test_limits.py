@@ -1,5 +1,6 @@
 """docs/limits.md. Each run has a bound on processor time and on memory, which a busy machine does not move."""
 
+import os
 import resource
 import struct
 import subprocess
@@ -15,7 +16,8 @@ def bounded(seconds, megabytes):
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
         resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
 
-    return apply
+    # The sanitizers take many times the time, and reserve terabytes.
+    return None if "ASAN_OPTIONS" in os.environ else apply
 
 
 def refusal(tdsl, *words, **options):
