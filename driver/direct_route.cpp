@@ -1,6 +1,6 @@
 #include "driver/console.h"
 #include "driver/route.h"
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 
 namespace tdsl::driver {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "driver/read_model.h"
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 
 namespace tdsl::driver {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tdsl/array.h"
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 
 namespace tdsl::driver {
 namespace {

@@ -15,12 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string lower_case_extension(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return extension;
-}
-
 Program read_source(const Request& request) {
   Program program = request.contents ? parse_program(*request.contents, request.file) : read_program(request.file);
   if (request.fetches.empty()) return program;

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "driver/staged/digest.h"
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 
 namespace tdsl::driver {
 

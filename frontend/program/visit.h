@@ -1,7 +1,7 @@
 // Walks over syntax.
 #pragma once
 
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 #include "tdsl/syntax.h"
 
 namespace tdsl::syntax {

@@ -1,27 +1,10 @@
 // Making tensors: inputs, constants, index notation and control flow.
 #pragma once
 
+#include "tdsl/function_ref.h"
 #include "tdsl/value.h"
 
 namespace tdsl {
-
-/// A borrowed callable. Unlike `std::function` it costs a generator almost nothing to compile.
-template <class Signature>
-class FunctionRef;
-template <class Result, class... Args>
-class FunctionRef<Result(Args...)> {
- public:
-  template <class F>
-    requires std::invocable<const F&, Args...>
-  FunctionRef(const F& callable)
-      : callable_(&callable),
-        call_([](const void* f, Args... args) -> Result { return (*static_cast<const F*>(f))(args...); }) {}
-  Result operator()(Args... args) const { return call_(callable_, args...); }
-
- private:
-  const void* callable_;
-  Result (*call_)(const void*, Args...);
-};
 
 /// A new symbolic dimension, known only at run time.
 Value dim(std::string_view name);

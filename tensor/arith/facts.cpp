@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 
@@ -68,7 +69,7 @@ class Prover {
   static bool has_bounds(Expr atom) {
     switch (atom.op()) {
       case Op::Variable: return atom.symbol()->role == Symbol::Role::Index;
-      case Op::Div: return range_of(atom[1]).lo >= 0;
+      case Op::Div:
       case Op::Mod: return range_of(atom[1]).lo >= 0;
       case Op::Min:
       case Op::Max:

@@ -5,8 +5,8 @@
 
 #include "tensor/arith/facts.h"
 #include "tensor/arith/meaning.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
-#include "tensor/ir/visit.h"
 
 namespace tdsl::ir {
 namespace {
@@ -111,20 +111,6 @@ std::optional<int64_t> positive_constant(Expr e) {
 }
 
 }  // namespace
-
-bool is_nonzero_divisor(Expr divisor, Expr dividend) {
-  if (range_of(divisor).lo > 0) return true;
-  if (range_of(divisor).lo < 0) return false;
-  // A variable is only ever used where its range is not empty.
-  const auto empties_a_range = [&](Expr factor) {
-    return range_of(factor).lo > 0 || std::ranges::any_of(free_variables(dividend), [&](Expr axis) {
-             if (axis.symbol()->role != Symbol::Role::Index) return false;
-             return divide_exactly(axis.extent(), factor) ||
-                    range_of(simplify(substitute(axis.extent(), {factor}, {0}))).hi <= 0;
-           });
-  };
-  return std::ranges::all_of(factors_of(divisor), empties_a_range);
-}
 
 Expr simplify_sum(Expr e) {
   Polynomial sum = Polynomial::of(e);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "tensor/arith/meaning.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 
@@ -164,6 +166,20 @@ std::optional<Expr> divide_exactly(Expr a, Expr b) {
   const auto [quotient, remainder] = Polynomial::of(a).divided_by(divisor);
   if (!remainder.terms().empty() || remainder.constant() != 0) return std::nullopt;
   return quotient.expr();
+}
+
+bool is_nonzero_divisor(Expr divisor, Expr dividend) {
+  if (range_of(divisor).lo > 0) return true;
+  if (range_of(divisor).lo < 0) return false;
+  // A variable is only ever used where its range is not empty.
+  const auto empties_a_range = [&](Expr factor) {
+    return range_of(factor).lo > 0 || std::ranges::any_of(free_variables(dividend), [&](Expr axis) {
+             if (axis.symbol()->role != Symbol::Role::Index) return false;
+             return divide_exactly(axis.extent(), factor) ||
+                    range_of(simplify(substitute(axis.extent(), {factor}, {0}))).hi <= 0;
+           });
+  };
+  return std::ranges::all_of(factors_of(divisor), empties_a_range);
 }
 
 std::optional<Expr> stride_of(Expr e, Expr variable) {

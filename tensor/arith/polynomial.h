@@ -58,6 +58,10 @@ Exprs factors_of(Expr monomial);
 /// `a / b` where `b` divides every term of `a`, taking `b` not to be zero.
 std::optional<Expr> divide_exactly(Expr a, Expr b);
 
+/// Whether `divisor` is positive wherever `dividend` is evaluated: as it is when an axis that `dividend` uses runs
+/// over a multiple of it.
+bool is_nonzero_divisor(Expr divisor, Expr dividend);
+
 /// How much `e` grows when `variable` grows by one, if it is affine in it. The result does not use `variable`.
 std::optional<Expr> stride_of(Expr e, Expr variable);
 

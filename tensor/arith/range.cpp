@@ -1,5 +1,5 @@
-// Constant bounds. Dimensions are unbounded, but arithmetic on them is taken not to wrap while its coefficients are
-// modest: the tensors that they measure fit in memory.
+#include "tensor/arith/range.h"
+
 #include <algorithm>
 
 #include "tensor/arith/meaning.h"

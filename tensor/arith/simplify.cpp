@@ -6,6 +6,7 @@
 #include "tensor/arith/facts.h"
 #include "tensor/arith/fold.h"
 #include "tensor/arith/index_rules.h"
+#include "tensor/arith/range.h"
 #include "tensor/ir/graph.h"
 #include "tensor/ir/visit.h"
 

@@ -10,13 +10,6 @@ namespace tdsl::ir {
 Expr simplify(Expr e);
 Exprs simplify(const Exprs& list);
 
-/// Constant bounds on an integer or `boolean` expression; on a vector, over all its lanes.
-Range range_of(Expr e);
-
-/// Whether `divisor` is positive wherever `dividend` is evaluated: as it is when an axis that `dividend` uses runs
-/// over a multiple of it.
-bool is_nonzero_divisor(Expr divisor, Expr dividend);
-
 inline Expr ceil_div(Expr a, Expr b) { return simplify((a + b - 1) / b); }
 Expr product(const Exprs& factors);
 

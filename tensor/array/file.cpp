@@ -135,6 +135,12 @@ std::string file_stamp(const std::string& path) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+std::string lower_case_extension(const std::string& path) {
+  std::string extension = fs::path(path).extension().string();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return extension;
+}
+
 void write_file(const std::string& path, const std::vector<std::string_view>& pieces) { write_files({{path, pieces}}); }
 
 void write_files(const std::vector<FileToWrite>& files) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 

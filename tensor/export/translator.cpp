@@ -1,5 +1,6 @@
 #include "tensor/export/translator.h"
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/export/arithmetic.h"
 #include "tensor/ir/fail.h"

@@ -8,7 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "tdsl/compute.h"
+#include "tdsl/array.h"
+#include "tdsl/function_ref.h"
 #include "tensor/export/wire.h"
 
 namespace tdsl::onnx_export {

@@ -5,8 +5,7 @@
 
 #include <stdexcept>
 #include <string>
-#include <string_view>
-#include <vector>
+#include <utility>
 
 #include "tdsl/error.h"
 

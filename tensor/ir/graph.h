@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "tdsl/array.h"
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
+#include "tdsl/value.h"
 #include "tensor/ir/expr.h"
 
 namespace tdsl::ir {

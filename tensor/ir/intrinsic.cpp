@@ -13,8 +13,6 @@ bool admits(TypeClass type_class, Type type) {
     case TypeClass::Handle: return type.handle;
     case TypeClass::Index: return type == i64;
     case TypeClass::Int32: return type == i32;
-    case TypeClass::Boolean: return type == boolean;
-    case TypeClass::Scalar: return !type.handle && type.lanes == 1;
   }
   return false;
 }

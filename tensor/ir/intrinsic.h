@@ -8,7 +8,7 @@
 namespace tdsl::ir {
 
 /// The types that one parameter or result may have.
-enum class TypeClass : uint8_t { Any, Handle, Index, Int32, Boolean, Scalar };
+enum class TypeClass : uint8_t { Any, Handle, Index, Int32 };
 
 struct Intrinsic {
   std::string_view name;

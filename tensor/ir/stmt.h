@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 #include "tensor/ir/arena.h"
 #include "tensor/ir/expr.h"
 

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 #include "tensor/ir/expr.h"
 
 namespace tdsl::ir {

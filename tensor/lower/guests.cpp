@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "tensor/arith/graph_map.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/lower/nest.h"
 

@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "tensor/arith/interval.h"
+#include "tensor/arith/polynomial.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 

@@ -1,4 +1,5 @@
 // From parallel loops to tasks, and the scratch that each task has.
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
 #include "tensor/lower/passes.h"

@@ -3,6 +3,7 @@
 
 #include "tensor/arith/meaning.h"
 #include "tensor/arith/polynomial.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/lower/conditions.h"
 #include "tensor/lower/passes.h"

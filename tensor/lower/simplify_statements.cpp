@@ -1,3 +1,4 @@
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/lower/passes.h"
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "tensor/arith/polynomial.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 #include "tensor/lower/passes.h"

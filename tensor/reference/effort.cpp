@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "tensor/arith/range.h"
 #include "tensor/ir/graph.h"
 #include "tensor/reference/guards.h"
 #include "tensor/reference/variables.h"

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "tensor/arith/range.h"
 #include "tensor/ir/visit.h"
 #include "tensor/reference/interpreter.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 #include "tensor/rewrite/algorithms.h"

@@ -2,7 +2,7 @@
 // point of a tile, and a transform back.
 #pragma once
 
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 #include "tensor/rewrite/algorithm.h"
 
 namespace tdsl::rewrite {

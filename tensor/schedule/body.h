@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 #include "tensor/ir/expr.h"
 
 namespace tdsl::schedule {

@@ -3,6 +3,7 @@
 
 #include "tensor/arith/graph_map.h"
 #include "tensor/arith/polynomial.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/schedule/schedule.h"
 

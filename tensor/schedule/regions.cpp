@@ -1,5 +1,6 @@
 #include "tensor/schedule/regions.h"
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 

@@ -4,6 +4,7 @@
 #include "tdsl/text.h"
 #include "tensor/arith/fold.h"
 #include "tensor/arith/graph_map.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/print.h"

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tdsl/text.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 #include "tensor/value/internal.h"

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "tensor/arith/fold.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/half.h"

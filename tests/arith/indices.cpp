@@ -5,8 +5,10 @@
 #include <cstdlib>
 #include <random>
 
+#include "tdsl/value.h"
 #include "tensor/arith/facts.h"
 #include "tensor/arith/interval.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/print.h"
 #include "tensor/ir/visit.h"

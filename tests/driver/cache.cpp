@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "tdsl/error.h"
 #include "tensor/array/file.h"
 #include "tests/support/scratch.h"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tdsl/compute.h"
+#include "tdsl/function_ref.h"
 
 namespace tdsl::property {
 

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/codegen/emit/emitter.h"
 #include "tensor/ir/fail.h"

@@ -1,6 +1,7 @@
 // Functions, statements and control flow.
 #include <llvm/IR/MDBuilder.h>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/codegen/emit/emitter.h"
 #include "tensor/ir/fail.h"

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "tdsl/module.h"
+#include "tensor/array/file.h"
 #include "tensor/codegen/interface/header.h"
 #include "tensor/codegen/interface/names.h"
 #include "tensor/codegen/module/call.h"
@@ -16,12 +17,6 @@
 namespace tdsl {
 namespace codegen {
 namespace {
-
-std::string extension_of(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension().string();
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return extension;
-}
 
 class HeaderModule : public ModuleKind {
  public:
@@ -50,7 +45,7 @@ class HeaderModule : public ModuleKind {
   }
 
   void save(const std::string& path) const override {
-    if (extension_of(path) != ".h") fail("cannot save a C header as {}: the name must end in .h", path);
+    if (lower_case_extension(path) != ".h") fail("cannot save a C header as {}: the name must end in .h", path);
     write_file(path, {source("")});
   }
 
@@ -87,7 +82,7 @@ class LlvmModule : public ModuleKind {
   }
 
   void save(const std::string& path) const override {
-    const std::string extension = extension_of(path);
+    const std::string extension = lower_case_extension(path);
     if (extension == ".h") return header_.save(path);
     if (extension == ".s") return write_file(path, {source("asm")});
     if (extension == ".ll") return write_file(path, {source("llvm")});
