@@ -29,6 +29,7 @@ if(TDSL_FUZZ)
     OUTPUT_VARIABLE sanitizer_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
   cmake_path(GET sanitizer_runtime PARENT_PATH sanitizer_folder)
   add_link_options(-fsanitize=address,undefined -shared-libsan LINKER:-rpath,${sanitizer_folder})
+  set(sanitizer_libraries "${sanitizer_runtime} -Wl,-rpath,${sanitizer_folder} ")
 endif()
 
 add_subdirectory(runtime)

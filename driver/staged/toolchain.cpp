@@ -65,14 +65,11 @@ std::string includes_of(const std::string& source) {
   return includes;
 }
 
-std::vector<std::string> link_arguments(const fs::path& library) {
+std::vector<std::string> link_arguments(const std::vector<fs::path>& libraries) {
   // The default linker spends most of its time in checking what libtdsl itself needs.
-  std::vector<std::string> arguments{library,
-                                     "-Xlinker",
-                                     "-rpath",
-                                     "-Xlinker",
-                                     library.parent_path(),
-                                     "-Wl,--unresolved-symbols=ignore-in-shared-libs"};
+  std::vector<std::string> arguments{"-Wl,--unresolved-symbols=ignore-in-shared-libs"};
+  for (const fs::path& library : libraries)
+    arguments.insert(arguments.end(), {library, "-Xlinker", "-rpath", "-Xlinker", library.parent_path()});
   if (find_program("ld.lld")) {
     arguments.emplace_back("-fuse-ld=lld");
   } else if (find_program("ld.gold")) {
@@ -96,10 +93,13 @@ Toolchain::Toolchain() : compiler_(find_compiler()) {
   }
   for (const fs::path& library : loaded_libraries()) {
     identity_.add(file_stamp(library));
-    if (library.filename().string().starts_with("libtdsl.so")) library_ = fs::absolute(library).lexically_normal();
+    // Where tdsl is built under the sanitizers, their runtime comes first.
+    const std::string name = library.filename();
+    if (!name.starts_with("libtdsl.so") && !name.starts_with("libclang_rt.asan")) continue;
+    libraries_.push_back(fs::absolute(library).lexically_normal());
+    identity_.add(libraries_.back().string());
   }
-  ensure(!library_.empty(), "the command links libtdsl as a shared library");
-  identity_.add(library_.string());
+  ensure(!libraries_.empty(), "the command links libtdsl as a shared library");
 }
 
 std::vector<std::string> Toolchain::command(const std::vector<std::string>& arguments) const {
@@ -124,7 +124,7 @@ void Toolchain::precompile(std::string_view includes, const fs::path& folder) co
 
 Outcome Toolchain::compile_in(const fs::path& folder, std::vector<std::string> arguments) const {
   arguments.insert(arguments.end(), {kSource, "-o", kExecutable});
-  for (std::string& argument : link_arguments(library_)) arguments.push_back(std::move(argument));
+  for (std::string& argument : link_arguments(libraries_)) arguments.push_back(std::move(argument));
   return execute({command(arguments), folder});
 }
 

@@ -30,7 +30,7 @@ class Toolchain {
 
   std::vector<std::string> compiler_;
   std::filesystem::path headers_;
-  std::filesystem::path library_;
+  std::vector<std::filesystem::path> libraries_;
   Digest identity_;
 };
 

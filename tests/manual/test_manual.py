@@ -119,9 +119,9 @@ def test_the_page_on_python(tmp_path, monkeypatch):
     assert (result.failed, result.attempted > 0) == (0, True)
 
 
-def test_contributing_names_real_files_and_quotes_real_code():
+def test_contributing_names_real_files_and_quotes_real_code(tdsl):
     page = (ROOT / "CONTRIBUTING.md").read_text()
-    paths = [ROOT / path for path in re.findall(r"`(\w+/[\w./-]+)`", page)]
+    paths = [ROOT / path.replace("build/bin", str(tdsl.path.parent)) for path in re.findall(r"`(\w+/[\w./-]+)`", page)]
     assert [path for path in paths if not path.exists()] == []
     sources = "".join(path.read_text() for path in paths if path.suffix == ".cpp")
     for quoted in re.findall(r"```cpp\n(.*?) *```", page, re.S):
