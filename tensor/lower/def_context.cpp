@@ -110,18 +110,31 @@ bool DefContext::is_host_value(Expr e) const {
   });
 }
 
-Expr DefContext::variable_for(Expr extent) {
-  // Each stage checks the extent's reads for its own line, and yet it must stay one variable.
-  const Expr key = ir::simplify(ir::transform(extent, [](Expr e) { return e.is(Op::Require) ? ir::truth(true) : e; }));
+Expr DefContext::known_variable(Expr extent) const {
+  const Expr key = rewrite::without_checks(extent);
   for (const HostBlock& block : blocks_) {
     if (const auto known = block.extents.find(key); known != block.extents.end()) return known->second;
   }
+  return {};
+}
+
+bool DefContext::is_hoisted(Expr e) const {
+  bool hoisted = true;
+  ir::visit(e, [&](Expr node) {
+    hoisted &= node.is(Op::Extent) ? static_cast<bool>(known_variable(node)) : !node.is(Op::Read);
+    return !node.is(Op::Extent);
+  });
+  return hoisted;
+}
+
+Expr DefContext::variable_for(Expr extent) {
+  if (const Expr known = known_variable(extent)) return known;
   const Expr variable = ir::dimension("extent");
   const Expr value = on_host(holds(extent, ir::kChecks) ? extent : rewrite::guard_reads(extent, {}, 0));
   emit(ir::stmt(ir::Let{variable, value}));
   const int64_t most = ir::range_of(extent).hi;
   run_time_sizes[variable] = {0, most <= kLargestUsefulBound ? Expr(most) : Expr()};
-  blocks_.back().extents.emplace(key, variable);
+  blocks_.back().extents.emplace(rewrite::without_checks(extent), variable);
   return variable;
 }
 

@@ -42,6 +42,8 @@ class DefContext {
   ir::Expr on_host(ir::Expr e);
   /// `e` with each extent read from data that the host can evaluate replaced by a variable that it has.
   ir::Expr hoist_extents(ir::Expr e);
+  /// Whether each of them has its variable already, and `e` reads nothing else.
+  bool is_hoisted(ir::Expr e) const;
   ir::Exprs shape_of(ir::Tensor tensor);
 
  private:
@@ -52,6 +54,7 @@ class DefContext {
   };
 
   bool is_host_value(ir::Expr e) const;
+  ir::Expr known_variable(ir::Expr extent) const;
   ir::Expr variable_for(ir::Expr extent);
 
   std::unordered_map<ir::Tensor, Storage> storage_;

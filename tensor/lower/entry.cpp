@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "tensor/arith/facts.h"
 #include "tensor/arith/graph_map.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
@@ -25,6 +26,22 @@ using schedule::Scope;
 using schedule::StageNode;
 
 constexpr double kMaxElements = 1ULL << 52;
+
+Expr is_countable(const Exprs& extents) {
+  Expr elements = ir::real(f64, 1);
+  for (const Expr extent : extents) elements = elements * ir::cast(f64, extent);
+  return ir::simplify(lt(elements, ir::real(f64, kMaxElements)));
+}
+
+/// Tells the caller an output's shape, and fails unless the room that it gave holds that.
+ir::Stmt report_shape(Expr report, const Exprs& extents) {
+  ir::Stmts body;
+  for (int64_t axis = 0; axis < std::ssize(extents); ++axis)
+    body.push_back(ir::stmt(ir::Store{report, axis + 1, extents[axis]}));
+  body.push_back(
+      ir::stmt(ir::Assert{le(ir::product(extents), ir::load(report, 0)), ir::integer(i32, ir::kOutputTooSmall)}));
+  return ir::block(body);
+}
 
 class EntryBuilder {
  public:
@@ -82,6 +99,7 @@ class EntryBuilder {
         extent = {};
         if (!port.extents) port.extents = ir::variable("extents", ir::Type::handle_to(i64));
       }
+      if (port.extents) unreported_.push_back(i);
       entry_.outputs.push_back(port);
     }
   }
@@ -104,6 +122,7 @@ class EntryBuilder {
                            stage.placement == schedule::Placement::Root;
     if (!runs_here) return;
     reserve_results(stage);
+    if (&scopes_.of(stage) == &scopes_.top()) check_room_early();
     if (stage.as<ir::Branch>() != nullptr) return emit_branch(stage);
     if (stage.as<ir::Loop>() != nullptr) return emit_loop(stage);
     if (stage.as<ir::Scatter>() != nullptr) emit_copy(*stage.copies[0], context_.storage_of(stage.results()[0]));
@@ -127,17 +146,14 @@ class EntryBuilder {
   /// Gives a tensor its storage: the caller's if it is an output.
   void reserve(Tensor tensor, const schedule::Layout& layout) {
     Storage storage{{}, context_.shape_of(tensor), layout};
-    if (std::ranges::count_if(storage.extents, [](Expr extent) { return !extent.is(ir::Op::Constant); }) > 1) {
-      Expr elements = ir::real(f64, 1);
-      for (const Expr extent : storage.extents) elements = elements * ir::cast(f64, extent);
-      require(ir::simplify(lt(elements, ir::real(f64, kMaxElements))),
-              "a tensor has more elements than any memory holds");
-    }
+    if (std::ranges::count_if(storage.extents, [](Expr extent) { return !extent.is(ir::Op::Constant); }) > 1)
+      require(is_countable(storage.extents), "a tensor has more elements than any memory holds");
     const ir::Tensors& outputs = context_.schedule.outputs();
     if (const auto output = std::ranges::find(outputs, tensor); output != outputs.end()) {
       const ir::Port& port = entry_.outputs[output - outputs.begin()];
       storage.buffer = port.buffer;
-      if (port.extents) report_shape(port.extents, storage);
+      if (port.extents) context_.emit(report_shape(port.extents, storage.extents));
+      std::erase(unreported_, output - outputs.begin());
     } else {
       storage.buffer = ir::variable(context_.schedule.name_of(tensor), ir::Type::handle_to(tensor->dtype));
       context_.emit(ir::stmt(ir::Allocate{storage.buffer, storage.size(), ir::Memory::Workspace}));
@@ -145,11 +161,18 @@ class EntryBuilder {
     context_.place(tensor, std::move(storage));
   }
 
-  void report_shape(Expr extents, const Storage& storage) {
-    for (int64_t axis = 0; axis < std::ssize(storage.extents); ++axis)
-      context_.emit(ir::stmt(ir::Store{extents, axis + 1, storage.extents[axis]}));
-    context_.emit(
-        ir::stmt(ir::Assert{le(storage.size(), ir::load(extents, 0)), ir::integer(i32, ir::kOutputTooSmall)}));
+  /// A caller who gave too little room calls again, so it is told as soon as the shape is known.
+  void check_room_early() {
+    std::erase_if(unreported_, [&](size_t position) {
+      const Tensor output = context_.schedule.outputs()[position];
+      if (!std::ranges::all_of(output->shape, [&](Expr extent) { return context_.is_hoisted(extent); })) return false;
+      // A shape that makes no sense is left to the check that says why.
+      const Exprs extents = context_.shape_of(output);
+      Exprs is_sound{is_countable(extents)};
+      for (const Expr extent : extents) is_sound.push_back(le(0, extent));
+      context_.emit(ir::stmt(ir::If{ir::all_of(is_sound), report_shape(entry_.outputs[position].extents, extents)}));
+      return true;
+    });
   }
 
   void emit_copy(const StageNode& copy, const Storage& destination) {
@@ -230,6 +253,8 @@ class EntryBuilder {
   std::unordered_set<Tensor> used_;
   /// The requirements that hold here already.
   Exprs checked_;
+  /// The positions of the outputs that data sizes, and whose room is yet to be checked.
+  std::vector<size_t> unreported_;
 };
 
 }  // namespace

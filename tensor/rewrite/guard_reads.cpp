@@ -109,4 +109,8 @@ Expr checked_bounds(ir::Tensor tensor, const Exprs& indices, const ir::Facts& fa
 
 Expr guard_reads(Expr e, const ir::Facts& facts, int line) { return ir::simplify(ReadGuard(facts, line)(e)); }
 
+Expr without_checks(Expr e) {
+  return ir::simplify(ir::transform(e, [](Expr node) { return node.is(Op::Require) ? ir::truth(true) : node; }));
+}
+
 }  // namespace tdsl::rewrite

@@ -22,4 +22,7 @@ ir::Expr checked_bounds(ir::Tensor tensor, const ir::Exprs& indices, const ir::F
 /// "line 12: message", or `message` if the line is 0.
 std::string at_line(int line, std::string_view message);
 
+/// Each stage checks the reads in an extent for its own line. Without the checks, equal extents are one node again.
+ir::Expr without_checks(ir::Expr e);
+
 }  // namespace tdsl::rewrite

@@ -48,9 +48,22 @@ static void sized_by_data(void) {
   CHECK(where[0] == 0 && where[1] == 2 && where[2] == 3 && where[3] == -1);
 }
 
+// The work, which here would read out of bounds, is not begun.
+static void room_is_checked_first(void) {
+  struct tdsl_sizes_centred_inputs inputs = {.x = kValues, .N = 4};
+  const int64_t n = 9;
+  inputs.n = &n;
+  float y[9];
+  struct tdsl_sizes_centred_outputs outputs = {.y = y, .y_capacity = 8};
+  CHECK(tdsl_sizes_centred_run(&inputs, &outputs) == TDSL_SIZES_OUTPUT_TOO_SMALL && outputs.y_shape[0] == n);
+  outputs.y_capacity = n;
+  CHECK(tdsl_sizes_centred_run(&inputs, &outputs) >= 64);
+}
+
 int main(void) {
   open_dimensions();
   failing_check();
   sized_by_data();
+  room_is_checked_first();
   return 0;
 }
