@@ -100,13 +100,34 @@ bool may_be_huge(Expr operand) {
   return operand.dtype() == i64 && (is_huge(range_of(operand).lo) || is_huge(range_of(operand).hi));
 }
 
+/// Whether a float is a size, rounded or scaled as a resize does. `scale` is by how much it then grows.
+bool is_scaled_size(Expr e, double scale = 1) {
+  constexpr double kMostScale = 1 << 14;
+  if (is_half(e.dtype()) || scale > kMostScale) return false;
+  if (e.is(Op::Floor) || e.is(Op::Ceil) || e.is(Op::Round) || e.is(Op::Trunc)) return is_scaled_size(e[0], scale);
+  if (e.is(Op::Cast)) {
+    if (is_float(e[0].dtype())) return is_scaled_size(e[0], scale);
+    const Range size = range_of(e[0]);
+    return size.exact && size.lo >= 0 && size.hi == INT64_MAX;
+  }
+  if ((!e.is(Op::Mul) && !e.is(Op::Div)) || !e[1].is(Op::Constant)) return false;
+  const double factor = e.is(Op::Mul) ? e[1].float_value() : 1 / e[1].float_value();
+  return factor > 0 && is_scaled_size(e[0], scale * std::max(factor, 1.0));
+}
+
+Range range_of_cast(Expr e) {
+  if (e.dtype() == boolean) return kAnything;
+  if (!is_float(e[0].dtype())) return range_of(e[0]);
+  return e.dtype() == i64 && is_scaled_size(e[0]) ? Range{0, INT64_MAX, true} : kAnything;
+}
+
 /// The range that the arithmetic would have on whole numbers.
 Range unwrapped_range(Expr e) {
   const auto of = [&](size_t operand) { return range_of(e[operand]); };
   switch (e.op()) {
     case Op::Constant: return {e.int_value(), e.int_value(), true};
     case Op::Variable: return range_of_variable(e);
-    case Op::Cast: return is_float(e[0].dtype()) || e.dtype() == boolean ? kAnything : of(0);
+    case Op::Cast: return range_of_cast(e);
     case Op::Neg: return negated(of(0));
     case Op::Abs: return of(0).exact ? Range{0, std::max(of(0).hi, negated(of(0)).hi), true} : kAnything;
     case Op::Add: return sum(of(0), of(1));

@@ -203,6 +203,17 @@ TEST_CASE("a clamped index is proved to be inside an open extent") {
   CHECK(!Facts().proves(in_bounds(min(i + 1, n), n)));
 }
 
+TEST_CASE("a size that is scaled in floating point is a size, unless it may saturate") {
+  const auto scaled = [](Expr e, double by) {
+    return range_of(cast(i64, unary(Op::Floor, cast(f32, e) * real(f32, by))));
+  };
+  const Expr n = dimension("n");
+  CHECK((scaled(n, 0.5).exact && scaled(n, 0.5).lo == 0));
+  CHECK(!scaled(n, 1e10).exact);
+  CHECK(!scaled(n, -0.5).exact);
+  CHECK(!scaled(variable("data", i64), 0.5).exact);
+}
+
 TEST_CASE("substitution neither replaces nor captures a bound variable") {
   const Expr k = index_variable("k", 0, 4);
   const Expr i = index_variable("i", 0, 4);
