@@ -4,6 +4,7 @@
 #include "tensor/ir/fail.h"
 #include "tensor/rewrite/algorithms.h"
 #include "tensor/rewrite/staged.h"
+#include "tensor/rewrite/trimmed.h"
 #include "tensor/rewrite/winograd.h"
 
 namespace tdsl::rewrite {
@@ -30,6 +31,7 @@ constexpr Algorithm kAlgorithms[] = {
     {"selected", "a sum of products with a one-hot vector", true, select_term},
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},
     {"paired", "an i32 sum of products of 8 or 16-bit integers", false, pair_products},
+    {"trimmed", "a float convolution of at most 27 taps, over padding of zeros", true, trim_taps},
     {"winograd", kCorrelation, true, winograd_by_cost},
     {"winograd2", kCorrelation, true, [](const Definition& d) { return winograd(d, 2); }},
     {"winograd4", kCorrelation, true, [](const Definition& d) { return winograd(d, 4); }},

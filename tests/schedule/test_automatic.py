@@ -17,10 +17,11 @@ def noise(*shape):
     return random.standard_normal(shape, np.float32)
 
 
-def correlate(x, w, pad, stride=1):
+def correlate(x, w, pad, stride=1, dilation=1):
     x = np.pad(x.astype(float), [(0, 0), (0, 0), *((p, p) for p in pad)])
-    windows = np.lib.stride_tricks.sliding_window_view(x, w.shape[2:], axis=(2, 3))[:, :, ::stride, ::stride]
-    return np.einsum("ncyxrs,ocrs->noyx", windows, w, optimize=True)
+    spans = [(taps - 1) * dilation + 1 for taps in w.shape[2:]]
+    windows = np.lib.stride_tricks.sliding_window_view(x, spans, axis=(2, 3))
+    return np.einsum("ncyxrs,ocrs->noyx", windows[:, :, ::stride, ::stride, ::dilation, ::dilation], w, optimize=True)
 
 
 def softmax(x):
@@ -64,6 +65,32 @@ def test_winograd_at_ragged_and_open_sizes(tdsl, algorithm, kernel):
     got = tdsl.run(file, {"x": x}, "--direct", "--verify")["y"]
     np.testing.assert_allclose(got, correlate(x, w, (1, 1)), atol=2e-4)
     assert "--strict forbids" in tdsl("emit", file, "--as", "ir", "--direct", "--strict", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("kernel", "pad", "stride", "dilation"),
+    [((3, 3), (4, 4), 1, 4), ((3, 3), (7, 7), 2, 6), ((2, 5), (3, 9), 3, 2), ((3, 1), (12, 0), 1, 12)],
+)
+def test_trimmed_taps_where_some_or_all_miss_the_input(tdsl, kernel, pad, stride, dilation):
+    w = noise(7, 5, *kernel)
+    call = f"conv2d(x, w, pad={list(pad)}, stride=[{stride}, {stride}], dilation=[{dilation}, {dilation}])"
+    file = program(
+        tdsl, f"def main(x: f32[2, 5, H, W]) -> y {{ y = {call} }} schedule main {{ y.algorithm(trimmed) }}", w=w
+    )
+    for height, width in ((1, 2), (5, 14), (17, 9)):
+        x = noise(2, 5, height, width)
+        for words in ([], ["--dim", f"H={height}", "--dim", f"W={width}"]):
+            got = tdsl.run(file, {"x": x}, "--direct", "--verify", *words)["y"]
+            np.testing.assert_allclose(got, correlate(x, w, pad, stride, dilation), atol=2e-5)
+
+
+def test_taps_are_trimmed_where_much_of_a_window_is_padding(tdsl):
+    x, w = noise(1, 128, 10, 10), noise(16, 128, 3, 3)
+    text = "def main(x: f32[1, 128, H, W]) -> y { y = relu(conv2d(x, w, pad=[6, 6], dilation=[6, 6])) }"
+    file, small = program(tdsl, text, w=w), ("--dim", "H=10", "--dim", "W=10")
+    assert "trimmed" in schedule_of(tdsl, file, *small)
+    assert "trimmed" not in schedule_of(tdsl, file, "--dim", "H=100", "--dim", "W=100")
+    check(tdsl, file, {"x": x}, np.maximum(correlate(x, w, (6, 6), dilation=6), 0), *small)
 
 
 def test_a_users_own_convolution_gets_winograd_unless_strict(tdsl):
@@ -116,6 +143,51 @@ def test_an_open_number_of_rows_has_a_tile_for_each_remainder(tdsl, columns, tai
         np.testing.assert_allclose(got, np.maximum(a.astype(float) @ w, 0), atol=1e-4)
 
 
+def test_many_rows_do_not_cut_a_product_into_short_passes(tdsl):
+    file = program(tdsl, "def main(a: f32[1500, 384]) -> y { y = a @ w }", w=noise(384, 1536))
+    assert re.findall(r"split\(k\w*, (\d+)\)", schedule_of(tdsl, file)) == ["4"]
+
+
+def test_a_length_that_data_decides_does_not_keep_channels_from_going_last(tdsl):
+    text = """def main(x: f32[1, 32, N], n: i64) -> y {
+      v[b: 1, c: 32, t: n * 16] = x[b, c, t % N]
+      h = relu(conv(v, w, pad=5))
+      y = mean(conv(h, w, pad=5), axis=2)
+    }"""
+    w, v = noise(32, 32, 11), noise(1, 32, 50)
+    file = program(tdsl, text, w=w)
+    assert "`h/pad`.store(i0, i2, i1)" in schedule_of(tdsl, file)
+    h = np.maximum(correlate(v[:, :, None, :48], w[:, :, None], (0, 5)), 0)
+    check(tdsl, file, {"x": v, "n": np.int64(3)}, correlate(h, w[:, :, None], (0, 5)).mean((2, 3)))
+
+
+def test_frames_of_an_open_sound_are_taken_to_be_many(tdsl):
+    text = """def main(x: f32[B, N]) -> y {
+      frames = conv(reshape(x, [B, 1, N]), w, stride=320)
+      y = softmax(transpose(frames, [0, 2, 1]) @ frames)
+    }"""
+    steps = re.findall(r"\.split\((\w+)", schedule_of(tdsl, program(tdsl, text, w=noise(64, 1, 400))))
+    assert "i2" in steps
+    assert "i0" not in steps
+
+
+def test_reads_after_a_resize_of_open_extents_need_no_checks(tdsl):
+    text = "def main(x: f32[1, 4, H, W]) -> y { y = conv2d(resize(x, scale=[0.5, 0.5]), w, pad=[1, 1], stride=[2, 2]) }"
+    x, w = noise(1, 4, 10, 14), noise(8, 4, 3, 3)
+    file = program(tdsl, text, w=w)
+    assert not re.search(r"report\(.*\? `y/pad`\[", tdsl("emit", file, "--as", "ir", "--direct").stdout)
+    check(tdsl, file, {"x": x}, correlate(x[:, :, ::2, ::2], w, (1, 1), 2))
+
+
+def test_a_producer_stays_outside_loops_that_divide_by_its_open_width(tdsl):
+    text = """def main(x: f32[1, 128, H, W]) -> y {
+      blurred = conv2d(x, d, pad=[1, 1], groups=128)
+      y = tanh(transpose(reshape(blurred, [128, H * W]), [1, 0])) @ w
+    }"""
+    file = program(tdsl, text, d=noise(128, 1, 3, 3), w=noise(128, 32))
+    assert "blurred.compute_at(y," not in schedule_of(tdsl, file)
+
+
 def test_a_group_norm_over_an_open_image_never_divides_by_its_area(tdsl):
     text = """def main(x: f32[H, W, 8]) -> y {
       groups = reshape(transpose(x, [2, 0, 1]), [2, -1])
@@ -156,8 +228,10 @@ def test_attention_needs_memory_linear_in_its_length(tdsl):
     file = program(tdsl, ATTENTION)
     q, k, v = (noise(2, 333, 32) for _ in range(3))
     check(tdsl, file, {"q": q, "k": k, "v": v}, softmax(q.astype(float) @ k.transpose(0, 2, 1)) @ v)
-    header = tdsl("emit", file, "--as", "header", "--direct", "--threads", 1, "--dim", "T=8192").stdout
-    assert int(re.search(r"_WORKSPACE_SIZE (\d+)", header)[1]) < 8192 * 8192 * 4 / 16
+    one_head = tdsl.write("one.tdsl", ATTENTION.replace("[2, T, 32]", "[1, T, 64]"))
+    for length in (2048, 4096, 8192):
+        header = tdsl("emit", one_head, "--as", "header", "--direct", "--threads", 1, "--dim", f"T={length}").stdout
+        assert int(re.search(r"_WORKSPACE_SIZE (\d+)", header)[1]) < 16 << 20
     bench = ("bench", file, "--direct", "--threads", 1, "--open", "--json", "--seconds", 0)
     short, long = (json.loads(tdsl(*bench, "--dim", f"T={n}").stdout)["workspace_bytes"] for n in (1024, 2048))
     assert long <= 2 * short

@@ -1,13 +1,14 @@
 // Which stages get another definition.
 #include "tensor/rewrite/contraction.h"
+#include "tensor/rewrite/trimmed.h"
 #include "tensor/rewrite/winograd.h"
 #include "tensor/schedule/auto/steps.h"
 
 namespace tdsl::schedule {
 namespace {
 
-/// Winograd's algorithm must be expected to save this much, for its transforms are hard to cost.
-constexpr double kWinogradShare = 0.85;
+/// Another way to convolve must be expected to save this much, for what it adds is hard to cost.
+constexpr double kDirectShare = 0.85;
 
 class AlgorithmChooser {
  public:
@@ -30,7 +31,7 @@ class AlgorithmChooser {
         if (has_deep_channels(*stage)) try_apply(*stage, "integer");
         if (try_apply(*stage, "paired")) continue;
       }
-      if (!strict_) choose_winograd(*stage);
+      if (!strict_) choose_convolution(*stage);
     }
   }
 
@@ -60,7 +61,7 @@ class AlgorithmChooser {
     return true;
   }
 
-  void choose_winograd(const StageNode& stage) {
+  void choose_convolution(const StageNode& stage) {
     const auto value = [&](ir::Expr e) { return survey_.estimate.is_batch(e) ? 1 : survey_.estimate.value(e); };
     const rewrite::Definition definition = definition_of(survey_.schedule, stage);
     std::vector<std::pair<double, std::string_view>> ranked;
@@ -68,8 +69,10 @@ class AlgorithmChooser {
       const std::optional<double> share = rewrite::winograd_share(definition, tile, value, survey_.target.lanes(4));
       if (share && *share < 1.5) ranked.emplace_back(*share, name);
     }
+    if (const std::optional<double> share = rewrite::trimmed_share(definition, value); share && *share < kDirectShare)
+      ranked.emplace_back(*share, "trimmed");
     if (ranked.empty()) return;
-    ranked.emplace_back(kWinogradShare, "direct");
+    ranked.emplace_back(kDirectShare, "direct");
     std::ranges::sort(ranked);
     const std::string_view name = ranked[survey_.choices.pick(stage.name, "algorithm", ranked.size())].second;
     if (name != "direct") survey_.schedule.apply({Verb::Algorithm, stage.name, {}, {}, std::string(name)});

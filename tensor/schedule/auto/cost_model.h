@@ -5,6 +5,9 @@
 
 namespace tdsl::schedule {
 
+/// Of reading weights again, most is hidden behind the arithmetic.
+inline constexpr double kExposed = 0.25;
+
 /// Decides `packed`, and fills in `cycles`.
 void estimate_cycles(Tiling& tiling, const Sketch& sketch, const Target& target);
 

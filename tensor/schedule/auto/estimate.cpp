@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
+#include "tensor/arith/simplify.h"
+#include "tensor/rewrite/guard_reads.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -17,6 +20,46 @@ constexpr double kLargest = 1ULL << 40;
 constexpr double kFirstDimension = 1000;
 /// Of a network's input.
 constexpr double kImageSide = 250;
+/// What strides leave of a long dimension, as they leave frames of a sound's samples.
+constexpr double kLeastFrames = 125;
+
+using Shapes = std::vector<ir::Exprs>;
+
+Shapes shapes_in(const DefNode& def) {
+  Shapes shapes;
+  for (const ir::Operation* operation : ir::operations_of(def.results)) shapes.push_back(operation->results[0]->shape);
+  return shapes;
+}
+
+bool has_batch(ir::Tensor input, const Shapes& shapes) {
+  if (input->rank() != 2) return input->rank() > 2;
+  const bool holds_tokens = size_of(input->dtype) > 2 && !is_float(input->dtype);
+  // Rows of samples, which a network turns into channels over time.
+  const auto has_channels = [&](const ir::Exprs& shape) {
+    return shape.size() == 3 && shape[0] == input->shape[0] && ir::constant_value(shape[1]) > 1 &&
+           ir::collect(shape[2], Op::Variable) == ir::Exprs{input->shape[1]};
+  };
+  return holds_tokens || std::ranges::any_of(shapes, has_channels);
+}
+
+/// The most by which an extent that grows with `dimension` is shorter than it.
+double shrinking_of(Expr dimension, const Shapes& shapes) {
+  constexpr int64_t kLong = 1 << 24;
+  double most = 1;
+  std::unordered_set<Expr> seen;
+  for (const ir::Exprs& shape : shapes) {
+    for (const Expr extent : shape) {
+      if (holds(extent, ir::kReads) || !seen.insert(extent).second) continue;
+      const auto at = [&](int64_t n) {
+        return ir::constant_value(ir::simplify(ir::substitute(extent, {dimension}, {n})));
+      };
+      const std::optional<int64_t> once = at(kLong);
+      const std::optional<int64_t> twice = at(2 * kLong);
+      if (once > 0 && twice > once) most = std::max(most, std::round(kLong / static_cast<double>(*twice - *once)));
+    }
+  }
+  return most;
+}
 
 bool is_finite(Bounds bounds) { return std::isfinite(bounds.width()); }
 
@@ -33,17 +76,31 @@ Estimator::Estimator(const DefNode& def) {
   for (const Expr dimension : def.dimensions) {
     dimensions_.emplace(dimension, kFirstDimension + 3 * static_cast<double>(dimensions_.size()));
   }
+  const Shapes shapes = def.dimensions.empty() ? Shapes() : shapes_in(def);
   const auto is_open = [&](Expr extent) { return dimensions_.contains(extent); };
   for (const ir::Tensor input : def.inputs) {
-    const bool has_batch =
-        input->rank() > 2 || (input->rank() == 2 && size_of(input->dtype) > 2 && !is_float(input->dtype));
-    if (has_batch && dimensions_.contains(input->shape[0])) dimensions_[input->shape[0]] = kBatch;
+    if (has_batch(input, shapes) && is_open(input->shape[0])) dimensions_[input->shape[0]] = kBatch;
     const bool is_image = input->rank() > 3 && std::count_if(input->shape.begin() + 1, input->shape.end(), is_open) > 1;
     for (const Expr extent : is_image ? input->shape : ir::Exprs()) {
       if (is_open(extent) && dimensions_[extent] >= kFirstDimension)
         dimensions_[extent] += kImageSide - kFirstDimension;
     }
   }
+  for (auto& [dimension, typical] : dimensions_) {
+    if (typical >= kFirstDimension)
+      typical += std::max(kLeastFrames * shrinking_of(dimension, shapes) - kFirstDimension, 0.0);
+  }
+}
+
+Expr Estimator::plain(Expr e) const {
+  const auto stand_in = [&](Expr node) {
+    if (!node.is(Op::Extent) || !ir::free_variables(node).empty()) return node;
+    const auto [entry, is_new] = stand_ins_.try_emplace(rewrite::without_checks(node));
+    if (is_new) dimensions_.emplace(entry->second = ir::dimension("extent"), value(node));
+    return entry->second;
+  };
+  const Expr replaced = ir::transform(e, stand_in, plain_);
+  return replaced == e ? e : ir::simplify(replaced);
 }
 
 Bounds Estimator::bounds(Expr index, BoundsMap& known) const {
@@ -53,10 +110,19 @@ Bounds Estimator::bounds(Expr index, BoundsMap& known) const {
 }
 
 Bounds Estimator::work_out(Expr e, BoundsMap& known) const {
-  if (!is_integer(e.dtype())) return {};
+  if (e.dtype() == boolean) return {};
   const auto of = [&](size_t operand) { return bounds(e[operand], known); };
   switch (e.op()) {
-    case Op::Constant: return {static_cast<double>(e.int_value()), static_cast<double>(e.int_value())};
+    case Op::Constant: {
+      const double number = is_float(e.dtype()) ? e.float_value() : static_cast<double>(e.int_value());
+      return {number, number};
+    }
+    case Op::Cast:
+    case Op::Floor:
+    case Op::Ceil:
+    case Op::Round: return {std::floor(of(0).lo), std::floor(of(0).hi)};
+    // Broadcasting chooses between open extents.
+    case Op::Select: return holds(e, ir::kIndices) ? Bounds() : of(2).hi < of(1).hi ? of(1) : of(2);
     case Op::Variable:
       if (const auto found = dimensions_.find(e); found != dimensions_.end()) return {found->second, found->second};
       return e.operands().empty() ? Bounds() : Bounds{of(0).lo, of(0).hi + value(e.extent()) - 1};

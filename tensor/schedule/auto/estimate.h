@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "tensor/ir/graph.h"
+#include "tensor/ir/visit.h"
 #include "tensor/value/def_node.h"
 
 namespace tdsl::schedule {
@@ -20,8 +21,12 @@ using BoundsMap = std::unordered_map<ir::Expr, Bounds>;
 
 class Estimator {
  public:
-  /// An open dimension is taken to be about 1000, or 2 where it looks like a batch and 250 like an image's side.
+  /// An open dimension is taken to be about 1000, or 2 where it looks like a batch and 250 like an image's side. It
+  /// is longer where strides would leave little of that.
   explicit Estimator(const DefNode& def);
+
+  /// `e` with a dimension in place of each extent that data decides once for the whole call.
+  ir::Expr plain(ir::Expr e) const;
 
   /// Of an index, while the variables in `known` keep to their bounds and the others to their ranges. `known` also
   /// remembers what was worked out.
@@ -37,7 +42,9 @@ class Estimator {
  private:
   Bounds work_out(ir::Expr e, BoundsMap& known) const;
 
-  std::unordered_map<ir::Expr, double> dimensions_;
+  mutable std::unordered_map<ir::Expr, double> dimensions_;
+  mutable ir::ExprMap stand_ins_;
+  mutable ir::ExprMap plain_;
   mutable BoundsMap whole_;
 };
 

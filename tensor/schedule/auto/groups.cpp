@@ -20,13 +20,11 @@ constexpr double kCyclesPerPiece = 40;
 /// Starting a run of consecutive bytes costs as much as so many more.
 constexpr double kBytesPerRun = 512;
 constexpr double kCyclesPerBarrier = 2500;
-/// Of reading weights again, most is hidden behind the arithmetic.
-constexpr double kExposed = 0.25;
 /// A group must save this share of its time.
 constexpr double kLeastGain = 0.01;
-/// Not holding a tensor this large in memory is worth some time in itself.
-constexpr double kHugeBytes = 64 << 20;
-constexpr double kCyclesPerHugeByte = 0.3;
+/// Memory past this much, for one tensor, is worth some time in itself. That keeps attention to blocks of rows.
+constexpr double kFreeBytes = 4 << 20;
+constexpr double kCyclesPerHeldByte = 0.3;
 constexpr double kMostRepeats = 1.9;
 constexpr double kLongExtent = 400;
 constexpr double kRisk = 8;
@@ -75,6 +73,11 @@ std::vector<Part> pieces_of(const Sketch& sketch) {
     piece[order[first]] = 1;
   }
   return pieces;
+}
+
+bool divides_by_open_extent(Expr index) {
+  return std::ranges::any_of(ir::collect(index, ir::Op::Div),
+                             [](Expr e) { return holds(e[0], ir::kIndices) && !e[1].is(ir::Op::Constant); });
 }
 
 class Grouper {
@@ -158,27 +161,20 @@ class Grouper {
     return entry->second = tilings_of(sketch, survey_.target)[0].cycles + kCyclesPerPiece;
   }
 
-  /// How much larger than estimated a part may well be: what has two open extents grows with their product.
-  double risk_of(const StageNode& stage, const Part& part) const {
+  /// The room to allow for a part, with its share of the stage. What has two long, open extents grows with their
+  /// product, and may well be far larger than estimated.
+  double room_for(const StageNode& stage, const Part& part = {}, double share = 1) const {
+    const ir::Exprs& shape = stage.results()[0]->shape;
     int open = 0;
-    for (size_t axis = 0; axis < stage.axes.size(); ++axis) {
-      const Expr extent = stage.axes[axis].extent();
-      open += (part.empty() || part[axis] == 0) && !extent.is(ir::Op::Constant) &&
-                      survey_.estimate.value(extent) > kLongExtent
-                  ? 1
-                  : 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const bool is_long =
+          survey_.estimate.value(shape[axis]) > kLongExtent || std::ranges::count(shape, shape[axis]) > 1;
+      open += (part.empty() || part[axis] == 0) && !shape[axis].is(ir::Op::Constant) && is_long ? 1 : 0;
     }
-    return open > 1 ? kRisk : 1;
+    return bytes_of(stage) * share * (open > 1 ? kRisk : 1);
   }
 
-  /// It is very large, or grows with the square of an open extent, as attention's scores do.
-  bool is_huge(const StageNode& stage) const {
-    const ir::Exprs& shape = stage.results()[0]->shape;
-    const auto is_squared = [&](Expr extent) {
-      return !extent.is(ir::Op::Constant) && std::ranges::count(shape, extent) > 1;
-    };
-    return ir::known_shape(shape) ? bytes_of(stage) > kHugeBytes : std::ranges::any_of(shape, is_squared);
-  }
+  static double cycles_to_hold(double bytes) { return std::max(bytes - kFreeBytes, 0.0) * kCyclesPerHeldByte; }
 
   /// The share of a stage's traffic that its arithmetic does not hide.
   double exposure(const StageNode& stage) {
@@ -199,6 +195,8 @@ class Grouper {
       for (size_t axis = 0; axis < box.size(); ++axis) {
         Bounds needed = survey_.estimate.bounds(read[axis], known);
         const double last = survey_.estimate.value(read.tensor()->shape[axis]) - 1;
+        // Lowering finds no bound on such a part, and visits the whole axis.
+        if (divides_by_open_extent(read[axis])) needed = {0, last};
         // This piece misses that part of a concat, but another will need as much of it.
         if (needed.hi < 0 || needed.lo > last) needed = {0, needed.hi - needed.lo};
         box[axis] = {std::min(box[axis].lo, std::fmax(needed.lo, 0)),
@@ -273,13 +271,11 @@ class Grouper {
       const double own_work = survey_.uncovered(*guest);
       apart += cycles_of(*guest, {}, true) * own_work;
       repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - own_work, 0.0);
-      spilled += own_work * bytes_of(*guest) * passes * traffic(2 * bytes_of(*guest) * risk_of(*guest, {})) *
-                     exposure(*guest) +
+      spilled += own_work * bytes_of(*guest) * passes * traffic(2 * room_for(*guest)) * exposure(*guest) +
                  (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
       spilled -= options_.at(guest)[0].gain;
-      const bool is_tamed = is_huge(*guest) && bytes_of(*guest) * share * risk_of(*guest, part) < kHugeBytes / 16;
-      spilled += is_tamed ? bytes_of(*guest) * kCyclesPerHugeByte : 0;
-      kept_bytes += bytes_of(*guest) * share * risk_of(*guest, part);
+      spilled += own_work * (cycles_to_hold(room_for(*guest)) - cycles_to_hold(room_for(*guest, part, share)));
+      kept_bytes += room_for(*guest, part, share);
       moved_bytes += bytes_of(*guest) * share * pieces * passes * exposure(*guest);
 
       double working_set = kept_bytes + bytes_of(host) / pieces / 2;

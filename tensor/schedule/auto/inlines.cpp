@@ -52,9 +52,10 @@ struct Character {
   bool switches = false;
 };
 
-Character character_of(const StageNode& stage) {
+Character character_of(const StageNode& stage, const Estimator& estimate) {
   Character character;
-  for (const Expr element : stage.elements) {
+  for (const Expr given : stage.elements) {
+    const Expr element = estimate.plain(given);
     character.switches |= !switches_of(element).empty();
     ir::visit(element, [&](Expr e) {
       ++character.size;
@@ -105,7 +106,7 @@ class Inliner {
     for (size_t i = stages.size(); i-- > 0;) {
       StageNode& stage = *stages[i];
       if (!stage.is_live() || !stage.has_loops()) continue;
-      const Character character = character_of(stage);
+      const Character character = character_of(stage, survey_.estimate);
       const bool is_chosen = Survey::is_free(stage) && should_inline(stage, character);
       if (is_chosen) chosen.push_back(&stage);
       is_chosen || stage.placement == Placement::Inline ? pass_on(stage, character) : make_root(stage, character);

@@ -97,8 +97,13 @@ class Orderer {
                              : HUGE_VAL;
     if (right->is_constant && !keeps_right && count_of(rows) > 1) {
       depth = terms * l2_ / 6 * scale / (right_bytes / count_of(columns));
-      if (right_bytes > left_bytes)
-        depth = std::min(depth, terms * l2_ * kResidentShare * scale / (left_bytes / row_parts));
+      if (right_bytes > left_bytes) {
+        // Each block of rows reads the weights again, and each pass over some of the terms the results.
+        const double blocks = left_bytes / row_parts / (l2_ * kResidentShare * scale);
+        const double results = sketch_.footprint(sketch_.store(), ~batch) / row_parts;
+        const double passes = std::sqrt(kExposed * right_bytes * blocks / (2 * results));
+        depth = std::min(depth, terms / std::min(passes, blocks));
+      }
     }
     const Runs carried = depth < terms * 0.8 ? writer_.block(order_.terms, depth) : Runs();
     left_bytes *= count_of(order_.terms) / terms;

@@ -11,7 +11,7 @@ const Outline& Survey::outline(const StageNode& stage) {
   const auto [entry, is_new] = outlines_.try_emplace(&stage);
   Outline& outline = entry->second;
   if (!is_new) return outline;
-  outline.body = schedule.body_of(stage).mapped([&](Expr e) { return schedule.expand(e); });
+  outline.body = schedule.body_of(stage).mapped([&](Expr e) { return estimate.plain(schedule.expand(e)); });
   for (const Expr root : outline.body.expressions()) {
     for (const Expr read : ir::collect(root, Op::Read)) {
       if (std::ranges::count(outline.reads, read) == 0) outline.reads.push_back(read);
@@ -71,7 +71,7 @@ Layout Survey::layout_of(const StageNode& stage) const {
 Expr Survey::offset_of(ir::Tensor tensor, ir::Exprs indices) const {
   const StageNode& stage = schedule.stage_of(tensor);
   const auto place = places.find(&stage);
-  if (place == places.end()) return layout_of(stage).offset(indices, tensor->shape);
+  if (place == places.end()) return estimate.plain(layout_of(stage).offset(indices, tensor->shape));
   for (size_t axis = 0; axis < indices.size(); ++axis) indices[axis] = indices[axis] + place->second.corner[axis];
   return offset_of(place->second.container->results()[0], std::move(indices));
 }

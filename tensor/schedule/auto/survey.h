@@ -12,7 +12,7 @@
 
 namespace tdsl::schedule {
 
-/// A stage once everything is inlined into it.
+/// A stage once everything is inlined into it, as `Estimator::plain` gives it.
 struct Outline {
   Body body;
   ir::Exprs reads;
