@@ -26,6 +26,7 @@ using schedule::Scope;
 using schedule::StageNode;
 
 constexpr double kMaxElements = 1ULL << 52;
+constexpr int kMaxScalars = 32;
 
 Expr is_countable(const Exprs& extents) {
   Expr elements = ir::real(f64, 1);
@@ -156,7 +157,11 @@ class EntryBuilder {
       std::erase(unreported_, output - outputs.begin());
     } else {
       storage.buffer = ir::variable(context_.schedule.name_of(tensor), ir::Type::handle_to(tensor->dtype));
-      context_.emit(ir::stmt(ir::Allocate{storage.buffer, storage.size(), ir::Memory::Workspace}));
+      // LLVM keeps these in registers, where a step of a loop would else wait for memory.
+      const bool is_carried = storage.size() == 1 && !tensor->producer->free_variables.empty();
+      const bool is_on_stack = is_carried && ++scalars_ <= kMaxScalars;
+      context_.emit(ir::stmt(
+          ir::Allocate{storage.buffer, storage.size(), is_on_stack ? ir::Memory::Stack : ir::Memory::Workspace}));
     }
     context_.place(tensor, std::move(storage));
   }
@@ -253,6 +258,7 @@ class EntryBuilder {
   std::unordered_set<Tensor> used_;
   /// The requirements that hold here already.
   Exprs checked_;
+  int scalars_ = 0;
   /// The positions of the outputs that data sizes, and whose room is yet to be checked.
   std::vector<size_t> unreported_;
 };
