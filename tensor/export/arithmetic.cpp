@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <numbers>
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
@@ -158,6 +159,21 @@ Field compare(const Fields& f, Op op, const Field& a, const Field& b) {
   return f.test(op == Op::Lt ? "Less" : "LessOrEqual", {key(a), key(b)});
 }
 
+/// Of an `f32`, as an `i64`. Where the logarithm rounds the exponent down, the fraction makes up for it.
+Field bits_of(const Fields& f, const Field& x) {
+  const auto number = [&](double value) { return f.real(value, f64); };
+  const Field is_nan = f.test("IsNaN", {x});
+  const Field size =
+      f.apply("Min", {f.apply("Abs", {f.convert(f.select(is_nan, f.real(0, f32), x), f64)}), number(0x1p128)});
+  const Field logarithm = f.apply("Mul", {f.apply("Log", {size}), number(std::numbers::log2e)});
+  const Field exponent = f.apply("Max", {f.apply("Floor", {logarithm}), number(-126)});
+  const Field fraction = f.apply("Div", {size, f.apply("Pow", {number(2), exponent})});
+  const Field places = f.apply("Add", {f.apply("Add", {exponent, number(126)}), fraction});
+  const Field magnitude = f.convert(f.apply("Mul", {places, number(0x1p23)}), i64);
+  const Field bits = f.select(test_sign(f, x, true), f.apply("Add", {magnitude, f.integer(INT32_MIN)}), magnitude);
+  return f.select(is_nan, f.integer(0x7fc00000), bits);
+}
+
 }  // namespace
 
 Field narrowed(const Fields& fields, const Field& field) {
@@ -193,7 +209,8 @@ Field arithmetic(const Fields& f, Expr e, const std::vector<Field>& operands) {
   switch (e.op()) {
     case Op::Cast: return cast(f, a, e.dtype());
     case Op::Bitcast:
-      if (is_float(a.type) || is_float(e.dtype())) fail("ONNX cannot take the bits of a float");
+      if (a.type == f32) return cast(f, bits_of(f, a), e.dtype());
+      if (is_float(a.type) || is_float(e.dtype())) fail("ONNX cannot take the bits of a float, other than an f32");
       return cast(f, a, e.dtype());
     case Op::Trunc: {
       const Field up = f.apply("Ceil", {a});

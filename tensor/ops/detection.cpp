@@ -1,71 +1,104 @@
 // What follows an object detector's network.
 #include "tensor/ops/operator.h"
+#include "tensor/ops/ordering.h"
 
 namespace tdsl::ops {
 namespace {
 
-/// The boxes as [batch, box, axis, end], with the lower end first.
-Value box_ends(Value boxes, std::string_view format) {
-  return local("ends", tabulate({boxes.extent(0), boxes.extent(1), 2, 2}, [&](const Values& i) {
-                 const Value first = widened(boxes(i[0], i[1], i[2]));
-                 const Value second = widened(boxes(i[0], i[1], i[2] + 2));
-                 if (format == "center") return select(i[3] == 0, first - second / 2, first + second / 2);
-                 return select(i[3] == 0, min(first, second), max(first, second));
+struct Suppression {
+  Value boxes;
+  Value limit;
+  Value iou;
+  Value threshold;
+  Value candidates;
+  std::string_view format;
+  double margin;
+};
+
+Value at_most(Value count, Value most) {
+  return count.is_none() ? most : bounded(clamp(whole(sole(count, "a count")), 0, most), most);
+}
+
+/// The boxes that one class may keep, best first.
+Value ranked_boxes(Value scores, const Suppression& rules) {
+  const auto best_of = [&](Value values) {
+    return leading_places(values, at_most(rules.candidates, values.extent(0)), true);
+  };
+  if (rules.threshold.is_none()) return best_of(scores);
+  const Value passed = flatnonzero(scores > cast(scores.dtype(), sole(rules.threshold, "the score threshold")));
+  return take(passed, best_of(take(scores, passed)));
+}
+
+/// Some boxes of an image as [axis, end, box], with the lower end first.
+Value ends_of(Value chosen, Value image, const Suppression& rules) {
+  return local("ends", tabulate({2, 2, chosen.extent(0)}, [&](const Values& i) {
+                 const Value first = widened(rules.boxes(image, chosen(i[2]), i[0]));
+                 const Value second = widened(rules.boxes(image, chosen(i[2]), i[0] + 2));
+                 if (rules.format == "center") return select(i[1] == 0, first - second / 2, first + second / 2);
+                 return select(i[1] == 0, min(first, second), max(first, second));
                }));
 }
 
 /// The intersection of two boxes over their union; 0 if they do not meet.
-Value overlap(Value ends, Value b, Value p, Value q, double margin) {
+Value overlap(Value ends, Value p, Value q, double margin) {
   Value shared = 1;
   Value first = 1;
   Value second = 1;
   for (int a = 0; a < 2; ++a) {
-    const Value length = min(ends(b, p, a, 1), ends(b, q, a, 1)) - max(ends(b, p, a, 0), ends(b, q, a, 0));
+    const Value length = min(ends(a, 1, p), ends(a, 1, q)) - max(ends(a, 0, p), ends(a, 0, q));
     shared = shared * select(length < 0, 0, length + margin);
-    first = first * (ends(b, p, a, 1) - ends(b, p, a, 0) + margin);
-    second = second * (ends(b, q, a, 1) - ends(b, q, a, 0) + margin);
+    first = first * (ends(a, 1, p) - ends(a, 0, p) + margin);
+    second = second * (ends(a, 1, q) - ends(a, 0, q) + margin);
   }
   return select(shared > 0, shared / (first + second - shared), 0);
 }
 
-Value non_max_suppression(Real boxes, Real scores, Value limit, Numeric iou, Numeric threshold, Value candidates,
+/// Which of some boxes, best first, are kept. Each step keeps the best that is still open, and closes those that it
+/// overlaps.
+Value kept_among(Value ends, Value most, const Suppression& rules) {
+  // While a box is open, its state is its rank.
+  constexpr int32_t kClosed = kLongestRow;
+  constexpr int32_t kKept = kClosed + 1;
+  const Value count = ends.extent(2);
+  const Value k = axis("k", count);
+  const auto is_open = [&](Value state) { return state.member(1) < count; };
+  const Value start = tuple({compute(k, cast(i32, k)), cast(i32, 0)});
+  const Value last = fold(axis("step", most), start, is_open, [&](Value state) {
+    const Value old = state.member(0)(k);
+    const Value winner = clamp(whole(state.member(1)), 0, count - 1);
+    const Value share = overlap(ends, winner, k, rules.margin);
+    const Value closes = share > cast(share.dtype(), sole(rules.iou, "the overlap threshold"));
+    const Value next = compute(k, select(old == state.member(1), kKept, select(closes, max(old, kClosed), old)));
+    return tuple({next, min(next)});
+  });
+  return last.member(0) == kKept;
+}
+
+Value non_max_suppression(Real boxes, Real all_scores, Value limit, Numeric iou, Numeric threshold, Value candidates,
                           std::string_view format, double margin) {
-  expect_rank(scores, 3, "the scores");
-  const Values classes = part(scores.shape(), 0, 2);
-  const Value ends = box_ends(expect_shape(boxes, {scores.extent(0), scores.extent(2), 4}, "the boxes"), format);
-  const auto at_most = [](Value count, Value most) {
-    return count.is_none() ? most : bounded(clamp(whole(sole(count, "a count")), 0, most), most);
-  };
-  const Values shape = joined(classes, Values(1, at_most(candidates, scores.extent(2))));
-  const Value order = argsort(scores, {.descending = true});
-  const auto box_at = [&](const Values& i, Value rank) { return whole(order(i[0], i[1], rank)); };
+  expect_rank(all_scores, 3, "the scores");
+  const Values classes = part(all_scores.shape(), 0, 2);
+  const Value n = all_scores.extent(2);
+  const Value scores = require(all_scores, n <= kLongestRow, fmt::format("there are over {} boxes", kLongestRow));
+  const Suppression rules{
+      expect_shape(boxes, {classes[0], n, 4}, "the boxes"), limit, iou, threshold, candidates, format, margin};
 
-  // Each step keeps the best candidate that is still open in every class, and closes those that it overlaps.
-  const Value open = tabulate(shape, [&](const Values& i) {
-    if (threshold.is_none()) return Value(true);
-    return scores(i[0], i[1], box_at(i, i[2])) > cast(scores.dtype(), sole(threshold, "the score threshold"));
-  });
-  const auto any_open = [](Value state) { return any(state.member(0)); };
-  const Value step = axis("step", at_most(limit, shape[2]));
-  const Value last = fold(step, tuple({open, full(shape, false)}), any_open, [&](Value state) {
-    const Value is_open = state.member(0);
-    const Value k = axis("k", shape[2]);
-    const Value best = local("best", tabulate(classes, [&](const Values& i) {
-                               return min_over(k, cast(i64, select(is_open(i[0], i[1], k), k, shape[2])));
-                             }));
-    const Value still_open = tabulate(shape, [&](const Values& i) {
-      const Value winner = whole(best(i[0], i[1]));
-      const Value share = overlap(ends, i[0], box_at(i, winner), box_at(i, i[2]), margin);
-      return is_open.at(i) && i[2] != winner && !(share > cast(share.dtype(), sole(iou, "the overlap threshold")));
-    });
-    return tuple({still_open,
-                  tabulate(shape, [&](const Values& i) { return state.member(1).at(i) || best(i[0], i[1]) == i[2]; })});
+  // One class at a time, since most have few boxes past the threshold, or none. -1 fills what a class leaves.
+  const Values room(1, at_most(limit, at_most(candidates, n)));
+  const Value row = axis("class", product(classes));
+  const Value picks = scan(row, full(room, cast(i64, -1)), [&](Value) {
+    const Values at = unravel(row, classes);
+    const Value own = tabulate(Values(1, n), [&](const Values& i) { return scores(at[0], at[1], i[0]); });
+    const Value ranked = local("ranked", ranked_boxes(own, rules));
+    const Value kept = take(ranked, flatnonzero(kept_among(ends_of(ranked, at[0], rules), room[0], rules)));
+    return tabulate(room, [&](const Values& i) { return select(i[0] < kept.extent(0), kept(i[0]), -1); });
   });
 
-  const Value kept = flatnonzero(last.member(1));
-  return tabulate({kept.extent(0), 3}, [&](const Values& i) {
-    const Values index = unravel(whole(kept(i[0])), shape);
-    return cast(i64, select(i[1] == 0, index[0], select(i[1] == 1, index[1], box_at(index, index[2]))));
+  const Value found = flatnonzero(local("picks", picks) >= 0);
+  return tabulate({found.extent(0), 3}, [&](const Values& i) {
+    const Values place = unravel(whole(found(i[0])), picks.shape());
+    const Values at = unravel(place[0], classes);
+    return select(i[1] == 2, picks.at(place), cast(i64, select(i[1] == 0, at[0], at[1])));
   });
 }
 

@@ -1,4 +1,5 @@
 // Reductions over sliding windows.
+#include <algorithm>
 #include "tensor/ops/operator.h"
 #include "tensor/ops/window.h"
 
@@ -32,10 +33,27 @@ struct Pool {
   Value sums(Value term) const { return local("sum", compute(axes(), sum_over(taps, term))).at(axes()); }
 };
 
+/// Whether windows overlap so much that one axis at a time is far less work.
+bool is_worth_separating(const Windows& windows) {
+  constexpr int kLeastOverlap = 5;
+  return windows.size() > 1 &&
+         std::ranges::all_of(windows, [](const Window& w) { return provably(w.kernel >= kLeastOverlap * w.stride); });
+}
+
 Value max_pool(Numeric x, Value kernel, const Ints& stride, Value pad, const Ints& dilation, std::string_view layout,
                std::string_view padding, bool ceil_mode) {
   const Pool pool(x, kernel, {stride, pad, dilation, padding, ceil_mode}, layout);
-  return compute(pool.axes(), max_over(pool.taps, pool.sample(x, lowest(x.dtype()), pool.taps)));
+  if (!is_worth_separating(pool.windows))
+    return compute(pool.axes(), max_over(pool.taps, pool.sample(x, lowest(x.dtype()), pool.taps)));
+
+  Value rest = pad_for(x, pool.layout, pool.windows, lowest(x.dtype()));
+  for (int a = 0; a < std::ssize(pool.windows); ++a) {
+    const Values index = spatial_axes(replaced(pool.layout.spatial(rest.shape()), a, pool.windows[a].output));
+    const Values taken = replaced(index, a, pool.windows[a].place(index[a], pool.taps[a]));
+    const Value greatest = max_over(pool.taps[a], rest.at(pool.layout.arrange(pool.n, pool.c, taken)));
+    rest = local("max", compute(pool.layout.arrange(pool.n, pool.c, index), greatest));
+  }
+  return rest;
 }
 
 Value max_pool2d(Numeric x, Value kernel, const Ints& stride, Value pad, const Ints& dilation, std::string_view layout,

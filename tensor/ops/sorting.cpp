@@ -1,86 +1,17 @@
 // Sorting, and results whose size depends on the data.
 #include "tensor/ops/operator.h"
+#include "tensor/ops/ordering.h"
 
 namespace tdsl::ops {
 namespace {
 
-/// Whether, in the row that an index lies in, the item at one place comes strictly before that at another.
-using Precedes = FunctionRef<Value(const Values& index, Value first, Value second)>;
-
-/// NaN comes after every number.
-Value is_less(Value a, Value b) {
-  if (a.dtype() == boolean) return !a && b;
-  return is_float(a.dtype()) ? a < b || (isnan(b) && !isnan(a)) : a < b;
-}
-
-/// A place that is known to lie in a row of `count`, in a form that proves it, so that reads at it need no check.
-Value in_row(Value place, Value count) { return clamp(whole(place), 0, count - 1); }
-
-/// One pass of a merge sort, which joins sorted runs of `width` in pairs. Every place is worked out on its own: a
-/// binary search finds how many of the items before it come from the first run of its pair.
-Value merge_runs(Value order, int a, Value width, Precedes precedes) {
-  const Values i = axes_over(order.shape());
-  const Value n = order.extent(a);
-  const Value left = i[a] / (2 * width) * (2 * width);
-  const Value right = min(left + width, n);
-  const Value end = min(right + width, n);
-  const Value rank = i[a] - left;
-  const auto item = [&](Value place) { return in_row(order.at(replaced(i, a, in_row(place, n))), n); };
-  const auto right_wins = [&](Value taken, Value rest) { return precedes(i, item(right + rest), item(left + taken)); };
-
-  const Value range = tuple({cast(i64, max(rank - (end - right), 0)), cast(i64, min(rank, right - left))});
-  const auto is_open = [](Value bounds) { return bounds.member(0) < bounds.member(1); };
-  const Value found = fold(axis("probe", 64), range, is_open, [&](Value bounds) {
-    const auto [low, high] = unpack<2>(bounds);
-    const Value middle = (low + high) / 2;
-    const Value too_many = right_wins(middle, rank - middle - 1);
-    return tuple({select(too_many, low, middle + 1), select(too_many, middle, high)});
-  });
-  const Value taken = local("search", compute(i, found.member(0))).at(i);
-  const Value rest = rank - taken;
-  const Value from_right = left + taken >= right || (right + rest < end && right_wins(taken, rest));
-  return local("merge", compute(i, cast(i64, item(select(from_right, right + rest, left + taken)))));
-}
-
-/// For each row along axis `a`, the places of its items in order. It is stable.
-Value sorted_order(const Values& shape, int a, Precedes precedes) {
-  const Value unsorted = tabulate(shape, [&](const Values& i) { return cast(i64, i[a]); });
-  const auto is_unsorted = [&](Value state) { return state.member(1) < shape[a]; };
-  const Value last = fold(axis("pass", 64), tuple({unsorted, cast(i64, 1)}), is_unsorted, [&](Value state) {
-    return tuple({merge_runs(state.member(0), a, whole(state.member(1)), precedes), 2 * state.member(1)});
-  });
-  return local("order", last.member(0));
-}
-
-/// The first `count` places of that order, by one pass over the row for each.
-Value leading_order(const Values& shape, int a, Value count, Precedes precedes) {
-  const Values rows = replaced(shape, a, 1);
-  const Value picks = scan(axis("rank", count), full(rows, cast(i64, -1)), [&](Value previous) {
-    return tabulate(rows, [&](const Values& i) {
-      const Value last = whole(previous.at(i));
-      const Value k = axis("k", shape[a]);
-      const Value picked = in_row(last, shape[a]);
-      const Value is_later = last < 0 || precedes(i, picked, k) || (last < k && !precedes(i, k, picked));
-      return fold(k, cast(i64, -1), [&](Value best) {
-        return select(is_later && (best < 0 || precedes(i, k, in_row(best, shape[a]))), k, best);
-      });
-    });
-  });
-  local("picks", picks);
-  return tabulate(replaced(shape, a, count),
-                  [&](const Values& i) { return picks.at(inserted(replaced(i, a, 0), 0, i[a])); });
-}
-
-auto by_value(Value x, int a, bool descending) {
-  return [=](const Values& i, Value first, Value second) {
-    return is_less(x.at(replaced(i, a, descending ? second : first)),
-                   x.at(replaced(i, a, descending ? first : second)));
-  };
+Value leading_along(Value x, int a, Value count, bool descending) {
+  return moveaxis(leading_places(moveaxis(x, a, -1), count, descending), -1, a);
 }
 
 Value argsort(Numeric x, int64_t along, bool descending) {
   const int a = position_of(along, x.rank());
-  return sorted_order(x.shape(), a, by_value(x, a, descending));
+  return leading_along(x, a, x.extent(a), descending);
 }
 
 Value sort(Numeric x, int64_t along, bool descending) {
@@ -88,20 +19,16 @@ Value sort(Numeric x, int64_t along, bool descending) {
 }
 
 Value top_k(Numeric input, Value k, int64_t along, bool largest) {
-  constexpr int kMostPasses = 32;
   const int a = position_of(along, input.rank());
   k = whole(sole(k, "'k'"));
   const Value x = require(input, k >= 0 && k <= input.extent(a),
                           fmt::format("top_k: cannot take {} of {}", k.describe(), input.extent(a).describe()));
-  const Value count = k.as_int() ? k : bounded(k, x.extent(a));
-  const Value order = provably(count <= kMostPasses) ? leading_order(x.shape(), a, count, by_value(x, a, largest))
-                                                     : sorted_order(x.shape(), a, by_value(x, a, largest));
-  const Value indices = tabulate(replaced(x.shape(), a, count), [&](const Values& i) { return order.at(i); });
+  const Value indices = leading_along(x, a, k.as_int() ? k : bounded(k, x.extent(a)), largest);
   return tuple({take_along_axis(x, indices, {.axis = a}), indices});
 }
 
-Value flatnonzero(Numeric x) {
-  const Value flags = cast(boolean, flatten(x));
+/// The places at which a vector is true.
+Value places_of(Value flags) {
   const Value n = flags.extent(0);
   const Value before = cumsum(flags, {.axis = 0, .exclusive = true});
   // What is not selected is written to one spare place.
@@ -110,6 +37,25 @@ Value flatnonzero(Numeric x) {
   const Value places = local("places", scatter(k, spare, list({select(flags(k), before(k), n)}), cast(i64, k)));
   const Value i = axis("i0", bounded(local("count", sum(flags)), n));
   return compute(i, places(i));
+}
+
+// Finding places goes one flag at a time, so it is only done in the blocks that have any.
+Value flatnonzero(Numeric x) {
+  constexpr int kBlock = 32;
+  const Value flags = cast(boolean, flatten(x));
+  const Value n = flags.extent(0);
+  if (provably(n <= 8 * kBlock)) return places_of(flags);
+  const Value j = axis("j", kBlock);
+  const auto flag = [&](Value block) {
+    const Value place = block * kBlock + j;
+    return place >= 0 && place < n && flags(place);
+  };
+  const Value b = axis("b", ceil_div(n, kBlock));
+  const Value blocks = local("blocks", places_of(local("any", compute(b, any_over(j, flag(b))))));
+  const Value m = axis("b", blocks.extent(0));
+  const Value found = places_of(flatten(local("flags", compute({m, j}, flag(whole(blocks(m)))))));
+  const Value i = axis("i0", bounded(found.extent(0), n));
+  return compute(i, blocks(found(i) / kBlock) * kBlock + found(i) % kBlock);
 }
 
 Value nonzero(Numeric x) {
@@ -147,8 +93,8 @@ Value unique(Numeric x, std::optional<int64_t> along, bool sorted) {
   const int a = position_of(*along, x.rank());
   const Value n = x.extent(a);
   const Value rows = reshape(moveaxis(x, a, 0), {n, product(without(x.shape(), a))});
-  const Value order = sorted_order(
-      Values(1, n), 0, [&](const Values&, Value first, Value second) { return row_precedes(rows, first, second); });
+  const auto precedes = [&](const Values&, Value first, Value second) { return row_precedes(rows, first, second); };
+  const Value order = x.rank() == 1 ? tdsl::argsort(x) : sorted_places(Values(1, n), precedes);
   const Value i = axis("i0", n);
   const Value is_new = local("is_new", compute(i, i == 0 || row_precedes(rows, whole(order(i - 1)), whole(order(i)))));
   const Value starts = tdsl::flatnonzero(is_new);

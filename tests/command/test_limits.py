@@ -50,6 +50,7 @@ PROGRAMS = {
     "parts": (lambda: main("y = split(x, 65537).0", "f32[65537]"), "65536"),
     "axes": (lambda: main("y = x", f"f32[{'1, ' * 33}]"), "the limit is 32"),
     "elements": (lambda: main("y = x", "f32[1 << 25, 1 << 24]"), "2^48"),
+    "sorting": (lambda: main("y = sort(x)", "f32[1 << 31]"), "2147483646"),
     "workspace": (
         lambda: (
             main(

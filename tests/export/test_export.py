@@ -149,6 +149,24 @@ def test_control_flow(tdsl):
     agrees(tdsl, text, *({"x": floats(t, 3), "start": start, "flag": np.array(t == 4)} for t in (4, 1, 0)))
 
 
+def test_the_bits_of_an_f32(tdsl):
+    powers = np.arange(0, 0x7F800001, 1 << 23)
+    magnitudes = np.concatenate([powers, powers[1:] - 1, powers[:-1] + 1, np.arange(0, 0x7F800000, 999_331)])
+    bits = np.concatenate([magnitudes, magnitudes + 2**31, [0x7FC00000]]).astype(np.uint32)
+    _, run = export(tdsl, tdsl.write("bits.tdsl", program("x: f32[N]", "bitcast(x, u32)", "bitcast(x, i32)")))
+    got = run({"x": bits.view(np.float32)})
+    np.testing.assert_array_equal(got["y0"], bits, strict=True)
+    np.testing.assert_array_equal(got["y1"], bits.view(np.int32), strict=True)
+
+
+def test_selections(tdsl):
+    suppression = (
+        "non_max_suppression(reshape(abs(x), [1, N, 4]), reshape(x, [1, 4, N]), iou=0.3, threshold=0.5, limit=9)"
+    )
+    text = program("x: f32[N, 4]", "top_k(x, 3, axis=0).1", "top_k(flatten(x), 70).0", suppression)
+    agrees(tdsl, text, *({"x": floats(n, 4)} for n in (20, 150)))
+
+
 def test_scatters(tdsl):
     combined = (f"scatter[n: N](base, [at[n]], v[n], combine={how})" for how in ("sum", "prod", "max", "min"))
     text = program(
@@ -203,6 +221,6 @@ def test_a_bad_index_fails_with_its_line(tdsl, index):
 
 
 def test_what_onnx_lacks_is_refused_at_its_line(tdsl):
-    file = tdsl.write("bits.tdsl", program("x: f32[3]", "x + 1", "bitcast(x, i32)"))
+    file = tdsl.write("bits.tdsl", program("x: f64[3]", "x + 1", "bitcast(x, i64)"))
     assert "bits.tdsl:3:3: error: ONNX cannot" in tdsl("emit", file, "--as", "onnx", "-o", "out.onnx", status=1).stderr
     assert not (tdsl.folder / "out.onnx").exists()

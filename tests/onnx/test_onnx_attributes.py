@@ -207,7 +207,7 @@ def unique(d):
 
 
 def non_max_suppression(d):
-    count = d.int(1, 40)
+    count = d.pick(1, 7, 40, 300)
     inputs = [abs(d.floats(2, count, 4)), d.floats(2, 3, count), i64([d.int(1, 30)]), np.float32([0.2])]
     attributes = {"center_point_box": d.int(0, 1)}
     return Case("NonMaxSuppression", [*inputs, d.maybe(np.float32([0.1]))], attributes, open_axes=(1,), given=(1,))

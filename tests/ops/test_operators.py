@@ -5,7 +5,15 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 RANDOM = np.random.default_rng(1)
-NAMES = {"float16": "f16", "float32": "f32", "float64": "f64", "int32": "i32", "int64": "i64"}
+NAMES = {
+    "float16": "f16",
+    "float32": "f32",
+    "float64": "f64",
+    "int8": "i8",
+    "uint32": "u32",
+    "int32": "i32",
+    "int64": "i64",
+}
 ROUTES = ["--reference", "--direct"]
 
 
@@ -129,8 +137,42 @@ def test_sorting_is_stable_with_nan_last(tdsl, route, length):
     x[:, 5::11] = np.nan
     order = np.argsort(x, kind="stable")
     cases = {"sort(x)": np.sort(x), "argsort(x)": order}
-    cases |= {f"top_k(x, {k}, largest=false).1": order[:, :k] for k in (0, 30, 33) if k <= length}
+    cases |= {f"top_k(x, {k}, largest=false).1": order[:, :k] for k in (0, 1, 30, 33, 65) if k <= length}
     check(tdsl, route, {"x": x}, cases)
+
+
+@pytest.mark.parametrize("open_axes", [False, True])
+@pytest.mark.parametrize("dtype", NAMES)
+def test_the_greatest_of_every_type_keep_their_order_among_ties(tdsl, dtype, open_axes):
+    limits = np.finfo(dtype) if "float" in dtype else np.iinfo(dtype)
+    edges = [limits.min, limits.max, 0, 1]
+    if "float" in dtype:
+        edges += [-0.0, np.inf, -np.inf, np.nan, -np.nan, limits.smallest_subnormal]
+    x = RANDOM.integers(0 if dtype == "uint32" else -99, 99, (1531, 2)).astype(dtype)
+    x[RANDOM.choice(1531, 40), 0] = RANDOM.choice(np.array(edges, dtype), 40)
+    x[:, 1].sort()
+    ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
+    order = np.argsort(-ranks, axis=0, kind="stable")
+    cases = {f"top_k(x, {k}, axis=0).1": order[:k] for k in (5, 100)}
+    cases |= {"top_k(x, k[0], axis=0).1": order[:70], "argsort(x, axis=0, descending=true)": order}
+    check(tdsl, "--direct", {"x": x, "k": np.int64([70])}, cases, open_axes=open_axes)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("share", [0, 0.003, 0.5, 1])
+def test_the_places_of_few_or_many(tdsl, route, share):
+    x = np.float32(RANDOM.random((37, 101)) < share)
+    check(tdsl, route, {"x": x}, {"nonzero(x)": np.int64(np.nonzero(x))}, open_axes=share > 0.1)
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+def test_wide_pools(tdsl, layout):
+    x = RANDOM.standard_normal((2, 3, 9, 14), np.float32)
+    padded = np.pad(x, [(0, 0), (0, 0), (2, 2), (6, 6)], constant_values=-np.inf)
+    wanted = sliding_window_view(padded, (5, 13), axis=(2, 3))[:, :, :, ::2].max((4, 5))
+    order = (0, 1, 2, 3) if layout == "NCHW" else (0, 2, 3, 1)
+    cases = {f"max_pool(x, [5, 13], stride=[1, 2], pad=[2, 6], layout={layout})": wanted.transpose(order)}
+    check(tdsl, "--direct", {"x": x.transpose(order).copy()}, cases, open_axes=True)
 
 
 @pytest.mark.parametrize("route", ROUTES)
