@@ -42,9 +42,10 @@ ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::Stage
   Expr operations = 0;
   Expr bytes = 0;
   std::unordered_set<ir::Tensor> moved;
-  const auto move = [&](ir::Tensor tensor) {
+  // A step of a loop may take only a slice of a tensor.
+  const auto move = [&](ir::Tensor tensor, Expr most) {
     if (schedule.stage_of(tensor).placement == schedule::Placement::Attached || !moved.insert(tensor).second) return;
-    bytes = ir::simplify(bytes + points_of(tensor->shape) * size_of(tensor->dtype));
+    bytes = ir::simplify(bytes + min(points_of(tensor->shape), most) * size_of(tensor->dtype));
   };
   std::vector<const schedule::StageNode*> stages = {&root};
   for (size_t i = 0; i < stages.size(); ++i) {
@@ -58,9 +59,10 @@ ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::Stage
       const Expr e = schedule.expand(expressions[n]);
       const Expr points = points_of(ir::extents_of(is_term ? body.all_axes() : body.axes));
       operations = ir::simplify(operations + points * (arithmetic_in(e) + (is_term ? 1 : 0)) / cases_of(stage, e));
-      for (const ir::Tensor tensor : ir::tensors_read(e)) move(tensor);
+      const Expr reads = points * std::ssize(ir::collect(e, ir::Op::Read));
+      for (const ir::Tensor tensor : ir::tensors_read(e)) move(tensor, reads);
     }
-    for (const ir::Tensor result : stage.results()) move(result);
+    for (const ir::Tensor result : stage.results()) move(result, points_of(result->shape));
   }
   const Expr steps = max(points_of(ir::extents_of(root.operation->free_variables)), 1);
   return {root.name, ir::simplify(operations * steps), ir::simplify(bytes * steps)};

@@ -166,11 +166,13 @@ Value split(Numeric x, Value parts, int64_t along, Value sizes) {
 
 /// Where a place outside an axis takes its value from.
 Value fold_back(Value place, Value extent, std::string_view mode) {
-  if (mode == "edge") return clamp(place, 0, extent - 1);
-  if (mode == "wrap") return place % extent;
-  const Value period = mode == "reflect" ? max(2 * extent - 2, 1) : 2 * extent;
+  const Value nearest = clamp(place, 0, extent - 1);
+  if (mode == "edge") return nearest;
+  const Value period = mode == "wrap" ? extent : mode == "reflect" ? max(2 * extent - 2, 1) : 2 * extent;
   const Value phase = place % period;
-  return min(phase, mode == "reflect" ? period - phase : period - 1 - phase);
+  const Value folded = mode == "wrap" ? phase : min(phase, mode == "reflect" ? period - phase : period - 1 - phase);
+  // The test lets the inside be a plain copy.
+  return select(place >= 0 && place < extent, nearest, folded);
 }
 
 Value pad(Numeric x, Value before, Value after, Numeric value, std::string_view mode, Value axes) {

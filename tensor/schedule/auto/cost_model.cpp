@@ -118,6 +118,15 @@ class Model {
            access.tensor_bytes > static_cast<double>(target_.l1_bytes);
   }
 
+  /// Whether the rows of a tile each take one element of a line, and of more lines than the nearest cache keeps for
+  /// the next tile.
+  bool takes_a_line_each(const Access& access, const Tiling& tiling) const {
+    if (access.uses(tiling.vector) || !access.uses(tiling.row)) return false;
+    const double lines = sketch_.points(access.loops & ~sketch_.store().loops) * tiling.rows;
+    return std::abs(access.strides[tiling.row].value_or(0)) * access.element_bytes >= kLineBytes &&
+           lines * kLineBytes > static_cast<double>(target_.l1_bytes);
+  }
+
   bool should_pack(const Access& access, const Tiling& tiling) const {
     if (!access.is_term || access.is_constant || !access.uses(tiling.vector) || access.uses(tiling.row)) return false;
     if (!sketch_.is_regular()) return false;
@@ -187,6 +196,7 @@ class Model {
           jumps(access, tiling)) {
         load.arithmetic += 0.6;
         load.memory += 0.6;
+        if (takes_a_line_each(access, tiling)) load.streamed += count * 2;
       }
     }
     if (sketch_.accumulators == 0) return finish.cycles() + 0.25;
