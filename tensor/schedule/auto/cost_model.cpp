@@ -22,9 +22,8 @@ constexpr double kCyclesAcrossLanes = 5;
 constexpr double kTransposed = 0.85;
 /// Finding an element by dividing 64-bit integers, in instructions.
 constexpr double kDivision = 30;
-/// An open extent may well be short: lanes along it are then idle, and rows along a batch are then one.
+/// An open extent may well be short, and lanes along it are then idle.
 constexpr double kOpenLanes = 1.15;
-constexpr double kBatchRows = 1.25;
 
 /// Instructions, by the unit that runs them.
 struct Load {
@@ -70,7 +69,7 @@ class Model {
       }
     }
     const bool has_open_lanes = tiling.vector >= 0 && !loop(tiling.vector).is_known;
-    return total * (has_open_lanes ? kOpenLanes : 1) * (tiling.row >= 0 && loop(tiling.row).is_batch ? kBatchRows : 1);
+    return total * (has_open_lanes ? kOpenLanes : 1);
   }
 
  private:
@@ -225,8 +224,10 @@ class Model {
   std::array<Stretch, 2> stretches_along(int position, double unit, double size) const {
     if (position < 0) return {Stretch{1, 1}, Stretch{0, 1}};
     const double units = std::ceil(loop(position).extent / unit);
+    // A batch is as likely to be 1 as to fill its tiles.
+    if (loop(position).is_batch && unit == 1) return {Stretch{units / 2 / size, size}, Stretch{units / 2, 1}};
     // At an open end, masked vectors cost more than a whole tile, and the rows left over get smaller, slower tiles.
-    const double tail = unit > 1 ? 0.7 : loop(position).is_batch ? 0 : 0.4;
+    const double tail = unit > 1 ? 0.7 : 0.4;
     if (!loop(position).is_known) return {Stretch{units / size + tail, size}, Stretch{0, 1}};
     const double rest = std::fmod(units, size);
     return {Stretch{std::floor(units / size), size}, Stretch{rest > 0 ? 1.0 : 0.0, std::max(rest, 1.0)}};

@@ -75,6 +75,17 @@ std::vector<Part> pieces_of(const Sketch& sketch) {
   return pieces;
 }
 
+/// How many pieces threads can count on, since an open extent may well be shorter than estimated.
+double sure_pieces(const Sketch& sketch, const Part& piece) {
+  double pieces = 1;
+  for (int position = 0; position < sketch.size(); ++position) {
+    const SketchLoop& loop = sketch.loops[position];
+    const double shortfall = loop.is_known ? 1 : loop.extent > kLongExtent ? kRisk : 2;
+    pieces *= std::ceil(loop.extent / shortfall / piece[position]);
+  }
+  return pieces;
+}
+
 bool divides_by_open_extent(Expr index) {
   return std::ranges::any_of(ir::collect(index, ir::Op::Div),
                              [](Expr e) { return holds(e[0], ir::kIndices) && !e[1].is(ir::Op::Constant); });
@@ -224,7 +235,7 @@ class Grouper {
     double run = size_of(stage.results()[0]->dtype);
     for (size_t place = part.size(); place-- > 0;) {
       const size_t axis = layout.axes.empty() ? place : layout.axes[place].axis;
-      run *= part[axis] > 0 ? part[axis] : survey_.estimate.value(stage.results()[0]->shape[axis]);
+      run *= std::max(part[axis] > 0 ? part[axis] : survey_.estimate.value(stage.results()[0]->shape[axis]), 1.0);
       if (part[axis] > 0) return bytes_of(stage) * share * pieces / run * kBytesPerRun * traffic(2 * bytes_of(stage));
     }
     return 0;
@@ -296,8 +307,8 @@ class Grouper {
       double together = cycles_of(host, piece, true);
       for (const auto& [member, its_part] : group.guests) together += cycles_of(*member, its_part, false);
       const double gain =
-          saved + apart - std::max(together * pieces, apart + repeated) / balance(pieces, survey_.target.threads);
-      if (gain <= bar) continue;
+          saved + apart - std::max(together * pieces, apart + repeated) / balance(sure_pieces(sketch, piece), survey_.target.threads);
+      if (!(gain > bar)) continue;
       best.insert(std::ranges::upper_bound(best, gain, std::greater(), &Candidate::gain), {gain, group});
       if (best.size() > kMaxOptions) best.pop_back();
     }

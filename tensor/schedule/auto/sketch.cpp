@@ -19,6 +19,8 @@ using ir::Op;
 
 constexpr int kMaxSplits = 6;
 constexpr double kMaxSwitchCases = 64;
+constexpr double kLongSum = 400;
+constexpr double kLongRun = 8000;
 
 /// An index as it is away from the edges: without the limits that only hold there.
 Expr usual(Expr index) {
@@ -348,6 +350,8 @@ bool Sketch::can_merge(int a, int b, bool loosely) const {
   if (a == b || !is_plain(loops[a]) || !is_plain(loops[b]) || loops[a].reduces != loops[b].reduces ||
       !loops[b].is_whole)
     return false;
+  // A long, open loop gains nothing that would pay for dividing by its extent.
+  if (!loops[b].is_known && loops[b].extent > (loops[b].reduces ? kLongSum : kLongRun)) return false;
   // A known length has exact tiles, which an open one would lose.
   if (accumulators > 0 && ((loops[a].is_batch && loops[b].is_known) || (loops[b].is_batch && loops[a].is_known)))
     return false;
