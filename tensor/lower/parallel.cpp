@@ -25,33 +25,44 @@ Stmt serialized(Stmt s, bool is_taken) {
   return map_parts(s, kSame, [&](Stmt child) { return serialized(child, is_taken || is_last); });
 }
 
-/// One loop in place of a parallel loop and those that are directly inside it.
-ir::For collapsed(const ir::For& outer) {
-  if (as_parallel(outer.body) == nullptr) return outer;
-  const ir::For inner = collapsed(*as_parallel(outer.body));
-  const Expr width = ir::simplify(max(inner.index.extent(), 1));
-  const Expr index = ir::index_variable(
-      inner.index.symbol()->name, 0, ir::simplify(max(outer.index.extent(), 0) * width), outer.index.symbol()->depth);
-  const Stmt body = inner.extent == width ? inner.body : ir::stmt(ir::If{lt(inner.index, inner.extent), inner.body});
-  return {
-      index, ir::simplify(outer.extent * width), LoopKind::Parallel,
-      ir::block({ir::stmt(ir::Let{outer.index, index / width}), ir::stmt(ir::Let{inner.index, index % width}), body}),
-      outer.pool};
+/// For each step of a parallel loop, the most steps of those that are directly inside it.
+Expr width_of(const ir::For& loop) {
+  const ir::For* inner = as_parallel(loop.body);
+  return inner == nullptr ? Expr(1) : ir::simplify(max(inner->index.extent(), 1) * width_of(*inner));
+}
+
+/// The steps from `first` up to `end` of those loops taken as one. It only divides where a loop begins.
+Stmt run_of(const ir::For& loop, Expr first, Expr end) {
+  const int depth = loop.index.symbol()->depth;
+  const Expr step = ir::index_variable("step", 0, ir::simplify(max(loop.index.extent(), 1)), depth);
+  const ir::For* inner = as_parallel(loop.body);
+  if (inner == nullptr) {
+    const Stmt body =
+        ir::block({ir::stmt(ir::Let{loop.index, ir::simplify(first + step)}), serialized(loop.body, true)});
+    return ir::stmt(ir::For{step, ir::simplify(end - first), LoopKind::Serial, body});
+  }
+  const Expr width = width_of(loop);
+  const Expr from = ir::variable("from", i64, depth);
+  const Expr to = ir::variable("to", i64, depth);
+  const Stmt body = ir::block({
+      ir::stmt(ir::Let{loop.index, ir::simplify(first / width + step)}),
+      ir::stmt(ir::Let{from, ir::simplify(max(first - loop.index * width, 0))}),
+      ir::stmt(ir::Let{to, ir::simplify(min(end - loop.index * width, inner->extent * width_of(*inner)))}),
+      run_of(*inner, from, to),
+  });
+  const Expr count = select(lt(first, end), (end - 1) / width - first / width + 1, 0);
+  return ir::stmt(ir::For{step, ir::simplify(count), LoopKind::Serial, body});
 }
 
 Stmt shared_out(Stmt s, int threads) {
-  if (as_parallel(s) == nullptr) return map_parts(s, kSame, [&](Stmt child) { return shared_out(child, threads); });
-  const ir::For loop = collapsed(*as_parallel(s));
-  const int64_t most = std::min<int64_t>(threads, std::max<int64_t>(ir::range_of(loop.extent).hi, 1));
-  const Expr tasks = ir::simplify(min(loop.extent, most));
-  const int depth = loop.index.symbol()->depth;
-  const Expr task = ir::index_variable("task", 0, most, depth);
-  const Expr first = ir::simplify(task * loop.extent / tasks);
-  const Expr step = ir::index_variable("step", 0, ir::simplify(max(loop.index.extent(), 1)), depth);
-  const Stmt body = ir::block({ir::stmt(ir::Let{loop.index, ir::simplify(first + step)}), serialized(loop.body, true)});
-  const Stmt run =
-      ir::stmt(ir::For{step, ir::simplify((task + 1) * loop.extent / tasks - first), LoopKind::Serial, body});
-  return ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop.pool});
+  const ir::For* loop = as_parallel(s);
+  if (loop == nullptr) return map_parts(s, kSame, [&](Stmt child) { return shared_out(child, threads); });
+  const Expr steps = ir::simplify(loop->extent * width_of(*loop));
+  const int64_t most = std::min<int64_t>(threads, std::max<int64_t>(ir::range_of(steps).hi, 1));
+  const Expr tasks = ir::simplify(min(steps, most));
+  const Expr task = ir::index_variable("task", 0, most, loop->index.symbol()->depth);
+  const Stmt run = run_of(*loop, ir::simplify(task * steps / tasks), ir::simplify((task + 1) * steps / tasks));
+  return ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop->pool});
 }
 
 Stmt without_scratch(Stmt s, Expr task, std::vector<ir::Allocate>& scratch) {

@@ -148,17 +148,15 @@ def test_many_rows_do_not_cut_a_product_into_short_passes(tdsl):
     assert re.findall(r"split\(k\w*, (\d+)\)", schedule_of(tdsl, file)) == ["4"]
 
 
-def test_a_length_that_data_decides_does_not_keep_channels_from_going_last(tdsl):
-    text = """def main(x: f32[1, 32, N], n: i64) -> y {
-      v[b: 1, c: 32, t: n * 16] = x[b, c, t % N]
-      h = relu(conv(v, w, pad=5))
-      y = mean(conv(h, w, pad=5), axis=2)
+def test_a_product_over_a_length_that_data_decides_is_packed_as_any_other(tdsl):
+    text = """def main(a: f32[300, N], b: f32[N, 400], keep: i32[N]) -> y {
+      kept = flatnonzero(keep)
+      y = take(a, kept, axis=1) @ take(b, kept, axis=0)
     }"""
-    w, v = noise(32, 32, 11), noise(1, 32, 50)
-    file = program(tdsl, text, w=w)
-    assert "`h/pad`.store(i0, i2, i1)" in schedule_of(tdsl, file)
-    h = np.maximum(correlate(v[:, :, None, :48], w[:, :, None], (0, 5)), 0)
-    check(tdsl, file, {"x": v, "n": np.int64(3)}, correlate(h, w[:, :, None], (0, 5)).mean((2, 3)))
+    a, b, keep = noise(300, 90), noise(90, 400), np.int32(noise(90) > 0)
+    file = program(tdsl, text)
+    assert "y.pack(" in schedule_of(tdsl, file)
+    check(tdsl, file, {"a": a, "b": b, "keep": keep}, a[:, keep > 0].astype(float) @ b[keep > 0])
 
 
 def test_frames_of_an_open_sound_are_taken_to_be_many(tdsl):
@@ -186,6 +184,23 @@ def test_a_producer_stays_outside_loops_that_divide_by_its_open_width(tdsl):
     }"""
     file = program(tdsl, text, d=noise(128, 1, 3, 3), w=noise(128, 32))
     assert "blurred.compute_at(y," not in schedule_of(tdsl, file)
+
+
+def test_threads_do_not_rely_on_an_open_batch(tdsl):
+    text = "def main(x: f32[B, T, 384]) -> y { y = gelu(layer_norm(x, g, g) @ up) @ down }"
+    weights = {"g": noise(384), "up": noise(384, 1536), "down": noise(1536, 384)}
+    shared = re.findall(r"\by\.parallel\((\w+)\)", schedule_of(tdsl, program(tdsl, text, **weights)))
+    assert set(shared) - {"b0"}
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 5, 3), (7, 1, 4), (3, 0, 2), (1, 11, 1)])
+def test_nested_parallel_loops_cover_every_step(tdsl, shape):
+    text = """def main(x: i32[A, B, C]) -> y { y[i: A, j: B, k: C] = x[i, j, k] + 1 }
+    schedule main { y.parallel(i); y.parallel(j); y.parallel(k) }"""
+    x = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+    for threads in (2, 5):
+        got = tdsl.run(program(tdsl, text), {"x": x}, "--direct", "--verify", "--threads", threads)["y"]
+        np.testing.assert_array_equal(got, x + 1)
 
 
 def test_a_group_norm_over_an_open_image_never_divides_by_its_area(tdsl):
