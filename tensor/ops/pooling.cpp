@@ -1,5 +1,6 @@
 // Reductions over sliding windows.
 #include <algorithm>
+
 #include "tensor/ops/operator.h"
 #include "tensor/ops/window.h"
 

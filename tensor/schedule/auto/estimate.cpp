@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
+
 #include "tensor/arith/simplify.h"
 #include "tensor/rewrite/guard_reads.h"
 
@@ -42,20 +43,23 @@ bool has_batch(ir::Tensor input, const Shapes& shapes) {
   return holds_tokens || std::ranges::any_of(shapes, has_channels);
 }
 
-/// The most by which an extent that grows with `dimension` is shorter than it.
-double shrinking_of(Expr dimension, const Shapes& shapes) {
+/// For each dimension, the most by which an extent that grows with it alone is shorter than it.
+std::unordered_map<Expr, double> shrinkings_in(const Shapes& shapes) {
   constexpr int64_t kLong = 1 << 24;
-  double most = 1;
+  std::unordered_map<Expr, double> most;
   std::unordered_set<Expr> seen;
   for (const ir::Exprs& shape : shapes) {
     for (const Expr extent : shape) {
       if (holds(extent, ir::kReads) || !seen.insert(extent).second) continue;
+      const ir::Exprs variables = ir::collect(extent, Op::Variable);
+      if (variables.size() != 1) continue;
       const auto at = [&](int64_t n) {
-        return ir::constant_value(ir::simplify(ir::substitute(extent, {dimension}, {n})));
+        return ir::constant_value(ir::simplify(ir::substitute(extent, variables, {n})));
       };
-      const std::optional<int64_t> once = at(kLong);
-      const std::optional<int64_t> twice = at(2 * kLong);
-      if (once > 0 && twice > once) most = std::max(most, std::round(kLong / static_cast<double>(*twice - *once)));
+      const int64_t once = at(kLong).value_or(0);
+      const int64_t twice = at(2 * kLong).value_or(0);
+      if (once > 0 && twice > once)
+        most[variables[0]] = std::max(most[variables[0]], std::round(kLong / static_cast<double>(twice - once)));
     }
   }
   return most;
@@ -86,9 +90,9 @@ Estimator::Estimator(const DefNode& def) {
         dimensions_[extent] += kImageSide - kFirstDimension;
     }
   }
+  std::unordered_map<Expr, double> shrinkings = shrinkings_in(shapes);
   for (auto& [dimension, typical] : dimensions_) {
-    if (typical >= kFirstDimension)
-      typical += std::max(kLeastFrames * shrinking_of(dimension, shapes) - kFirstDimension, 0.0);
+    if (typical >= kFirstDimension) typical += std::max(kLeastFrames * shrinkings[dimension] - kFirstDimension, 0.0);
   }
 }
 
@@ -115,7 +119,7 @@ Bounds Estimator::work_out(Expr e, BoundsMap& known) const {
   switch (e.op()) {
     case Op::Constant: {
       const double number = is_float(e.dtype()) ? e.float_value() : static_cast<double>(e.int_value());
-      return {number, number};
+      return std::isfinite(number) ? Bounds{number, number} : Bounds();
     }
     case Op::Cast:
     case Op::Floor:
