@@ -1,8 +1,8 @@
 #include "tensor/arith/polynomial.h"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "tensor/arith/meaning.h"
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"

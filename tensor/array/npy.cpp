@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <deque>
 #include <optional>
 
-#include <deque>
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
 #include "tensor/array/strided.h"

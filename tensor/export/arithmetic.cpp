@@ -1,8 +1,8 @@
 #include "tensor/export/arithmetic.h"
 
 #include <cmath>
-
 #include <numbers>
+
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"

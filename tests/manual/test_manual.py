@@ -85,6 +85,13 @@ def test_the_pages_on_onnx(tdsl):
     assert "conv1: f32[1, 3, 224, 224] = [-1, " in shell(tdsl, blocks("docs/onnx.md", "sh")[0])
 
 
+def test_the_page_on_paddle(tdsl, shared):
+    (tdsl.folder / "det").symlink_to(shared / "models/paddle/ppocr_v3_det")
+    np.save(tdsl.folder / "x.npy", np.zeros((1, 3, 32, 32), np.float32))
+    assert "\ntmp_0: f32[1, " in shell(tdsl, blocks("docs/paddle.md", "sh")[0])
+    assert [output.name for output in onnx.load(tdsl.folder / "det.onnx").graph.output] == ["sigmoid_0.tmp_0"]
+
+
 def test_the_tutorial(tdsl):
     assert follow(tdsl, "tutorial.md") >= 6
     tdsl.write("wrong.tdsl", (tdsl.folder / "peak.tdsl").read_text().replace("N - 2", "N"))
@@ -109,6 +116,25 @@ def test_the_page_on_commands(tdsl):
         np.save(tdsl.folder / name, array)
     assert follow(tdsl, "commands.md") >= 2
     np.testing.assert_array_equal(np.load(tdsl.folder / "out/c.npy"), x @ x)
+
+
+def test_the_page_on_schedules(tdsl):
+    a, b = (np.random.default_rng(0).standard_normal(shape, np.float32) for shape in ((13, 300), (300, 290)))
+    got = tdsl.run(tdsl.write("gemm.tdsl", blocks("docs/schedules.md", "tdsl")[0]), {"a": a, "b": b}, "--direct")
+    np.testing.assert_allclose(got["c"], a.astype(float) @ b, atol=1e-3)
+
+    write_model(tdsl, "model.onnx", "def main(x: f32[32, 32]) -> y { y = x @ x }")
+    shell(tdsl, blocks("docs/schedules.md", "sh")[0].replace("60s", "1s"))
+    assert (tdsl.folder / "out/libmodel.a").exists()
+
+
+def test_the_page_on_targets(tdsl):
+    tdsl.write("net.tdsl", "def main(x: f32[4]) -> y { y = exp(x) }")
+    call = "static float x[4]; return tdsl_net_run(&(struct tdsl_net_inputs){x}, &(struct tdsl_net_outputs){x});"
+    tdsl.write("main.c", f'#include "net.h"\nint main(void) {{ {call} }}\n')
+    tdsl.write("board.ld", "ENTRY(main)\n")
+    shell(tdsl, "PATH=/usr/lib/llvm-19/bin:$PATH\n" + blocks("docs/targets.md", "sh")[0])
+    assert (tdsl.folder / "a.out").read_bytes().startswith(b"\0asm")
 
 
 def test_the_page_on_python(tmp_path, monkeypatch):
