@@ -83,6 +83,8 @@ Value non_max_suppression(Real boxes, Real all_scores, Value limit, Numeric iou,
   const Suppression rules{
       expect_shape(boxes, {classes[0], n, 4}, "the boxes"), limit, iou, threshold, candidates, format, margin};
 
+  if (provably(product(classes) == 0)) return zeros({0, 3}, {.dtype = i64});
+
   // One class at a time, since most have few boxes past the threshold, or none. -1 fills what a class leaves.
   const Values room(1, at_most(limit, at_most(candidates, n)));
   const Value row = axis("class", product(classes));

@@ -21,8 +21,9 @@ Value sort(Numeric x, int64_t along, bool descending) {
 Value top_k(Numeric input, Value k, int64_t along, bool largest) {
   const int a = position_of(along, input.rank());
   k = whole(sole(k, "'k'"));
-  const Value x = require(input, k >= 0 && k <= input.extent(a),
-                          fmt::format("top_k: cannot take {} of {}", k.describe(), input.extent(a).describe()));
+  const Value x = require(
+      input, k >= 0 && k <= input.extent(a),
+      fmt::format("top_k: cannot take {} of {}", k.as_int() ? k.describe() : "'k'", input.extent(a).describe()));
   const Value indices = leading_along(x, a, k.as_int() ? k : bounded(k, x.extent(a)), largest);
   return tuple({take_along_axis(x, indices, {.axis = a}), indices});
 }

@@ -43,6 +43,8 @@ Value whole(Value scalar) {
   if (scalar.kind() != Value::Kind::Scalar || !is_integer(scalar.dtype())) {
     fail("expected a whole number, not {}", scalar.describe());
   }
+  // It would else wrap, and count from the end.
+  if (scalar.dtype() == u64) scalar = min(scalar, INT64_MAX);
   return wrap(resolve(to_index(scalar)), Typing::Untyped);
 }
 

@@ -307,7 +307,8 @@ class Grouper {
       double together = cycles_of(host, piece, true);
       for (const auto& [member, its_part] : group.guests) together += cycles_of(*member, its_part, false);
       const double gain =
-          saved + apart - std::max(together * pieces, apart + repeated) / balance(sure_pieces(sketch, piece), survey_.target.threads);
+          saved + apart -
+          std::max(together * pieces, apart + repeated) / balance(sure_pieces(sketch, piece), survey_.target.threads);
       if (!(gain > bar)) continue;
       best.insert(std::ranges::upper_bound(best, gain, std::greater(), &Candidate::gain), {gain, group});
       if (best.size() > kMaxOptions) best.pop_back();
