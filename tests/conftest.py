@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from noise import RANDOM
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -60,6 +61,11 @@ class Command:
 
 def pytest_addoption(parser):
     parser.addoption("--update-snapshots", action="store_true", help="rewrite tests/snapshots/expected")
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state
 
 
 @pytest.fixture(scope="session")

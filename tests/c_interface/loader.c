@@ -10,13 +10,17 @@
 #include "support.h"
 
 static int count_threads(void) {
-  // A thread that has been joined may take a moment to leave the list.
-  nanosleep(&(struct timespec){0, 50000000}, NULL);
   int entries = 0;
   DIR* folder = opendir("/proc/self/task");
   while (readdir(folder)) ++entries;
   closedir(folder);
   return entries - 2;
+}
+
+// A thread that has been joined may take a moment to leave the list.
+static int is_soon_alone(void) {
+  for (int waits = 0; count_threads() > 1 && waits < 20000; ++waits) nanosleep(&(struct timespec){0, 1000000}, NULL);
+  return count_threads() == 1;
 }
 
 static void call(const struct tdsl_function_info* function, struct Layers* layers) {
@@ -65,7 +69,7 @@ int main(int argc, char** argv) {
 
     if (round == 2) puts(tdsl_module_of(library)->functions[0].signature);
     tdsl_close(library);
-    CHECK(count_threads() == 1 && !tdsl_lookup("layers.main"));
+    CHECK(is_soon_alone() && !tdsl_lookup("layers.main"));
   }
   return 0;
 }

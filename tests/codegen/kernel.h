@@ -11,9 +11,12 @@
 #include "tensor/codegen/interface/statements.h"
 #include "tensor/ir/module.h"
 #include "tensor/target/resolve.h"
+#include "tests/support/arrays.h"
 
 namespace tdsl::codegen {
 
+using testing::array_of;
+using testing::items_of;
 class Kernel {
  public:
   Kernel() {
@@ -60,18 +63,6 @@ Stmt for_each(Expr extent, const Body& body, ir::LoopKind kind = ir::LoopKind::S
 
 /// The indices of block `i`.
 inline Expr block_of(Expr i, int lanes) { return lanes == 1 ? i : ir::ramp(i * lanes, 1, lanes); }
-
-template <class T>
-Array array_of(DType type, const std::vector<T>& items) {
-  Array array(type, {std::ssize(items)});
-  std::copy(items.begin(), items.end(), array.data<T>());
-  return array;
-}
-
-template <class T>
-std::vector<T> items_of(const Array& array) {
-  return {array.data<T>(), array.data<T>() + array.size()};
-}
 
 /// This machine's CPU, and the lesser ones for which code differs and which it can stand in for.
 inline std::vector<std::string> cpus() {

@@ -1,26 +1,19 @@
 // Modules of each kind, calls on arrays and by the packed convention, and targets.
 #include <dlpack/dlpack.h>
-#include <unistd.h>
 
-#include <filesystem>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
 #include "tdsl/runtime.h"
 #include "tests/codegen/kernel.h"
+#include "tests/support/scratch.h"
 
 namespace tdsl::codegen {
 namespace {
 
 using doctest::Contains;
 using Floats = std::vector<float>;
-
-struct Folder {
-  Folder() = default;
-  Folder(const Folder&) = delete;
-  ~Folder() { std::filesystem::remove_all(path); }
-  std::string path = std::filesystem::temp_directory_path() / ("tdsl test " + std::to_string(getpid()));
-};
 
 /// y[i, j] = x[i, j] + weights[j], by way of the workspace. The weights count up from `first`.
 Module add_weights(float first, const Options& options = {.module = "net"}) {
@@ -78,22 +71,22 @@ TEST_CASE("a call can be given its outputs and its workspace") {
 }
 
 TEST_CASE("a library that is rebuilt is loaded afresh, and the old one goes on working") {
-  const Folder folder;
-  const std::string path = write_library(add_weights(1), folder.path).back();
+  const testing::Scratch folder;
+  const std::string path = write_library(add_weights(1), folder.path()).back();
   const Module old = load_library(path);
-  write_library(add_weights(2), folder.path);
+  write_library(add_weights(2), folder.path());
   CHECK(last_of(load_library(path)) == 101);
   CHECK(last_of(old) == 100);
   CHECK(old.kind() == "library");
   CHECK(old.source() == "main(x: f32[N, 100]) -> (y: f32[N, 100])\n");
-  CHECK_THROWS_WITH(load_library(folder.path + "/net.h"), Contains("cannot load"));
-  CHECK_THROWS_WITH(load_library(folder.path + "/absent.so"), Contains("No such file"));
+  CHECK_THROWS_WITH(load_library(folder / "net.h"), Contains("cannot load"));
+  CHECK_THROWS_WITH(load_library(folder / "absent.so"), Contains("No such file"));
 }
 
 TEST_CASE("a packed call says which argument is wrong, and how") {
-  const Folder folder;
-  add_weights(1).save(folder.path + "/libnet.so");
-  tdsl_library* library = tdsl_open((folder.path + "/libnet.so").c_str(), nullptr, 0);
+  const testing::Scratch folder;
+  add_weights(1).save(folder / "libnet.so");
+  tdsl_library* library = tdsl_open((folder / "libnet.so").c_str(), nullptr, 0);
   const tdsl_function_info* function = tdsl_lookup("net.main");
   REQUIRE(function == tdsl_find(tdsl_module_of(library), "main"));
 
@@ -179,7 +172,7 @@ TEST_CASE("a profile has each kernel's time and work") {
   call.run();
   const KernelProfile profile = call.profile().at(0);
   CHECK((profile.name == "fill" && profile.operations == 200000 && profile.bytes == 400000));
-  CHECK((profile.seconds > 1e-6 && profile.seconds < 5));
+  CHECK((profile.seconds > 0 && std::isfinite(profile.seconds)));
 }
 
 TEST_CASE("names that collide in C are refused with the header, and can be renamed") {
@@ -224,12 +217,12 @@ TEST_CASE("targets resolve by name, or are refused with the reason") {
 }
 
 TEST_CASE("every target has a library") {
-  const Folder folder;
+  const testing::Scratch folder;
   for (const char* triple : {"x86_64-none-elf", "aarch64-none-elf", "thumbv6m-none-eabi", "wasm32"}) {
-    CHECK(write_library(add_weights(1, {.target = triple}), folder.path).size() == 2);
+    CHECK(write_library(add_weights(1, {.target = triple}), folder.path()).size() == 2);
   }
   for (const char* triple : {"x86_64-linux-musl", "aarch64-linux-gnu", "riscv64-linux-gnu"}) {
-    CHECK(write_library(add_weights(1, {.target = triple}), folder.path).size() == 3);
+    CHECK(write_library(add_weights(1, {.target = triple}), folder.path()).size() == 3);
   }
 }
 

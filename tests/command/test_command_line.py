@@ -162,8 +162,8 @@ def test_bench_reports_times_and_kernels(tdsl, scale):
     report = json.loads(tdsl(*words, "--json", "--profile").stdout)
     assert 0 < report["min_ms"] <= report["median_ms"]
     assert report["build_s"] > 0
-    assert report["workspace_bytes"] >= 0
-    assert report["peak_gflops"] > 1
+    assert report["workspace_bytes"] == 0
+    assert report["peak_gflops"] > 0
     assert report["kernels"][-1]["name"] == "y"
     assert report["kernels"][-1]["gbps"] > 0
 

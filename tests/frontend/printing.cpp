@@ -146,12 +146,13 @@ TEST_CASE("damaged text is refused or accepted, and never more than that") {
   property::Random random(1);
   int refused = 0;
   for (uint64_t seed = 0; seed < 3000; ++seed) {
-    std::string text = print_source({.constants = {TreeMaker(seed).statement(3)}});
+    std::string text =
+        print_source({.constants = {TreeMaker(seed).statement(seed % 2 == 0 ? 3 : 0)}}) + "def main() -> y { y = 1 }";
     text.replace(random.below(text.size()), random.below(3),
                  random.pick({"", "(", "]", "{", "}", "\n", "=", ".", "`", ",", " def ", ":"}));
     refused += mistakes(text).empty() ? 0 : 1;
   }
-  CHECK(refused == 3000);  // None has a def.
+  CHECK((refused > 0 && refused < 3000));
 }
 
 TEST_CASE("the formatter spaces and indents, and keeps comments and line breaks") {

@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "tdsl/program.h"
+#include "tests/support/arrays.h"
 
 namespace tdsl::testing {
-
-using Numbers = std::vector<double>;
 
 /// The rendered mistakes of a program, or "" if it has none.
 inline std::string mistakes(const std::string& text) {
@@ -36,12 +35,6 @@ inline std::string headlines(const std::string& text) {
     }
   }
   return lines;
-}
-
-inline Array floats(std::vector<int64_t> shape, const std::vector<float>& elements) {
-  Array array(f32, std::move(shape));
-  std::copy(elements.begin(), elements.end(), array.data<float>());
-  return array;
 }
 
 /// The elements of every output of the last def, one after another.

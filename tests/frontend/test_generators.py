@@ -42,7 +42,9 @@ def test_a_long_def_is_printed_in_parts(tdsl):
 
 def test_random_programs(tdsl):
     subprocess.run([tdsl.path.parent / "random_programs", "--count", "8", "--write", tdsl.folder], check=True)
-    for file in sorted(tdsl.folder.glob("trial_*.tdsl")):
+    files = sorted(tdsl.folder.glob("trial_*.tdsl"))
+    assert len(files) == 8
+    for file in files:
         assert_routes_agree(tdsl, file)
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from noise import RANDOM
 from numpy.lib.stride_tricks import sliding_window_view
 
-RANDOM = np.random.default_rng(1)
 NAMES = {
     "float16": "f16",
     "float32": "f32",
@@ -13,6 +13,7 @@ NAMES = {
     "uint32": "u32",
     "int32": "i32",
     "int64": "i64",
+    "uint64": "u64",
 }
 ROUTES = ["--reference", "--direct"]
 
@@ -148,7 +149,7 @@ def test_the_greatest_of_every_type_keep_their_order_among_ties(tdsl, dtype, ope
     edges = [limits.min, limits.max, 0, 1]
     if "float" in dtype:
         edges += [-0.0, np.inf, -np.inf, np.nan, -np.nan, limits.smallest_subnormal]
-    x = RANDOM.integers(0 if dtype == "uint32" else -99, 99, (1531, 2)).astype(dtype)
+    x = RANDOM.integers(0 if "uint" in dtype else -99, 99, (1531, 2)).astype(dtype)
     x[RANDOM.choice(1531, 40), 0] = RANDOM.choice(np.array(edges, dtype), 40)
     x[:, 1].sort()
     ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
@@ -163,6 +164,34 @@ def test_the_greatest_of_every_type_keep_their_order_among_ties(tdsl, dtype, ope
 def test_the_places_of_few_or_many(tdsl, route, share):
     x = np.float32(RANDOM.random((37, 101)) < share)
     check(tdsl, route, {"x": x}, {"nonzero(x)": np.int64(np.nonzero(x))}, open_axes=share > 0.1)
+
+
+def suppress(boxes, scores, limit, iou, threshold):
+    kept = []
+    for image, kind in np.ndindex(scores.shape[:2]):
+        chosen = []
+        for box in np.argsort(-scores[image, kind], kind="stable"):
+            one, others = boxes[image, box], boxes[image, chosen]
+            shared = np.maximum(np.minimum(one[2:], others[:, 2:]) - np.maximum(one[:2], others[:, :2]), 0).prod(1)
+            union = np.prod(one[2:] - one[:2]) + (others[:, 2:] - others[:, :2]).prod(1) - shared
+            if scores[image, kind, box] > threshold and len(chosen) < limit and not any(shared > iou * union):
+                chosen.append(box)
+        kept += [(image, kind, box) for box in chosen]
+    return np.array(kept, np.int64).reshape(-1, 3)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("shape", [(2, 3, 300), (1, 1, 1), (0, 2, 5), (2, 0, 5), (1, 2, 0)])
+def test_suppression_with_ties_and_limits(tdsl, route, shape):
+    corners = RANDOM.integers(0, 20, (shape[0], shape[2], 2))
+    boxes = np.float32(np.concatenate([corners, corners + RANDOM.integers(1, 9, corners.shape)], axis=2))
+    scores = np.float32(RANDOM.integers(0, 8, shape))
+    scores[..., 7::50] = np.nan
+    cases = {
+        f"non_max_suppression(b, s, limit={text}, iou=0.25, threshold=2)": suppress(boxes, scores, limit, 0.25, 2)
+        for text, limit in {"0": 0, "7": 7, "most[0]": 2**64 - 1}.items()
+    }
+    check(tdsl, route, {"b": boxes, "s": scores, "most": np.uint64([2**64 - 1])}, cases)
 
 
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])

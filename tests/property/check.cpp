@@ -77,8 +77,8 @@ std::string compare(const Trial& trial, bool compiles) {
     defs = elaborate(program);
     arguments = trial.arguments(program);
     expected = defs.back().evaluate(arguments);
-  } catch (const Error&) {
-    return "";
+  } catch (const Error& error) {
+    return "not evaluated: " + error.message;
   }
   const Def& def = defs.back();
   const Options options{

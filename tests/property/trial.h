@@ -33,7 +33,7 @@ struct Trial {
 };
 
 /// Compiles and runs the trial beside the reference evaluator, in a process of its own. Gives what went wrong, as a
-/// kind of failure, a colon and the details; or nothing, also if the program or the evaluator refuses.
+/// kind of failure, a colon and the details; or nothing.
 /// Unless it `compiles`, it stops after lowering.
 std::string check(const Trial& trial, bool compiles = true);
 

@@ -3,22 +3,13 @@
 
 #include <doctest/doctest.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "tdsl/compute.h"
 #include "tdsl/def.h"
+#include "tests/support/arrays.h"
 
 namespace tdsl::testing {
-
-using Numbers = std::vector<double>;
-
-template <class T>
-Array array_of(DType type, std::vector<int64_t> shape, const std::vector<T>& elements) {
-  Array array(type, std::move(shape));
-  std::ranges::copy(elements, array.data<T>());
-  return array;
-}
 
 /// 0, 1, 2 and so on.
 inline Array counting(std::vector<int64_t> shape) {

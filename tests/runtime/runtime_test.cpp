@@ -1,7 +1,6 @@
 // The runtime that is built into modules, compiled here for this machine.
 #include <doctest/doctest.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "runtime/module/support.h"
+#include "tests/support/scratch.h"
 
 namespace {
 
@@ -47,15 +47,30 @@ bool run_together(int count) {
   return !gave_up;
 }
 
+/// Whether a condition comes to hold. The deadline only ends a test that has failed.
+template <class Condition>
+bool comes_to_hold(Condition holds) {
+  for (int waits = 0; !holds() && waits < 20000; ++waits) std::this_thread::sleep_for(1ms);
+  return holds();
+}
+
+/// The state of each thread of this process, as a letter.
+std::string thread_states() {
+  std::string states;
+  for (const fs::path& task : fs::directory_iterator("/proc/self/task")) {
+    std::string line;
+    if (std::getline(std::ifstream(task / "stat"), line)) states += line.at(line.rfind(')') + 2);
+  }
+  return states;
+}
+
 /// Counts them after a loop that could use any number.
-int64_t pool_threads(int64_t limit = 256) {
+size_t pool_threads(int64_t limit = 256) {
   tdsl_pool_stop();
-  const auto threads = [] { return std::distance(fs::directory_iterator("/proc/self/task"), {}); };
   // A thread that has been joined may take a moment to leave the list.
-  std::this_thread::sleep_for(50ms);
-  const int64_t before = threads();
+  REQUIRE(comes_to_hold([] { return thread_states().size() == 1; }));
   run(1000, limit, [](int64_t) {});
-  return threads() - before + 1;
+  return thread_states().size();
 }
 
 TEST_CASE("every index runs once, whatever the count and the pool's size") {
@@ -81,17 +96,10 @@ TEST_CASE("loops may be nested, and may come from several threads") {
 }
 
 TEST_CASE("idle threads sleep, and wake for the next loop") {
-  const auto used = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return std::chrono::seconds(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           std::chrono::microseconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
-  };
   tdsl_pool_resize(3);
   REQUIRE(run_together(3));
-  const auto before = used();
-  std::this_thread::sleep_for(200ms);
-  CHECK(used() - before < 30ms);
+  // Only this thread still runs.
+  CHECK(comes_to_hold([] { return std::ranges::count(thread_states(), 'R') == 1; }));
   CHECK(run_together(3));
 }
 
@@ -135,15 +143,14 @@ TEST_CASE("the child of a fork gets threads of its own") {
 }
 
 TEST_CASE("a container's quota is the tightest on the way to the root") {
-  const fs::path root = fs::temp_directory_path() / ("tdsl-cgroup-" + std::to_string(getpid()));
-  const auto quota = [&](const std::map<std::string, std::string>& files) {
+  const auto quota = [](const std::map<std::string, std::string>& files) {
+    const tdsl::testing::Scratch scratch;
+    const fs::path root = scratch.path();
     for (const auto& [name, text] : files) {
       fs::create_directories((root / name).parent_path());
       std::ofstream(root / name) << text;
     }
-    const int64_t cpus = tdsl_cpu_quota((root / "self").c_str(), root.c_str());
-    fs::remove_all(root);
-    return cpus;
+    return tdsl_cpu_quota((root / "self").c_str(), root.c_str());
   };
   CHECK(quota({}) == 0);
   CHECK(quota({{"self", "0::/\n"}, {"cpu.max", "max 100000\n"}}) == 0);
