@@ -122,26 +122,4 @@ Expr constant_at(const Array& array, int64_t index) {
   return integer(array.dtype(), array.as_int(index));
 }
 
-Expr identity_of(Reducer reducer, DType type) {
-  if (reducer == Reducer::Sum || reducer == Reducer::Any) return integer(type, 0);
-  if (reducer == Reducer::Prod || reducer == Reducer::All) return integer(type, 1);
-  const bool lowest = reducer == Reducer::Max || reducer == Reducer::ArgMax;
-  return with_number_type(type, [&]<class T>(T) {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (Limits::has_infinity) return real(type, lowest ? -Limits::infinity() : Limits::infinity());
-    return constant_of(type, lowest ? Limits::min() : Limits::max());
-  });
-}
-
-Expr combine(Reducer reducer, Expr a, Expr b) {
-  const bool logical = a.dtype() == boolean;
-  switch (reducer) {
-    case Reducer::Sum: return binary(logical ? Op::BitOr : Op::Add, a, b);
-    case Reducer::Prod: return binary(logical ? Op::BitAnd : Op::Mul, a, b);
-    case Reducer::Any:
-    case Reducer::Max: return binary(logical ? Op::BitOr : Op::Max, a, b);
-    default: return binary(logical ? Op::BitAnd : Op::Min, a, b);
-  }
-}
-
 }  // namespace tdsl::ir

@@ -8,6 +8,7 @@
 #include "tensor/arith/index_rules.h"
 #include "tensor/arith/range.h"
 #include "tensor/ir/graph.h"
+#include "tensor/ir/reducer.h"
 #include "tensor/ir/visit.h"
 
 namespace tdsl::ir {

@@ -4,6 +4,8 @@
 
 #include "tensor/export/arithmetic.h"
 #include "tensor/export/translator.h"
+#include "tensor/ir/fail.h"
+#include "tensor/ir/reducer.h"
 #include "tensor/ir/visit.h"
 
 namespace tdsl::onnx_export {
@@ -31,33 +33,23 @@ Name not_empty(const Fields& fields, const Name& tensor, const Layout& layout) {
 
 }  // namespace
 
-Field Translator::identity(Reducer reducer, DType type) const {
-  if (reducer == Reducer::Sum || reducer == Reducer::Any) return fields_.integer(0, type);
-  if (reducer == Reducer::Prod || reducer == Reducer::All) return fields_.integer(1, type);
-  return fields_.real(seeks_greatest(reducer) ? -INFINITY : INFINITY, type);
-}
-
 Field Translator::reduce(Expr e) {
   const Scope scope(*this);
   const std::span<const Expr> axes = e.operands().first(e.operands().size() - 1);
-  const Expr term = e.operands().back();
+  const Expr term = ir::parts_of(e.operands().back())[0];
   const Reducer reducer = e.reducer();
   const Domain domain = open(axes);
   if (reducer == Reducer::Sum && !domain.inside) {
     if (const std::optional<Field> total = contract(term, domain.axes)) return narrowed(fields_, *total);
   }
   Field terms = value(term);
-  if (domain.inside) terms = fields_.select(*domain.inside, terms, identity(reducer, term.dtype()));
-  switch (reducer) {
-    case Reducer::Sum: return narrowed(fields_, fields_.reduce("ReduceSum", terms, domain.axes));
-    case Reducer::Prod: return narrowed(fields_, fields_.reduce("ReduceProd", terms, domain.axes));
-    case Reducer::Any: return fields_.any(terms, domain.axes);
-    case Reducer::All: return fields_.test("Not", {fields_.any(fields_.test("Not", {terms}), domain.axes)});
-    case Reducer::Max:
-    case Reducer::Min: return extreme(reducer, terms, domain.axes);
-    case Reducer::ArgMax:
-    case Reducer::ArgMin: break;
-  }
+  if (domain.inside) terms = fields_.select(*domain.inside, terms, value(identity_of(reducer, term.dtype())));
+  if (reducer == Reducer::Sum) return narrowed(fields_, fields_.reduce("ReduceSum", terms, domain.axes));
+  if (reducer == Reducer::Prod) return narrowed(fields_, fields_.reduce("ReduceProd", terms, domain.axes));
+  if (reducer == Reducer::Any) return fields_.any(terms, domain.axes);
+  if (reducer == Reducer::All) return fields_.test("Not", {fields_.any(fields_.test("Not", {terms}), domain.axes)});
+  if (reducer == Reducer::Max || reducer == Reducer::Min) return extreme(reducer, terms, domain.axes);
+  ensure(reducer == Reducer::ArgMax || reducer == Reducer::ArgMin, "a def holds only the language's reducers");
   Field position = winner(reducer, terms, domain.axes[0]);
   if (ir::constant_value(axes[0].first()) == 0) return position;
   return fields_.apply("Add", {position, value(axes[0].first())});
@@ -102,7 +94,7 @@ Field Translator::extreme(Reducer reducer, const Field& terms, const Layout& axe
   }
   // On integers, ONNX Runtime 1.24's ReduceMax gives 0 over nothing, and misorders some i64. Its ArgMax is right.
   Writer& writer = fields_.writer;
-  const Field limit = ordered(fields_, identity(reducer, terms.type));
+  const Field limit = ordered(fields_, value(identity_of(reducer, terms.type)));
   Field best = ordered(fields_, terms);
   for (const int axis : union_of(axes, {})) {
     Layout layout = best.axes();

@@ -81,7 +81,6 @@ class Translator {
   Field read(ir::Expr e);
 
   // reductions.cpp
-  Field identity(ir::Reducer reducer, DType type) const;
   Field reduce(ir::Expr e);
   std::optional<Field> contract(ir::Expr term, const Layout& axes);
   Field extreme(ir::Reducer reducer, const Field& terms, const Layout& axes);

@@ -9,6 +9,7 @@
 #include "tensor/ir/half.h"
 #include "tensor/ir/hash.h"
 #include "tensor/ir/intrinsic.h"
+#include "tensor/ir/reducer.h"
 
 namespace tdsl::ir {
 namespace {
@@ -31,6 +32,8 @@ uint64_t payload_fingerprint(Expr e) {
     case Op::Variable: return hash_of(e.symbol()->name);
     case Op::Read: return mix(e.tensor()->producer->fingerprint, e.tensor()->position);
     case Op::Intrinsic: return hash_of(e.intrinsic().name);
+    case Op::Reduce:
+    case Op::Across: return hash_of(e.reducer()->name);
     case Op::Require:
     case Op::Shuffle: return 0;
     default: return e->payload;
@@ -101,7 +104,7 @@ int64_t Expr::int_value() const { return static_cast<int64_t>(node_->payload); }
 double Expr::float_value() const { return std::bit_cast<double>(node_->payload); }
 const Symbol* Expr::symbol() const { return pointer_in<Symbol>(node_->payload); }
 Tensor Expr::tensor() const { return pointer_in<TensorNode>(node_->payload); }
-Reducer Expr::reducer() const { return static_cast<Reducer>(node_->payload); }
+Reducer Expr::reducer() const { return Reducer(*pointer_in<ReducerDefinition>(node_->payload)); }
 int Expr::member() const { return static_cast<int>(node_->payload); }
 const char* Expr::message() const { return pointer_in<char>(node_->payload); }
 std::span<const int> Expr::picks() const { return *pointer_in<std::vector<int>>(node_->payload); }
@@ -178,9 +181,12 @@ Expr read(Tensor tensor, const Exprs& indices) {
 Expr reduce(Reducer reducer, const Exprs& axes, Expr term) {
   Exprs operands = axes;
   operands.push_back(term);
-  const bool gives_index = reducer == Reducer::ArgMax || reducer == Reducer::ArgMin;
-  return node(Op::Reduce, gives_index ? Type(i64) : term.type(), operands, static_cast<uint64_t>(reducer));
+  const Exprs parts = parts_of(term);
+  ensure(parts.size() == reducer->initial(term.dtype()).size(), "a term is a state of its reducer");
+  return node(Op::Reduce, reducer->finish(parts).type(), operands, payload_of(reducer.operator->()));
 }
+
+Expr tuple(const Exprs& parts) { return node(Op::Tuple, parts[0].type(), parts); }
 
 Expr require(Expr condition, std::string_view message) {
   return node(Op::Require, boolean, {condition}, payload_of(Arena::current().copy(message)));
@@ -224,7 +230,7 @@ Expr broadcast(Expr value, int lanes) {
 }
 
 Expr across(Reducer reducer, Expr vector) {
-  return vector.lanes() == 1 ? vector : node(Op::Across, vector.dtype(), {vector}, static_cast<uint64_t>(reducer));
+  return vector.lanes() == 1 ? vector : node(Op::Across, vector.dtype(), {vector}, payload_of(reducer.operator->()));
 }
 
 Expr shuffle(const Exprs& vectors, const std::vector<int>& picks) {

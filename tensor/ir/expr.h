@@ -103,9 +103,26 @@ enum class Op : uint8_t {
   /// atomically becomes the greater of itself and `code`.
   Report,
   Intrinsic,  ///< A call to `intrinsic()`.
+
+  /// The term of a `Reduce` whose states have several parts. Its operands may differ in type; it has the first's.
+  Tuple,
 };
 
-enum class Reducer : uint8_t { Sum, Prod, Max, Min, Any, All, ArgMax, ArgMin };
+struct ReducerDefinition;
+
+/// How a reduction merges its terms: a handle to any definition, as in ir/reducer.h.
+class Reducer {
+ public:
+  /// Those that the language has.
+  static const Reducer Sum, Prod, Max, Min, Any, All, ArgMax, ArgMin;  // NOLINT(readability-identifier-naming)
+
+  constexpr explicit Reducer(const ReducerDefinition& definition) : definition_(&definition) {}
+  bool operator==(const Reducer&) const = default;
+  const ReducerDefinition* operator->() const { return definition_; }
+
+ private:
+  const ReducerDefinition* definition_;
+};
 
 inline constexpr int64_t kMaxExtent = int64_t{1} << 48;
 
@@ -232,6 +249,7 @@ Expr extent_from(Expr data);
 
 Expr read(Tensor tensor, const Exprs& indices);
 Expr reduce(Reducer reducer, const Exprs& axes, Expr term);
+Expr tuple(const Exprs& parts);
 Expr require(Expr condition, std::string_view message);
 
 /// A loop over `step`, whose range is scalar. It ends early when the scalar `proceed` is false before a step.

@@ -8,6 +8,7 @@
 #include "tensor/ir/fail.h"
 #include "tensor/ir/graph.h"
 #include "tensor/ir/intrinsic.h"
+#include "tensor/ir/reducer.h"
 #include "tensor/ir/visit.h"
 
 namespace tdsl::ir {
@@ -23,14 +24,14 @@ constexpr int kSelectPrecedence = 1;
 constexpr int kUnaryPrecedence = 11;
 
 constexpr auto kSpellings = std::to_array<Spelling>(
-    {{"constant"}, {"variable"}, {"cast"},  {"bitcast"},   {"-"},      {"!"},       {"abs"},    {"sqrt"},
-     {"floor"},    {"ceil"},     {"round"}, {"trunc"},     {"exp"},    {"expm1"},   {"log"},    {"log1p"},
-     {"tanh"},     {"sigmoid"},  {"erf"},   {"sin"},       {"cos"},    {"atan"},    {"+", 9},   {"-", 9},
-     {"*", 10},    {"/", 10},    {"%", 10}, {"min"},       {"max"},    {"pow"},     {"&", 7},   {"|", 5},
-     {"^", 6},     {"<<", 8},    {">>", 8}, {"&&", 3},     {"||", 2},  {"==", 4},   {"!=", 4},  {"<", 4},
-     {"<=", 4},    {"?:"},       {"fma"},   {"extent"},    {"fold"},   {"member"},  {"read"},   {"reduce"},
-     {"require"},  {"load"},     {"ramp"},  {"broadcast"}, {"across"}, {"shuffle"}, {"report"}, {"intrinsic"}});
-static_assert(kSpellings.size() == static_cast<size_t>(Op::Intrinsic) + 1);
+    {{"constant"}, {"variable"},  {"cast"},   {"bitcast"}, {"-"},     {"!"},    {"abs"},       {"sqrt"},   {"floor"},
+     {"ceil"},     {"round"},     {"trunc"},  {"exp"},     {"expm1"}, {"log"},  {"log1p"},     {"tanh"},   {"sigmoid"},
+     {"erf"},      {"sin"},       {"cos"},    {"atan"},    {"+", 9},  {"-", 9}, {"*", 10},     {"/", 10},  {"%", 10},
+     {"min"},      {"max"},       {"pow"},    {"&", 7},    {"|", 5},  {"^", 6}, {"<<", 8},     {">>", 8},  {"&&", 3},
+     {"||", 2},    {"==", 4},     {"!=", 4},  {"<", 4},    {"<=", 4}, {"?:"},   {"fma"},       {"extent"}, {"fold"},
+     {"member"},   {"read"},      {"reduce"}, {"require"}, {"load"},  {"ramp"}, {"broadcast"}, {"across"}, {"shuffle"},
+     {"report"},   {"intrinsic"}, {"tuple"}});
+static_assert(kSpellings.size() == static_cast<size_t>(Op::Tuple) + 1);
 
 constexpr std::array<std::string_view, 4> kLoopWords = {"for", "parallel for", "unrolled for", "vectorized for"};
 
@@ -78,7 +79,7 @@ class Printer {
       }
       case Op::Reduce: {
         const std::string axes = binders(e.operands().first(e.operands().size() - 1));
-        return fmt::format("{}[{}]({})", name_of(e.reducer()), axes, expr(e.operands().back()));
+        return fmt::format("{}[{}]({})", name_of(e.reducer()), axes, list(parts_of(e.operands().back())));
       }
       case Op::Fold: return fold(FoldView(e));
       case Op::Member: return fmt::format("{}.{}", expr(e[0]), e.member());
@@ -244,10 +245,7 @@ class Printer {
 
 std::string_view name_of(Op op) { return kSpellings[static_cast<size_t>(op)].name; }
 
-std::string_view name_of(Reducer reducer) {
-  constexpr std::array<std::string_view, 8> kNames = {"sum", "prod", "max", "min", "any", "all", "argmax", "argmin"};
-  return kNames[static_cast<size_t>(reducer)];
-}
+std::string_view name_of(Reducer reducer) { return reducer->name; }
 
 std::string to_string(Type type) {
   const std::string element(name_of(type.element));

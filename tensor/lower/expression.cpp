@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tensor/arith/simplify.h"
-#include "tensor/lower/reducers.h"
+#include "tensor/ir/reducer.h"
 #include "tensor/rewrite/staged.h"
 
 namespace tdsl::lowering {
@@ -20,6 +20,38 @@ std::tuple<uint32_t, uint32_t, bool> key_of(Expr e, const Need& need) {
   // An inlined tensor that was kept as a read may hold checks.
   const bool minds_where = holds(e, ir::kLoops | ir::kChecks) || e.is(Op::Read);
   return {e->serial, minds_where ? need.where->serial : 0, need.is_speculative};
+}
+
+/// The last state of a reduction, by straight-line code if it has few terms and else by a fold for each axis.
+Exprs reduced(ir::Reducer reducer, std::span<const Expr> axes, Expr term) {
+  if (axes.empty()) return ir::parts_of(term);
+  const Expr axis = axes[0];
+  const Exprs initial = reducer->initial(term.dtype());
+  const auto is_few = [](Expr count) { return ir::constant_value(count).value_or(INT64_MAX) <= rewrite::kFewTerms; };
+  if (is_few(axis.extent()) && is_few(ir::product(ir::extents_of({axes.begin(), axes.end()}))) &&
+      !holds(term, ir::kLoops)) {
+    const Exprs inner = reduced(reducer, axes.subspan(1), term);
+    Exprs state = initial;
+    for (int64_t n = 0; n < axis.extent().int_value(); ++n) {
+      Exprs next;
+      for (const Expr part : inner) next.push_back(ir::simplify(ir::substitute(part, {axis}, {axis.first() + n})));
+      state = n == 0 ? next : reducer->combine(state, next);
+    }
+    return state;
+  }
+
+  Exprs states;
+  for (const Expr part : initial) states.push_back(ir::variable("total", part.type()));
+  const Exprs next = reducer->combine(states, reduced(reducer, axes.subspan(1), term));
+  const Expr loop = ir::fold(axis, ir::truth(true), states, initial, next);
+  for (int n = 0; n < std::ssize(states); ++n) states[n] = ir::member(loop, n);
+  return states;
+}
+
+Expr spelt_out(Expr reduction) {
+  const std::span<const Expr> operands = reduction.operands();
+  return reduction.reducer()->finish(
+      reduced(reduction.reducer(), operands.first(operands.size() - 1), operands.back()));
 }
 
 }  // namespace
@@ -59,7 +91,7 @@ Expr ExpressionLowering::operator()(Expr e, const Need& need) {
 Expr ExpressionLowering::lower(Expr e, const Need& need) {
   switch (e.op()) {
     case Op::Read: return lower_read(e, need);
-    case Op::Reduce: return lower_reduction(e, need);
+    case Op::Reduce: return (*this)(spelt_out(e), need);
     case Op::Fold: return lower_fold(e, need);
     case Op::Load: return e;
     case Op::Require: {
@@ -92,33 +124,6 @@ Expr ExpressionLowering::lower_read(Expr e, const Need& need) {
   Exprs open = need.is_speculative ? storage.bounds(indices) : Exprs();
   std::erase_if(open, [&](Expr condition) { return facts_.proves(condition); });
   return ir::load(storage.buffer, storage.offset(indices), ir::all_of(open));
-}
-
-Expr ExpressionLowering::lower_reduction(Expr e, const Need& need) {
-  const Expr axis = e[0];
-  const Exprs inner_axes(e.operands().begin() + 1, e.operands().end() - 1);
-  const Expr term = inner_axes.empty() ? e.operands().back() : ir::reduce(e.reducer(), inner_axes, e.operands().back());
-  const Exprs empty = empty_state(e.reducer(), term.dtype());
-
-  const Exprs axes(e.operands().begin(), e.operands().end() - 1);
-  const std::optional<int64_t> terms = ir::constant_value(ir::product(ir::extents_of(axes)));
-  const std::optional<int64_t> count = ir::constant_value(axis.extent());
-  if (count && *count <= rewrite::kFewTerms && terms && *terms <= rewrite::kFewTerms &&
-      !holds(e.operands().back(), ir::kLoops)) {
-    Exprs state = empty;
-    for (int64_t n = 0; n < *count; ++n) {
-      const Expr position = ir::simplify(axis.first() + n);
-      const Exprs next = state_of(e.reducer(), ir::simplify(ir::substitute(term, {axis}, {position})), position);
-      state = n == 0 ? next : merge(e.reducer(), state, next);
-    }
-    return (*this)(result_of(state), need);
-  }
-
-  Exprs states;
-  for (const Expr initial : empty) states.push_back(ir::variable("total", initial.type()));
-  const Expr loop =
-      ir::fold(axis, ir::truth(true), states, empty, merge(e.reducer(), states, state_of(e.reducer(), term, axis)));
-  return (*this)(ir::member(loop, static_cast<int>(states.size() - 1)), need);
 }
 
 Expr ExpressionLowering::lower_fold(Expr e, const Need& need) {

@@ -38,7 +38,6 @@ class ExpressionLowering {
   const Need* need_that_made(ir::Expr e) const;
   ir::Expr lower(ir::Expr e, const Need& need);
   ir::Expr lower_read(ir::Expr e, const Need& need);
-  ir::Expr lower_reduction(ir::Expr e, const Need& need);
   ir::Expr lower_fold(ir::Expr e, const Need& need);
 
   DefContext& context_;

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "tensor/arith/fold.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
-#include "tensor/lower/reducers.h"
+#include "tensor/ir/reducer.h"
 
 namespace tdsl::lowering {
 namespace {
@@ -22,16 +21,14 @@ Exprs load_state(const Exprs& buffers, Expr index, Expr predicate = ir::truth(tr
   return state;
 }
 
-/// The position goes first, as it is chosen by the old value.
+/// From the last part to the first, since each may use the old values of those before it.
 void store_state(Stmts& statements, const Exprs& buffers, Expr index, const Exprs& state,
                  Expr predicate = ir::truth(true)) {
   for (size_t i = buffers.size(); i-- > 0;)
     statements.push_back(ir::stmt(ir::Store{buffers[i], index, state[i], predicate}));
 }
 
-Exprs empty_state(const Accumulator& accumulator) {
-  return lowering::empty_state(accumulator.reducer, accumulator.term.dtype());
-}
+Exprs empty_state(const Accumulator& accumulator) { return accumulator.reducer->initial(accumulator.term.dtype()); }
 
 Stmt clear(const std::vector<Accumulator>& accumulators, const std::vector<Exprs>& buffers, Expr index) {
   Stmts statements;
@@ -45,7 +42,7 @@ Stmt merge_into(const std::vector<Accumulator>& accumulators, const std::vector<
   for (size_t i = 0; i < to.size(); ++i) {
     store_state(
         statements, to[i], to_index,
-        merge(accumulators[i].reducer, load_state(to[i], to_index), load_state(from[i], from_index, predicate)));
+        accumulators[i].reducer->combine(load_state(to[i], to_index), load_state(from[i], from_index, predicate)));
   }
   return ir::block(statements);
 }
@@ -60,7 +57,7 @@ void allocate_registers(Stmts& statements, const std::vector<Exprs>& buffers, Ex
 Exprs with_totals(const schedule::Body& body, Exprs results, const std::vector<Exprs>& buffers, Expr index) {
   ir::ExprMap totals;
   for (size_t i = 0; i < buffers.size(); ++i)
-    totals.emplace(body.accumulators[i].total, result_of(load_state(buffers[i], index)));
+    totals.emplace(body.accumulators[i].total, body.accumulators[i].reducer->finish(load_state(buffers[i], index)));
   for (Expr& result : results) result = ir::substitute(result, totals);
   return results;
 }
@@ -209,11 +206,11 @@ Stmt Tile::accumulate(const Buffers& cells, Expr index) {
   Stmts updates;
   for (size_t i = 0; i < cells.size(); ++i) {
     const Accumulator& accumulator = nest_.body.accumulators[i];
-    values_.push_back(lower(space.at_point(accumulator.term), need));
-    const Expr position =
-        accumulator.reducer >= ir::Reducer::ArgMax ? lower(space.at_point(nest_.body.reduce_axes[0]), need) : Expr();
+    Exprs term;
+    for (const Expr part : ir::parts_of(space.at_point(accumulator.term)))
+      term.push_back(values_.emplace_back(lower(part, need)));
     const Exprs before = load_state(cells[i], index);
-    Exprs after = merge(accumulator.reducer, before, state_of(accumulator.reducer, values_.back(), position));
+    Exprs after = accumulator.reducer->combine(before, term);
     for (size_t part = 0; part < after.size(); ++part) after[part] = select(live, after[part], before[part]);
     store_state(updates, cells[i], index, after);
   }
@@ -247,7 +244,7 @@ Stmt Tile::collapse(const Buffers& cells, const std::vector<int>& kept, const st
   Stmts statements;
   for (size_t i = 0; i < cells.size(); ++i) {
     const ir::Reducer reducer = accumulators[i].reducer;
-    if (cells[i].size() == 1) {
+    if (reducer->operation) {
       Exprs parts;
       for (const Expr place : places)
         parts.push_back(ir::load(cells[i][0], has_lanes ? ir::ramp(place, 1, lanes) : place));
@@ -258,7 +255,7 @@ Stmt Tile::collapse(const Buffers& cells, const std::vector<int>& kept, const st
     for (const Expr place : places) {
       for (int lane = 0; lane < lanes; ++lane) {
         store_state(statements, totals[i], to,
-                    merge(reducer, load_state(totals[i], to), load_state(cells[i], place + lane)));
+                    reducer->combine(load_state(totals[i], to), load_state(cells[i], place + lane)));
       }
     }
   }

@@ -214,6 +214,33 @@ Column Box::collapse(Op op, Column a, int rank) const {
   return a;
 }
 
+Columns Box::collapse(FunctionRef<Columns(Columns, const Columns&)> combine, Columns parts, int rank) {
+  for (int side = rank_ - 1; side >= rank; --side) {
+    const Sides own = Sides{1} << side;
+    // That side is outermost in every column, so a run of its rows shares their memory.
+    const auto rows = [&](int64_t first, int64_t count) {
+      Columns run = parts;
+      for (Column& part : run) {
+        const int64_t row_bytes = size(part.sides & ~own) * width_of(part.type);
+        part.numbers = {part.numbers, part.numbers.get() + first * row_bytes};
+        if (count == 1) part.sides &= ~own;
+      }
+      return run;
+    };
+    const int64_t length = lengths_[side];
+    std::vector<Columns> odd_rows;
+    for (int64_t count = length; count > 1; count /= 2) {
+      for (Column& part : parts) part = spread(part, own);
+      if (count % 2 != 0) odd_rows.push_back(rows(count - 1, 1));
+      lengths_[side] = count / 2;
+      parts = combine(rows(0, count / 2), rows(count / 2, count / 2));
+    }
+    for (const Columns& row : odd_rows) parts = combine(parts, row);
+    lengths_[side] = length;
+  }
+  return parts;
+}
+
 bool Box::has(const Column& a, bool value) const {
   return std::memchr(a.numbers.get(), value ? 1 : 0, size(a.sides)) != nullptr;
 }

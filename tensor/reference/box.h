@@ -5,8 +5,10 @@
 #include <memory>
 #include <memory_resource>
 #include <optional>
+#include <vector>
 
 #include "tdsl/array.h"
+#include "tdsl/function_ref.h"
 #include "tensor/ir/expr.h"
 
 namespace tdsl::reference {
@@ -39,6 +41,8 @@ struct Column {
   }
 };
 
+using Columns = std::vector<Column>;
+
 class Box {
  public:
   /// A box of one point. Columns must not outlive `memory`.
@@ -65,6 +69,8 @@ class Box {
   Column select(const Column& condition, const Column& a, const Column& b) const;
   /// Combines with `op`, pairwise, along each side from number `rank` on.
   Column collapse(ir::Op op, Column a, int rank) const;
+  /// The same for tuples. The box is shorter along that side while `combine` runs.
+  Columns collapse(FunctionRef<Columns(Columns, const Columns&)> combine, Columns parts, int rank);
 
   /// Whether a `boolean` column has `value` anywhere.
   bool has(const Column& a, bool value) const;

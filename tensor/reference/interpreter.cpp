@@ -64,12 +64,7 @@ Column Interpreter::compute_value(Expr e) {
     case Op::Read: return read(e);
     case Op::Member: return remembered(folds_, e[0], &Interpreter::fold)[e.member()];
     case Op::Require: fault_where(box_.unary(Op::Not, value(e[0])), e.message()); return value(e[0]);
-    case Op::Reduce: {
-      const std::span<const Expr> axes = e.operands().first(e.operands().size() - 1);
-      const Expr term = e.operands().back();
-      const bool finds = e.reducer() == ir::Reducer::ArgMax || e.reducer() == ir::Reducer::ArgMin;
-      return finds ? find_winner(e.reducer(), axes[0], term) : box_.cast(e.dtype(), reduce(e.reducer(), axes, term));
-    }
+    case Op::Reduce: return reduce(e);
     default: return arithmetic(e);
   }
 }

@@ -49,6 +49,16 @@ class Interpreter {
     int64_t longest;
   };
 
+  /// A reduction's reducer, over variables for the parts of one state and then of another.
+  struct Formulas {
+    explicit Formulas(ir::Expr reduction);
+    ir::Reducer reducer;
+    ir::Exprs parameters;
+    ir::Exprs initial;
+    ir::Exprs combine;
+    ir::Expr finish;
+  };
+
   // interpreter.cpp
   template <class Result>
   Result remembered(Memo<Result>& memo, ir::Expr e, Result (Interpreter::*compute)(ir::Expr));
@@ -65,9 +75,13 @@ class Interpreter {
   void for_each_box(const ir::Exprs& axes, const ir::Exprs& work, bool in_order, FunctionRef<void()> body);
   Range range_of(ir::Expr axis);
   void for_each_run(std::span<const ir::Expr> axes, const Range& range, FunctionRef<void(const Column& inside)> body);
-  Column reduce(ir::Reducer reducer, std::span<const ir::Expr> axes, ir::Expr term);
-  Column find_winner(ir::Reducer reducer, ir::Expr axis, ir::Expr term);
-  std::vector<Column> fold(ir::Expr e);
+  Columns values(std::span<const ir::Expr> expressions);
+  /// The values of `formula`, with the leading `parameters` bound to `arguments`.
+  Columns apply(std::span<const ir::Expr> formula, std::span<const ir::Expr> parameters, const Columns& arguments);
+  Column reduce(ir::Expr e);
+  /// The last state.
+  Columns reduce(const Formulas& formulas, std::span<const ir::Expr> axes, ir::Expr term);
+  Columns fold(ir::Expr e);
 
   const ir::Operation* operation_;
   Variables& variables_;
@@ -75,7 +89,8 @@ class Interpreter {
   Box box_;
   Guards guards_{box_};
   Memo<Column> values_;
-  Memo<std::vector<Column>> folds_;
+  Memo<Columns> folds_;
+  std::unordered_map<ir::Expr, Formulas> formulas_;
 };
 
 }  // namespace tdsl::reference

@@ -1,8 +1,9 @@
 // The interpreter's loops: over an operation's axes, in reductions and in folds.
 #include <algorithm>
-#include <limits>
+#include <array>
 
 #include "tensor/arith/range.h"
+#include "tensor/ir/reducer.h"
 #include "tensor/ir/visit.h"
 #include "tensor/reference/interpreter.h"
 
@@ -12,7 +13,6 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 using ir::Op;
-using ir::Reducer;
 
 /// The innermost axis gets this much before the others get any, so that copies have long rows.
 constexpr int64_t kRowLength = 128;
@@ -22,28 +22,6 @@ constexpr int64_t kReductionRoom = 16;
 constexpr int64_t kMaxKeptNumbers = int64_t{1} << 23;
 /// The partial sums of a longer float sum are added in f64, so that the reference is the more exact side of a test.
 constexpr int64_t kLongSum = 256;
-
-Op combiner_of(Reducer reducer) {
-  switch (reducer) {
-    case Reducer::Sum: return Op::Add;
-    case Reducer::Prod: return Op::Mul;
-    case Reducer::Any: return Op::Or;
-    case Reducer::All: return Op::And;
-    case Reducer::Max:
-    case Reducer::ArgMax: return Op::Max;
-    case Reducer::Min:
-    case Reducer::ArgMin: break;
-  }
-  return Op::Min;
-}
-
-Column identity_of(const Box& box, Op op, DType type) {
-  if (op != Op::Max && op != Op::Min) return box.integer(op == Op::Mul || op == Op::And ? 1 : 0, type);
-  if (type == boolean) return box.integer(op == Op::Min ? 1 : 0, type);
-  // A cast to an integer saturates.
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  return box.real(op == Op::Min ? kInfinity : -kInfinity, type);
-}
 
 int64_t room_for(const Exprs& work) {
   int64_t nodes = 1;
@@ -150,7 +128,7 @@ Array Interpreter::run(const ir::Scatter& scatter) {
   std::copy_n(base.data(), base.byte_size(), result.data());
   Exprs work = scatter.indices;
   work.push_back(scatter.update);
-  const std::optional<Op> combine = scatter.combine ? std::optional(combiner_of(*scatter.combine)) : std::nullopt;
+  const std::optional<Op> combine = scatter.combine ? (*scatter.combine)->operation : std::nullopt;
   for_each_box(scatter.axes, work, /*in_order=*/true, [&] {
     const Column at = offsets(scatter.base, result, scatter.indices);
     box_.store(result, at, value(scatter.update), combine);
@@ -186,56 +164,64 @@ void Interpreter::for_each_run(std::span<const Expr> axes, const Range& range,
   }
 }
 
-/// Half floats come out as f32.
-Column Interpreter::reduce(Reducer reducer, std::span<const Expr> axes, Expr term) {
-  const DType type = is_half(term.dtype()) ? f32 : term.dtype();
-  if (axes.empty()) return box_.cast(type, value(term));
-  const Op op = combiner_of(reducer);
+Columns Interpreter::values(std::span<const Expr> expressions) {
+  Columns columns;
+  for (const Expr expression : expressions) columns.push_back(value(expression));
+  return columns;
+}
+
+Columns Interpreter::apply(std::span<const Expr> formula, std::span<const Expr> parameters, const Columns& arguments) {
+  std::vector<Variables::Binding> bindings;
+  for (size_t n = 0; n < arguments.size(); ++n) bindings.emplace_back(variables_, parameters[n], arguments[n]);
+  return values(formula);
+}
+
+Interpreter::Formulas::Formulas(Expr reduction) : reducer(reduction.reducer()) {
+  initial = reducer->initial(reduction.operands().back().dtype());
+  std::array<Exprs, 2> states;
+  for (Exprs& state : states) {
+    for (const Expr part : initial) state.push_back(parameters.emplace_back(ir::variable("state", part.type())));
+  }
+  combine = reducer->combine(states[0], states[1]);
+  finish = reducer->finish(states[0]);
+}
+
+Column Interpreter::reduce(Expr e) {
+  const Formulas& formulas = formulas_.try_emplace(e, e).first->second;
+  const Columns state = reduce(formulas, e.operands().first(e.operands().size() - 1), e.operands().back());
+  return apply({&formulas.finish, 1}, formulas.parameters, state)[0];
+}
+
+Columns Interpreter::reduce(const Formulas& formulas, std::span<const Expr> axes, Expr term) {
+  if (axes.empty()) return values(ir::parts_of(term));
+  const auto combine = [&](Columns a, const Columns& b) {
+    a.insert(a.end(), b.begin(), b.end());
+    return apply(formulas.combine, formulas.parameters, a);
+  };
+  const std::optional<Op> op = formulas.reducer->operation;
   const Range range = range_of(axes[0]);
+  const Columns initial = values(formulas.initial);
+  const DType type = initial[0].type;
   const DType total_type = op == Op::Add && type == f32 && range.longest > kLongSum ? f64 : type;
-  const Column identity = identity_of(box_, op, type);
   const int rank = box_.rank();
-  Column total = box_.cast(total_type, identity);
+  Columns total = initial;
+  total[0] = box_.cast(total_type, total[0]);
   for_each_run(axes, range, [&](const Column& inside) {
-    const Column terms = guards_.under(inside, [&] { return reduce(reducer, axes.subspan(1), term); });
-    total =
-        box_.binary(op, total, box_.cast(total_type, box_.collapse(op, box_.select(inside, terms, identity), rank)));
+    Columns terms = guards_.under(inside, [&] { return reduce(formulas, axes.subspan(1), term); });
+    for (size_t n = 0; n < terms.size(); ++n) terms[n] = box_.select(inside, terms[n], initial[n]);
+    if (op) {
+      total[0] = box_.binary(*op, total[0], box_.cast(total_type, box_.collapse(*op, terms[0], rank)));
+    } else {
+      total = combine(total, box_.collapse(combine, terms, rank));
+    }
   });
-  return box_.cast(type, total);
+  total[0] = box_.cast(type, total[0]);
+  return total;
 }
 
-Column Interpreter::find_winner(Reducer reducer, Expr axis, Expr term) {
-  fault_where(box_.binary(Op::Le, value(axis.extent()), value(0)),
-              reducer == Reducer::ArgMax ? "argmax of an empty range" : "argmin of an empty range");
-  const Op op = combiner_of(reducer);
-  const Range range = range_of(axis);
-  const Column identity = identity_of(box_, op, term.dtype());
-  const Column nowhere = value(INT64_MAX);
-  const int rank = box_.rank();
-  // NaN wins, so whatever is NaN equals the best.
-  const auto equals = [&](const Column& candidate, const Column& best) {
-    return box_.binary(Op::Or, box_.binary(Op::Eq, candidate, best), box_.binary(Op::Ne, candidate, candidate));
-  };
-  Column best = identity;
-  Column winner = range.first;
-  for_each_run({&axis, 1}, range, [&](const Column& inside) {
-    const Column terms = box_.select(inside, guards_.under(inside, [&] { return value(term); }), identity);
-    const Column new_best = box_.binary(op, best, box_.collapse(op, terms, rank));
-    const Column first_best = box_.collapse(Op::Min, box_.select(equals(terms, new_best), value(axis), nowhere), rank);
-    winner = box_.select(equals(best, new_best), winner, first_best);
-    best = new_best;
-  });
-  return winner;
-}
-
-std::vector<Column> Interpreter::fold(Expr e) {
+Columns Interpreter::fold(Expr e) {
   const ir::FoldView loop(e);
-  const auto values_of = [&](std::span<const Expr> expressions) {
-    std::vector<Column> columns;
-    for (const Expr expression : expressions) columns.push_back(value(expression));
-    return columns;
-  };
-  std::vector<Column> states = values_of(loop.initial);
+  Columns states = values(loop.initial);
   const Range range = range_of(loop.step);
   Column running = value(ir::truth(true));
   // Where it is not needed, a loop might never be told to stop.
@@ -248,7 +234,7 @@ std::vector<Column> Interpreter::fold(Expr e) {
     running =
         choose(box_.binary(Op::And, running, box_.binary(Op::Lt, steps, range.extent)), loop.proceed, ir::truth(false));
     if (!box_.has(running, true)) break;
-    const std::vector<Column> next = guards_.under(running, [&] { return values_of(loop.next); });
+    const Columns next = guards_.under(running, [&] { return values(loop.next); });
     for (size_t n = 0; n < states.size(); ++n) states[n] = box_.select(running, next[n], states[n]);
   }
   return states;

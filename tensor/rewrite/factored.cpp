@@ -51,7 +51,7 @@ Exprs factors_for(Expr axis, Expr term) {
 
 Expr factored(Expr reduction, const Definition& definition) {
   const Exprs axes(reduction.operands().begin(), reduction.operands().end() - 1);
-  if (reduction.reducer() >= ir::Reducer::ArgMax || !std::ranges::all_of(axes, is_box)) return reduction;
+  if (!std::ranges::all_of(axes, is_box)) return reduction;
   Expr term = ir::simplify(through_views(reduction.operands().back(), definition));
   Exprs parts;
   for (const Expr axis : axes) {

@@ -27,8 +27,7 @@ Candidate flattened(Expr reduction, bool is_guarded) {
     const std::span<const Expr> operands = candidate.term.operands();
     candidate.axes.insert(candidate.axes.end(), operands.begin(), operands.end() - 1);
     candidate.term = operands.back();
-  } while (candidate.term.is(Op::Reduce) && candidate.term.reducer() == reduction.reducer() &&
-           reduction.reducer() < ir::Reducer::ArgMax);
+  } while (candidate.term.is(Op::Reduce) && candidate.term.reducer() == reduction.reducer());
   return candidate;
 }
 

@@ -13,6 +13,7 @@ inline constexpr int kMaxChained = 12;
 
 struct Accumulator {
   ir::Reducer reducer;
+  /// A `Tuple` if the reducer's state has several parts.
   ir::Expr term;
   /// The variable that stands for its result in `Body::results`.
   ir::Expr total;

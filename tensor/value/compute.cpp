@@ -57,21 +57,25 @@ Expr tabulate(const Exprs& axes, Expr term) {
   return ir::read(close_over(shifted.axes, shifted.body)[0], {axes.back() - axes.back().first()});
 }
 
+bool takes_truths(Reducer reducer) { return reducer == Reducer::Any || reducer == Reducer::All; }
+bool takes_numbers(Reducer reducer) { return reducer == Reducer::Sum || reducer == Reducer::Prod; }
+
 Expr reduction(Reducer reducer, const Exprs& axes, Expr term) {
   if (axes.size() > 1 && reads_tensor_under(term, axes)) {
     return reduction(reducer, {axes[0]}, reduction(reducer, {axes.begin() + 1, axes.end()}, term));
   }
   const Rebound own = rebind(axes, {tabulate(axes, term)}, false);
-  return ir::reduce(reducer, own.axes, own.body[0]);
+  const bool finds_position = reducer == Reducer::ArgMax || reducer == Reducer::ArgMin;
+  return ir::reduce(reducer, own.axes, finds_position ? ir::tuple({own.body[0], own.axes[0]}) : own.body[0]);
 }
 
 Value reduce_over(Reducer reducer, Value over, Value term) {
   const Exprs axes = to_axes(over);
   term = scalar_element(fmt::format("the term of {}", name_of(reducer)), term);
   const DType type = to_expr(term).dtype();
-  const bool is_logical = reducer == Reducer::Any || reducer == Reducer::All;
+  const bool is_logical = takes_truths(reducer);
   if (is_logical && type != boolean) fail("{} needs a bool term, not {}", name_of(reducer), name_of(term.dtype()));
-  if (type == boolean && (reducer == Reducer::Sum || reducer == Reducer::Prod)) {
+  if (type == boolean && takes_numbers(reducer)) {
     Error error(fmt::format("{} needs numbers, not bool", name_of(reducer)));
     error.help.emplace_back("convert the term first, as in i32(x)");
     throw error;
@@ -95,7 +99,7 @@ std::optional<Reducer> combiner_named(Value combine, DType type) {
   if (combine.is_none()) return std::nullopt;
   for (const Reducer reducer : {Reducer::Sum, Reducer::Prod, Reducer::Max, Reducer::Min, Reducer::Any, Reducer::All}) {
     if (combine.text() != name_of(reducer)) continue;
-    if (reducer >= Reducer::Any ? type != boolean : type == boolean && reducer <= Reducer::Prod) {
+    if (type == boolean ? takes_numbers(reducer) : takes_truths(reducer)) {
       fail("scatter cannot combine {} with {}", name_of(type), name_of(reducer));
     }
     return reducer;

@@ -85,10 +85,11 @@ TEST_CASE("lanes are combined and shuffled") {
   Kernel kernel;
   const Expr x = load(kernel.input("x", i64, {8}), ir::ramp(0, 1, 8));
   const Expr y = kernel.output("y", i64, {8});
-  using enum ir::Reducer;
+  using ir::Reducer;
   const Expr big = lt(ir::broadcast(6, 8), x);
-  const Array got = kernel.compile({store(y, 0, across(Sum, x)), store(y, 1, across(Max, x)),
-                                    store(y, 2, cast(i64, across(Any, big))), store(y, 3, cast(i64, across(All, big))),
+  const Array got = kernel.compile({store(y, 0, across(Reducer::Sum, x)), store(y, 1, across(Reducer::Max, x)),
+                                    store(y, 2, cast(i64, across(Reducer::Any, big))),
+                                    store(y, 3, cast(i64, across(Reducer::All, big))),
                                     store(y, ir::ramp(4, 1, 4), ir::shuffle({x, -x, x + x}, {23, 9, 0, 16}))})(
       {array_of<int64_t>(i64, {3, 1, 4, 1, 5, 9, 2, 6})})[0];
   CHECK(items_of<int64_t>(got) == Integers{31, 9, 1, 0, 12, -1, 3, 6});

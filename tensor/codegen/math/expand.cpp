@@ -5,7 +5,7 @@
 #include "tensor/codegen/math/halves.h"
 #include "tensor/codegen/math/narrow.h"
 #include "tensor/codegen/math/tools.h"
-#include "tensor/ir/fail.h"
+#include "tensor/ir/reducer.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -57,20 +57,14 @@ Expr expand_float(Expr e, const Machine& machine) {
   }
 }
 
-Op operation_of(Reducer reducer) {
-  ensure(reducer <= Reducer::Min, "lanes are combined by an operation on two values");
-  if (reducer == Reducer::Sum) return Op::Add;
-  if (reducer == Reducer::Prod) return Op::Mul;
-  return reducer == Reducer::Max ? Op::Max : Op::Min;
-}
-
 /// Folds the upper half of the lanes onto the lower until one is left.
-Expr combine_lanes(Op op, Expr vector) {
+Expr combine_lanes(Reducer reducer, Expr vector) {
   const int lanes = vector.lanes();
   if (lanes == 1) return vector;
   const int half = lanes / 2;
-  const Expr combined = combine_lanes(op, ir::binary(op, lanes_of({vector}, 0, half), lanes_of({vector}, half, half)));
-  return lanes % 2 == 0 ? combined : ir::binary(op, combined, lanes_of({vector}, lanes - 1, 1));
+  const Expr combined =
+      combine_lanes(reducer, combine(reducer, lanes_of({vector}, 0, half), lanes_of({vector}, half, half)));
+  return lanes % 2 == 0 ? combined : combine(reducer, combined, lanes_of({vector}, lanes - 1, 1));
 }
 
 }  // namespace
@@ -80,7 +74,7 @@ Expr expand(Expr e, const Machine& machine) {
   if (const Expr plain = expand_halves(e, machine)) return plain;
   if (const Expr narrow = narrow_indices(e, machine)) return narrow;
   if (e.is(Op::Across) && e.reducer() != Reducer::Any && e.reducer() != Reducer::All) {
-    return combine_lanes(operation_of(e.reducer()), e[0]);
+    return combine_lanes(e.reducer(), e[0]);
   }
   if (e.is(Op::Extent)) return min(max(e[0], ir::integer(e.type(), 0)), ir::integer(e.type(), ir::kMaxExtent));
   return is_float(e.dtype()) ? expand_float(e, machine) : Expr();
