@@ -21,10 +21,18 @@ std::vector<schedule::LoopId> occupied_loops(const schedule::Schedule& schedule,
   return loops;
 }
 
+/// Whether the loop over `axis` runs whole and in order, just around a tile that holds all of the reduction.
+bool steps_around_tile(const schedule::Nest& nest, schedule::LoopId axis, const LoopSpace& space) {
+  if (nest.position(axis) < 0 || nest.loops[axis].kind != ir::LoopKind::Serial) return false;
+  return space.level_of(axis) + 1 == space.tile() &&
+         std::none_of(space.levels().begin(), space.levels().begin() + space.tile(), std::mem_fn(&Level::reduces));
+}
+
 /// Everything inside a level; inside -1 is the whole nest.
 Stmt build_inside(NestState& nest, Tile& tile, int level) {
   Stmts body = attach_guests(nest, level);
   std::ranges::copy(fill_packs(nest, level), std::back_inserter(body));
+  if (tile.is_running() && level + 2 == nest.space.tile()) std::ranges::copy(tile.start(), std::back_inserter(body));
   const bool holds_tile = level + 1 == nest.space.tile();
   const Stmt inner = holds_tile ? build_tiles(nest, tile) : nest.loop(level + 1, build_inside(nest, tile, level + 1));
   std::ranges::copy(prefetches_at(nest, level, tile.values()), std::back_inserter(body));
@@ -61,15 +69,21 @@ Stmt build_nest(DefContext& context, const schedule::StageNode& stage, std::vect
     return std::ranges::count(stage.packs, tensor, &schedule::Staging::tensor) > 0 &&
            !holds(context.schedule.expand(ir::read(tensor, ir::axes_over(tensor->shape))), ir::kChecks);
   };
-  const schedule::Body body =
+  schedule::Body body =
       stage.body->mapped([&](Expr e) { return context.hoist_extents(context.schedule.expand(e, is_packed)); });
   spans.resize(body.axes.size());
-  LoopSpace space(stage.nest, body, spans, occupied_loops(context.schedule, stage), context.module.target().lanes(4),
-                  depth);
-  NestState nest{context, stage, body, std::move(spans), std::move(space), facts};
+  const auto space_of = [&](const schedule::Body& own) {
+    return LoopSpace(stage.nest, own, spans, occupied_loops(context.schedule, stage), context.module.target().lanes(4),
+                     depth);
+  };
+  const std::optional<int> step = body.running_axis();
+  const bool is_running =
+      step && !spans[*step].bound && steps_around_tile(stage.nest, *step, space_of(body.increments()));
+  if (is_running) body = body.increments();
+  NestState nest{context, stage, body, spans, space_of(body), facts};
   pack_constants(nest);
 
-  Tile tile(nest);
+  Tile tile(nest, is_running);
   Stmts statements = tile.prologue();
   statements.push_back(build_inside(nest, tile, -1));
   statements.push_back(tile.epilogue());

@@ -32,7 +32,7 @@ Stmt build_tiles(NestState& nest, Tile& tile) {
   const std::vector<Level>& levels = nest.space.levels();
   const bool has_loop =
       !std::all_of(levels.begin() + nest.space.tile(), levels.end(), std::mem_fn(&Level::is_expanded));
-  const std::optional<LoopSpace::Tail> tail = has_loop ? nest.space.open_tail() : std::nullopt;
+  const std::optional<LoopSpace::Tail> tail = has_loop && !tile.is_running() ? nest.space.open_tail() : std::nullopt;
   if (!tail) return tile.build();
 
   const Level& rows = levels[tail->level];

@@ -1,6 +1,7 @@
 #include "tensor/lower/tile.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
@@ -62,15 +63,31 @@ Exprs with_totals(const schedule::Body& body, Exprs results, const std::vector<E
   return results;
 }
 
-Expr sum_in_pairs(ir::Reducer reducer, std::span<const Expr> parts) {
-  if (parts.size() == 1) return parts[0];
-  const Expr first = sum_in_pairs(reducer, parts.first(parts.size() / 2));
-  return ir::combine(reducer, first, sum_in_pairs(reducer, parts.subspan(parts.size() / 2)));
+Exprs merge_in_pairs(ir::Reducer reducer, std::span<const Exprs> states) {
+  if (states.size() == 1) return states[0];
+  const Exprs first = merge_in_pairs(reducer, states.first(states.size() / 2));
+  return reducer->combine(first, merge_in_pairs(reducer, states.subspan(states.size() / 2)));
+}
+
+/// Merges the upper half of the lanes into the lower, until one is left.
+Exprs merge_lanes(ir::Reducer reducer, const Exprs& state) {
+  if (reducer->operation) return {ir::across(reducer, state[0])};
+  const int half = state[0].lanes() / 2;
+  if (half == 0) return state;
+  const auto lanes_from = [&](int first) {
+    std::vector<int> picks(half);
+    std::iota(picks.begin(), picks.end(), first);
+    Exprs parts;
+    for (const Expr part : state) parts.push_back(ir::shuffle({part}, picks));
+    return parts;
+  };
+  const Exprs lower = lanes_from(0);
+  return merge_lanes(reducer, reducer->combine(lower, lanes_from(half)));
 }
 
 }  // namespace
 
-Tile::Tile(NestState& nest) : nest_(nest) {
+Tile::Tile(NestState& nest, bool is_running) : nest_(nest), is_running_(is_running) {
   for (int level = 0; level < nest.space.size(); ++level) {
     const Level& loop = nest.space.levels()[level];
     if (level >= nest.space.tile()) {
@@ -153,6 +170,16 @@ std::vector<int> Tile::levels_with_own_accumulators() const {
   return own;
 }
 
+Stmts Tile::start() {
+  kept_.clear();
+  std::ranges::merge(outputs_, levels_with_own_accumulators(), std::back_inserter(kept_));
+  cells_ = make_buffers("acc");
+  Stmts statements;
+  allocate_registers(statements, cells_, ir::product(ir::extents_of(indices_of(kept_))));
+  statements.push_back(wrap(kept_, clear(nest_.body.accumulators, cells_, linear_index(indices_of(kept_)))));
+  return statements;
+}
+
 Stmt Tile::build() {
   if (nest_.body.accumulators.empty()) {
     ExpressionLowering lower = nest_.lowering_inside(nest_.space.size());
@@ -163,20 +190,14 @@ Stmt Tile::build() {
   }
 
   const std::vector<int> own = levels_with_own_accumulators();
-  std::vector<int> kept;
-  std::ranges::merge(outputs_, own, std::back_inserter(kept));
-  const Buffers cells = make_buffers("acc");
-  const Expr index = linear_index(indices_of(kept));
-  Stmts statements;
-  allocate_registers(statements, cells, ir::product(ir::extents_of(indices_of(kept))));
-  statements.push_back(wrap(kept, clear(nest_.body.accumulators, cells, index)));
+  Stmts statements = is_running_ ? Stmts() : start();
   statements.push_back(prefetch_partials());
-  statements.push_back(accumulate(cells, index));
+  statements.push_back(accumulate(cells_, linear_index(indices_of(kept_))));
 
-  const Buffers totals = own.empty() ? cells : make_buffers("total");
+  const Buffers totals = own.empty() ? cells_ : make_buffers("total");
   if (!own.empty()) {
     allocate_registers(statements, totals, ir::product(ir::extents_of(indices_of(outputs_))));
-    statements.push_back(collapse(cells, kept, own, totals));
+    statements.push_back(collapse(cells_, kept_, own, totals));
   }
   statements.push_back(conclude(totals, linear_index(indices_of(outputs_))));
   return ir::block(statements);
@@ -203,6 +224,10 @@ Stmt Tile::accumulate(const Buffers& cells, Expr index) {
   const Need outer = Need{.is_speculative = nest_.body.is_guarded}.narrowed(space.element_guard());
   const Expr live = lower(space.term_guard(), {outer.where, true});
   const Need need = outer.narrowed(live);
+  // Merging a tuple into the empty state may be real work, which the simplifier cannot take out.
+  const bool has_one_term =
+      !is_running_ && std::none_of(space.levels().begin() + space.tile(), space.levels().end(),
+                                   [](const Level& level) { return level.reduces && level.bound() != 1; });
   Stmts updates;
   for (size_t i = 0; i < cells.size(); ++i) {
     const Accumulator& accumulator = nest_.body.accumulators[i];
@@ -210,7 +235,7 @@ Stmt Tile::accumulate(const Buffers& cells, Expr index) {
     for (const Expr part : ir::parts_of(space.at_point(accumulator.term)))
       term.push_back(values_.emplace_back(lower(part, need)));
     const Exprs before = load_state(cells[i], index);
-    Exprs after = accumulator.reducer->combine(before, term);
+    Exprs after = has_one_term && term.size() > 1 ? term : accumulator.reducer->combine(before, term);
     for (size_t part = 0; part < after.size(); ++part) after[part] = select(live, after[part], before[part]);
     store_state(updates, cells[i], index, after);
   }
@@ -244,20 +269,10 @@ Stmt Tile::collapse(const Buffers& cells, const std::vector<int>& kept, const st
   Stmts statements;
   for (size_t i = 0; i < cells.size(); ++i) {
     const ir::Reducer reducer = accumulators[i].reducer;
-    if (reducer->operation) {
-      Exprs parts;
-      for (const Expr place : places)
-        parts.push_back(ir::load(cells[i][0], has_lanes ? ir::ramp(place, 1, lanes) : place));
-      store_state(statements, totals[i], to, {ir::across(reducer, sum_in_pairs(reducer, parts))});
-      continue;
-    }
-    store_state(statements, totals[i], to, empty_state(accumulators[i]));
-    for (const Expr place : places) {
-      for (int lane = 0; lane < lanes; ++lane) {
-        store_state(statements, totals[i], to,
-                    reducer->combine(load_state(totals[i], to), load_state(cells[i], place + lane)));
-      }
-    }
+    std::vector<Exprs> states;
+    for (const Expr place : places)
+      states.push_back(load_state(cells[i], has_lanes ? ir::ramp(place, 1, lanes) : place));
+    store_state(statements, totals[i], to, merge_lanes(reducer, merge_in_pairs(reducer, states)));
   }
   return wrap(outputs_, ir::block(statements));
 }

@@ -14,14 +14,19 @@ namespace tdsl::lowering {
 ///
 /// Vectorized reduction loops, and unrolled ones where the tile is small, give each step accumulators of its own,
 /// which are merged after the loops. Parallel ones give each step partial results of its own, merged after the nest.
+///
+/// A *running* tile keeps its accumulators from one step of the loop around it to the next.
 class Tile {
  public:
-  explicit Tile(NestState& nest);
+  Tile(NestState& nest, bool is_running);
   /// For a nest that covers some steps of the tile of `whole`, and shares its partial results.
-  Tile(NestState& part, const Tile& whole) : Tile(part) { partials_ = whole.partials_; }
+  Tile(NestState& part, const Tile& whole) : Tile(part, false) { partials_ = whole.partials_; }
 
   /// Allocations, before the nest.
   ir::Stmts prologue();
+  bool is_running() const { return is_running_; }
+  /// Makes empty accumulators. `build` does so itself, unless the tile is running.
+  ir::Stmts start();
   ir::Stmt build();
   /// After the nest; may be null.
   ir::Stmt epilogue();
@@ -48,11 +53,15 @@ class Tile {
   ir::Stmt store_results(ExpressionLowering& lower, const ir::Exprs& indices, const ir::Exprs& results, ir::Expr guard);
 
   NestState& nest_;
+  bool is_running_;
   /// The tile's levels that are not reductions.
   std::vector<int> outputs_;
   /// The reduction levels outside the tile that run in order, and the variables of those that run at once.
   std::vector<int> carried_;
   ir::Exprs shared_;
+  /// The tile's levels that have accumulators for each step, and those accumulators.
+  std::vector<int> kept_;
+  Buffers cells_;
   Buffers partials_;
   ir::Exprs values_;
 };

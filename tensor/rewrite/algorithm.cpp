@@ -3,6 +3,8 @@
 #include "tdsl/text.h"
 #include "tensor/ir/fail.h"
 #include "tensor/rewrite/algorithms.h"
+#include "tensor/rewrite/flash.h"
+#include "tensor/rewrite/one_pass.h"
 #include "tensor/rewrite/staged.h"
 #include "tensor/rewrite/trimmed.h"
 #include "tensor/rewrite/winograd.h"
@@ -27,10 +29,15 @@ constexpr Algorithm kAlgorithms[] = {
     {"direct", "", false, [](const Definition& d) { return std::optional(d.elements); }},
     {"staged", "a second long reduction, or a costly part that its loops repeat", false, stage_reductions},
     {"factored", "a reduction over a flattened tensor with open extents", false, factor_reductions},
+    {"running", "a scan of sums, products or extremes that is read along its steps", false, reduce_prefixes},
+    {"parted", "a concat of over 128 pieces", false, join_in_parts},
     {"scaled", "a constant factor after a sum of products with constant weights", false, scale_weights},
     {"selected", "a sum of products with a one-hot vector", true, select_term},
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},
     {"paired", "an i32 sum of products of 8 or 16-bit integers", false, pair_products},
+    {"flash", "a sum of products with a softmax that nothing else reads", true, attend_by_blocks},
+    {"online", "a maximum, and a sum of exponentials that it shifts", true, softmax_online},
+    {"welford", "a mean, and a sum of squared deviations from it", true, variance_by_welford},
     {"trimmed", "a float convolution of at most 27 taps, over padding of zeros", true, trim_taps},
     {"winograd", kCorrelation, true, winograd_by_cost},
     {"winograd2", kCorrelation, true, [](const Definition& d) { return winograd(d, 2); }},

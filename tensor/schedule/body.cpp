@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tensor/arith/interval.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 
@@ -68,6 +69,12 @@ Expr term_over(const Candidate& candidate, const Exprs& axes) {
   return ir::simplify(ir::substitute(candidate.term, same));
 }
 
+/// Whether an extent is the least of several, one of which holds none of `contents`.
+bool has_cap(Expr extent, unsigned contents) {
+  return !holds(extent, contents) ||
+         (extent.is(Op::Min) && (has_cap(extent[0], contents) || has_cap(extent[1], contents)));
+}
+
 }  // namespace
 
 Body Body::of(Exprs axes, Exprs elements) {
@@ -88,6 +95,32 @@ Body Body::of(Exprs axes, Exprs elements) {
     totals.emplace(candidate.reduction, body.accumulators.back().total);
   }
   for (Expr& result : body.results) result = ir::replace_values(result, totals);
+  return body;
+}
+
+std::optional<int> Body::running_axis() const {
+  if (reduce_axes.size() != 1 || !holds(reduce_axes[0].extent(), ir::kIndices)) return {};
+  const Expr k = reduce_axes[0];
+  const auto step =
+      std::ranges::find_if(axes, [&](Expr axis) { return ir::simplify(k.extent() - axis).is(Op::Constant); });
+  if (step == axes.end() || !ir::range_of(k.extent()).exact || depends_on(k.first(), *step)) return {};
+  const auto is_fixed = [&](const Accumulator& accumulator) {
+    return !depends_on(ir::substitute(accumulator.term, {k}, {ir::variable("k", i64)}), *step);
+  };
+  return std::ranges::all_of(accumulators, is_fixed) ? std::optional(static_cast<int>(step - axes.begin()))
+                                                     : std::nullopt;
+}
+
+Body Body::increments() const {
+  const Expr k = reduce_axes[0];
+  const Expr step = axes[running_axis().value_or(0)];
+  const bool starts_late = ir::simplify(k.extent() - step).int_value() > 1;
+  const Expr done = starts_late ? select(eq(step, 0), 0, k.extent() - 1) : max(k.extent() - 1, 0);
+  Body body = *this;
+  body.reduce_axes = {
+      ir::index_variable(k.symbol()->name, ir::simplify(k.first() + done), ir::simplify(k.extent() - done))};
+  for (Accumulator& accumulator : body.accumulators)
+    accumulator.term = ir::simplify(ir::substitute(accumulator.term, {k}, body.reduce_axes));
   return body;
 }
 
@@ -113,10 +146,12 @@ Body Body::mapped(FunctionRef<Expr(Expr)> map) const {
   return body;
 }
 
+bool is_cut_short(Expr axis) { return axis.first() == 0 && has_cap(axis.extent(), ir::kIndices | ir::kReads); }
+
 Expr longest_extent(Expr axis, const Exprs& all_axes) {
   const Expr extent = axis.extent();
   if (std::ranges::none_of(all_axes, [&](Expr other) { return ir::depends_on(extent, other); })) return extent;
-  if (holds(extent, ir::kReads | ir::kLoops)) return {};
+  if (!has_cap(extent, ir::kReads | ir::kLoops)) return {};
   ir::Intervals varying;
   for (const Expr other : all_axes) varying.try_emplace(other);
   return ir::interval_of(extent, varying).hi;

@@ -1,6 +1,7 @@
 // A tensor's definition as its loop nest sees it.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "tdsl/function_ref.h"
@@ -32,6 +33,11 @@ struct Body {
 
   static Body of(ir::Exprs axes, ir::Exprs elements);
 
+  /// The position of the output axis whose every step adds one term to the same reduction, as in a running sum.
+  std::optional<int> running_axis() const;
+  /// For such a body: with just the terms that each step adds.
+  Body increments() const;
+
   ir::Exprs all_axes() const;
   /// The terms, then the results.
   ir::Exprs expressions() const;
@@ -39,8 +45,11 @@ struct Body {
   Body mapped(FunctionRef<ir::Expr(ir::Expr)> map) const;
 };
 
+/// Whether an axis would be the same everywhere, but that it may end early, as the last of several blocks does.
+bool is_cut_short(ir::Expr axis);
+
 /// A bound on an axis's extent, at every value of the others. Null if the axis is *ragged*: its extent is read from
-/// data at each point.
+/// data at each point, and it is not just cut short.
 ir::Expr longest_extent(ir::Expr axis, const ir::Exprs& all_axes);
 
 }  // namespace tdsl::schedule

@@ -93,3 +93,12 @@ def test_a_one_hot_product_becomes_a_look_up(tdsl):
     file = program(tdsl, text, w=w)
     assert "y.algorithm(selected)" in schedule_of(tdsl, file)
     check(tdsl, file, {"ids": ids}, (ids[:, None] == np.arange(50)) @ w, tolerance=0)
+
+
+def test_a_concat_of_hundreds_is_joined_in_parts(tdsl):
+    pieces = ", ".join(f"x[{n * 7 % 300}:{n * 7 % 300 + 1 + n % 3}]" for n in range(300))
+    file, x = program(tdsl, f"def main(x: f32[302, 8]) -> y {{ y = concat([{pieces}], axis=0) }}"), noise(302, 8)
+    assert "y.algorithm(parted)" in schedule_of(tdsl, file)
+    assert "?" not in tdsl("emit", file, "--as", "ir", "--direct", *AVX2, "--threads", 1).stdout
+    wanted = np.concatenate([x[n * 7 % 300 :][: 1 + n % 3] for n in range(300)])
+    np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify")["y"], wanted)

@@ -1,5 +1,7 @@
 // Which stages get another definition.
 #include "tensor/rewrite/contraction.h"
+#include "tensor/rewrite/flash.h"
+#include "tensor/rewrite/one_pass.h"
 #include "tensor/rewrite/trimmed.h"
 #include "tensor/rewrite/winograd.h"
 #include "tensor/schedule/auto/steps.h"
@@ -9,6 +11,13 @@ namespace {
 
 /// Another way to convolve must be expected to save this much, for what it adds is hard to cost.
 constexpr double kDirectShare = 0.85;
+/// Attention goes by blocks from so many keys on, or from fewer if some blocks are hidden.
+constexpr double kManyKeys = 768;
+constexpr double kManyMaskedKeys = 384;
+constexpr double kManyQueries = 16;
+/// Statistics are taken in one pass over rows of so many times the second cache. Welford's updates divide.
+constexpr double kLongSoftmax = 4;
+constexpr double kLongVariance = 16;
 
 class AlgorithmChooser {
  public:
@@ -19,11 +28,18 @@ class AlgorithmChooser {
   }
 
   void run() {
-    for (StageNode* stage : free_stages()) try_apply(*stage, "staged");
+    for (const std::string_view name : {"staged", "running", "parted"}) {
+      for (StageNode* stage : free_stages()) try_apply(*stage, name);
+    }
     for (StageNode* stage : free_stages()) {
       if (has_reduction(*stage) && !survey_.schedule.def().dimensions.empty()) try_apply(*stage, "factored");
       if (!strict_) try_apply(*stage, "selected");
       try_apply(*stage, "scaled");
+    }
+    // Consumers first, so that a softmax goes to the attention that uses it.
+    const Stages stages = strict_ ? Stages() : free_stages();
+    for (size_t i = stages.size(); i-- > 0;) {
+      if (stages[i]->is_live()) choose_passes(*stages[i]);
     }
     for (StageNode* stage : free_stages()) {
       if (!has_reduction(*stage)) continue;
@@ -59,6 +75,21 @@ class AlgorithmChooser {
     if (!stage.is_live() || !rewrite::algorithm_named(name).apply(definition_of(survey_.schedule, stage))) return false;
     survey_.schedule.apply({Verb::Algorithm, stage.name, {}, {}, std::string(name)});
     return true;
+  }
+
+  void choose_passes(const StageNode& stage) {
+    const rewrite::Definition definition = definition_of(survey_.schedule, stage);
+    const auto reaches = [&](ir::Expr size, double least) { return size && survey_.estimate.value(size) >= least; };
+    const auto cache = static_cast<double>(survey_.target.l2_bytes);
+    if (const std::optional<rewrite::AttentionSize> size = rewrite::attention_size(definition)) {
+      const bool pays = size->skips ? reaches(size->keys, kManyMaskedKeys)
+                                    : reaches(size->keys, kManyKeys) && reaches(size->queries, kManyQueries);
+      if (pays) try_apply(stage, "flash");
+    } else if (reaches(rewrite::softmax_row_bytes(definition), kLongSoftmax * cache)) {
+      try_apply(stage, "online");
+    } else if (reaches(rewrite::variance_row_bytes(definition), kLongVariance * cache)) {
+      try_apply(stage, "welford");
+    }
   }
 
   void choose_convolution(const StageNode& stage) {

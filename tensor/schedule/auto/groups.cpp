@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "tensor/arith/graph_map.h"
+#include "tensor/rewrite/flash.h"
 #include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/steps.h"
 #include "tensor/schedule/scopes.h"
@@ -28,6 +30,8 @@ constexpr double kCyclesPerHeldByte = 0.3;
 constexpr double kMostRepeats = 1.9;
 constexpr double kLongExtent = 400;
 constexpr double kRisk = 8;
+/// The queries that meet a block of keys together. Their scores stay in the second cache.
+constexpr double kQueries = 128;
 
 using Box = std::vector<Bounds>;
 
@@ -196,8 +200,9 @@ class Grouper {
   /// Widens the boxes of what `stage` reads while its axes keep to `own`.
   void add_reads(const StageNode& stage, const Box& own, std::map<double, std::pair<const StageNode*, Box>>& boxes) {
     const Outline& outline = survey_.outline(stage);
+    const ir::Exprs axes = outline.body.all_axes();
     BoundsMap known;
-    for (size_t axis = 0; axis < own.size(); ++axis) known[outline.body.axes[axis]] = own[axis];
+    for (size_t axis = 0; axis < own.size(); ++axis) known[axes[axis]] = own[axis];
     for (const Expr read : outline.reads) {
       const StageNode& source = survey_.schedule.stage_of(read.tensor());
       if (source.results().size() > 1 && !source.has_loops()) continue;
@@ -241,6 +246,13 @@ class Grouper {
     return 0;
   }
 
+  bool is_only_read_inside(const StageNode& stage, const Group& group) {
+    return std::ranges::all_of(survey_.readers(stage), [&](const StageNode* reader) {
+      return reader == group.host ||
+             std::ranges::count(group.guests, reader, [](const auto& g) { return g.first; }) > 0;
+    });
+  }
+
   /// Tries one piece with the first guest, the first two, and so on.
   void try_piece(StageNode& host, const Stages& guests, const Part& piece, std::vector<Candidate>& best) {
     const Sketch& sketch = sketch_of(host);
@@ -266,10 +278,7 @@ class Grouper {
     double moved_bytes = 0;
     for (StageNode* guest : guests) {
       const auto found = boxes.find(guest->rank);
-      const auto is_inside = [&](const StageNode* reader) {
-        return reader == &host || std::ranges::count(group.guests, reader, [](const auto& g) { return g.first; }) > 0;
-      };
-      if (found == boxes.end() || !std::ranges::all_of(survey_.readers(*guest), is_inside)) continue;
+      if (found == boxes.end() || !is_only_read_inside(*guest, group)) continue;
       const Box box = found->second.second;
       const auto [part, share] = part_of(*guest, box);
       // One that most pieces need all over again stays outside, and others may still come in.
@@ -315,8 +324,42 @@ class Grouper {
     }
   }
 
+  /// For a host that merges blocks of keys: a tile of queries and one block at a time, with all that is made for it.
+  /// This is no matter of cost, since it is what skips hidden blocks and keeps memory linear.
+  std::optional<Group> group_by_blocks(StageNode& host) {
+    const Body& body = survey_.outline(host).body;
+    const Expr term = body.accumulators.size() == 1 ? body.accumulators[0].term : Expr();
+    const Expr query = term ? rewrite::query_of(body.accumulators[0].reducer, term) : Expr();
+    if (!query || !survey_.parts_of(host).empty()) return {};
+    for (const ir::Tensor tensor : ir::tensors_read(survey_.schedule.body_of(host).reduce_axes[0].extent()))
+      keep_whole(survey_.schedule.stage_of(tensor));
+    Group group{.host = &host, .cuts_terms = true};
+    BoundsMap first;
+    double pieces = survey_.estimate.value(term[0].tensor()->shape.back());
+    for (const SketchLoop& loop : sketch_of(host).loops) {
+      const bool is_column = !loop.reduces && !depends_on(term[0], loop.index);
+      group.piece.push_back(is_column ? loop.extent : loop.index == query ? std::min(kQueries, loop.extent) : 1);
+      first[loop.index] = {0, group.piece.back() - 1};
+      if (!loop.reduces) pieces *= std::ceil(loop.extent / group.piece.back());
+    }
+    Box own;
+    for (const Expr axis : body.all_axes()) own.push_back(survey_.estimate.bounds(axis, first));
+    std::map<double, std::pair<const StageNode*, Box>> boxes;
+    add_reads(host, own, boxes);
+    for (StageNode* guest : possible_guests(host)) {
+      if (!boxes.contains(guest->rank) || !is_only_read_inside(*guest, group)) continue;
+      const Box box = boxes.at(guest->rank).second;
+      const auto [part, share] = part_of(*guest, box);
+      if (share * pieces > kMostRepeats || cycles_of(*guest, part, false) == HUGE_VAL) continue;
+      add_reads(*guest, box, boxes);
+      group.guests.emplace_back(guest, part);
+    }
+    return group.guests.empty() ? Group{&host} : group;
+  }
+
   /// Best first.
   std::vector<Candidate> options_for(StageNode& host) {
+    if (const std::optional<Group> group = group_by_blocks(host)) return {{HUGE_VAL, *group}};
     const Stages guests = is_regular(host) && survey_.parts_of(host).empty() ? possible_guests(host) : Stages();
     const auto is_large = [&](const StageNode* guest) {
       return bytes_of(*guest) > static_cast<double>(survey_.target.l1_bytes);

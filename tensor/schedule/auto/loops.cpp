@@ -52,6 +52,10 @@ class LoopDirector {
 
     cut_tile();
     order_ = order_loops(survey_, writer_, {sketch_, tiling_, rests_, terms_, threads});
+    // A running reduction is only carried along a loop that is serial, and innermost.
+    running_ = stage_.body->running_axis().value_or(kNoLoop);
+    if (const auto step = std::ranges::find(order_.outer, running_, &Run::id); step != order_.outer.end())
+      std::rotate(step, step + 1, order_.outer.end());
     write_order();
     if (is_shared) share_out();
     write_stagings();
@@ -125,7 +129,7 @@ class LoopDirector {
     for (size_t i = 0; i < most && balance(tasks, survey_.target.threads) < kGoodBalance; ++i) {
       const Run& run = order_.outer[i];
       const bool is_past_pack = !tiling_.packed.empty() && i > 0 && order_.outer[i - 1].id == order_.pack_at;
-      if (is_past_pack || (stage_.nest.loops[run.id].reduces && order_.shared_terms == 0)) return;
+      if (is_past_pack || run.id == running_ || (stage_.nest.loops[run.id].reduces && order_.shared_terms == 0)) return;
       if (run.is_known && run.count == 1) continue;
       writer_.direct(Verb::Parallel, {run.id});
       // Of an open extent, only a long one is relied on.
@@ -171,6 +175,7 @@ class LoopDirector {
   LoopOrder order_;
   std::vector<LoopId> unrolled_;
   LoopId lane_ = kNoLoop;
+  LoopId running_ = kNoLoop;
 };
 
 }  // namespace
@@ -178,6 +183,7 @@ class LoopDirector {
 void direct_loops(Survey& survey, const Group& group) {
   Sketch sketch(survey, *group.host);
   sketch.cut(group.piece);
+  if (group.cuts_terms) sketch.cut_terms();
   const double pieces = count_of(sketch.outer);
   LoopDirector host(survey, *group.host, std::move(sketch));
   std::vector<LoopDirector> guests;

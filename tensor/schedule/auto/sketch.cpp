@@ -8,6 +8,7 @@
 
 #include "tensor/arith/polynomial.h"
 #include "tensor/arith/simplify.h"
+#include "tensor/ir/reducer.h"
 #include "tensor/rewrite/paired.h"
 
 namespace tdsl::schedule {
@@ -66,12 +67,15 @@ class Sketcher {
     const Exprs axes = body_.all_axes();
     for (size_t i = 0; i < axes.size(); ++i) {
       add_loop(sketch_.nest.add_axis(axes[i].symbol()->name, i >= body_.axes.size()), axes[i], i);
+      if (is_cut_short(axes[i])) continue;
       for (size_t other = 0; other < i; ++other) {
         if (depends_on(axes[i], axes[other])) sketch_.loops[i].is_entangled = sketch_.loops[other].is_entangled = true;
       }
       sketch_.loops[i].is_entangled |= holds(axes[i].extent(), ir::kReads) && i >= body_.axes.size();
     }
-    sketch_.accumulators = static_cast<int>(body_.accumulators.size());
+    if (body_.running_axis()) sketch_.loops.back().extent = 1;
+    for (const Accumulator& accumulator : body_.accumulators)
+      sketch_.accumulators += static_cast<int>(ir::parts_of(accumulator.term).size());
   }
 
   void add_access(Access access, Expr offset) {
@@ -330,15 +334,26 @@ void Sketch::cut(const Part& piece) {
   }
 }
 
+void Sketch::cut_terms() {
+  for (SketchLoop& loop : loops) {
+    if (!loop.reduces) continue;
+    outer.push_back(
+        {std::exchange(loop.id, kNoLoop), std::exchange(loop.extent, 1), std::exchange(loop.is_known, true)});
+    loop.is_whole = false;
+  }
+}
+
 bool Sketch::narrow(const Part& part) {
   for (size_t axis = 0; axis < part.size(); ++axis) {
     if (part[axis] == 0) continue;
-    const auto loop = std::ranges::find(loops, static_cast<LoopId>(axis), &SketchLoop::id);
-    if (loop == loops.end() || loop->is_switch) return false;
-    loop->extent = part[axis];
-    loop->is_known = true;
-    loop->is_batch = false;
-    loop->is_whole = false;
+    for (SketchLoop& loop : loops) {
+      if ((nest.loops[loop.id].axes >> axis & 1) == 0) continue;
+      if (loop.is_switch || (std::cmp_not_equal(loop.id, axis) && part[axis] > 1)) return false;
+      loop.extent = part[axis];
+      loop.is_known = true;
+      loop.is_batch = false;
+      loop.is_whole = false;
+    }
   }
   return true;
 }

@@ -108,7 +108,10 @@ struct Sketch {
 
   /// For a host: keeps so much of each loop, and moves the rest to `outer`.
   void cut(const Part& piece);
-  /// For a guest: so much of each axis is computed. False if an axis that was split would be cut.
+  /// For a host: moves its reduction loops to `outer` too.
+  void cut_terms();
+  /// For a guest: so much of each axis is computed. False if an axis that was split would be cut to
+  /// more than one step.
   bool narrow(const Part& part);
   /// Fuses the loops that every access walks as one.
   void merge();

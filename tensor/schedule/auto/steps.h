@@ -12,6 +12,8 @@ struct Group {
   Part piece = {};
   /// Consumers first.
   std::vector<std::pair<StageNode*, Part>> guests = {};
+  /// A piece takes one term of the host's reduction.
+  bool cuts_terms = false;
 };
 
 void choose_algorithms(Survey& survey, bool strict);
