@@ -57,6 +57,25 @@ int position_of(int64_t axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
+Term widened(Builder& builder, const Term& x) { return is_tensor(x) && is_half(x.dtype()) ? builder.cast(f32, x) : x; }
+
+Terms narrowed(Builder& builder, Terms results, DType type) {
+  for (Term& result : results) {
+    if (is_half(type) && is_tensor(result) && result.dtype() == f32) result = builder.cast(type, result);
+  }
+  return results;
+}
+
+Term reshape_copying_zeros(Builder& builder, const Term& x, Terms extents) {
+  bool may_be_zero = false;
+  for (int a = 0; a < std::min<int64_t>(x.rank(), std::ssize(extents)); ++a) {
+    if (extents[a].value().as_int() == 0) extents[a] = x.extent(a);
+    const Value extent = cast(i64, extents[a].value());
+    may_be_zero = may_be_zero || !(provably(extent != 0) || provably(extent == x.value().extent(a)));
+  }
+  return builder.call("reshape", {x, extents}, {{"copy_zeros", may_be_zero}});
+}
+
 Options with(Options options, const Options& more) {
   options.insert(options.end(), more.begin(), more.end());
   return options;

@@ -28,6 +28,13 @@ std::optional<Ints> known_ints(const Term& list);
 /// An axis that may count from the end, as a position in 0..rank.
 int position_of(int64_t axis, int rank);
 
+/// Half floats as `f32`, in which a mapper of several steps works. Anything else is left as it is.
+Term widened(Builder& builder, const Term& x);
+/// The results of such a mapper, rounded once to `type` if that is a half float.
+Terms narrowed(Builder& builder, Terms results, DType type);
+/// A reshape in which a 0, even one that only the call knows, keeps the extent of `x`.
+Term reshape_copying_zeros(Builder& builder, const Term& x, Terms extents);
+
 Options with(Options options, const Options& more);
 /// The operator under its name for two spatial axes, if `x` has two.
 std::string by_rank(const char* name, const Term& x);

@@ -15,7 +15,10 @@ Term Node::optional(size_t input) {
     refuse("its input '{}' has elements of under 8 bits, which only Cast and DequantizeLinear read",
            node_.inputs[input]);
   }
-  return widened(input);
+  if (!widens_) return carried(input);
+  const auto [entry, is_new] = wide_inputs_.try_emplace(input);
+  if (is_new) entry->second = widened(builder(), carried(input));
+  return entry->second;
 }
 
 Term Node::plain(size_t input) {
@@ -23,7 +26,7 @@ Term Node::plain(size_t input) {
   return is_literal(input) ? scope_[node_.inputs[input]].literal : term;
 }
 
-Term Node::widened(size_t input) {
+Term Node::carried(size_t input) {
   if (!has(input)) return {};
   read_inputs_[input] = true;
   return scope_[node_.inputs[input]].term;
@@ -74,6 +77,15 @@ void Node::check_all_read() const {
   for (size_t i = 0; i < input_count(); ++i) {
     if (has(i) && !read_inputs_[i]) refuse("its input {} is not supported in opset {}", i, version());
   }
+}
+
+Mapper in_f32(Mapper mapper) {
+  mapper.map = [map = std::move(mapper.map)](Node& node) {
+    const DType type = node[0].dtype();
+    node.widen_inputs();
+    return narrowed(node.builder(), map(node), type);
+  };
+  return mapper;
 }
 
 const Mapper* find_mapper(std::string_view type) {

@@ -29,7 +29,7 @@ class Node {
   /// Likewise, and as a literal if it is one: for a shape, a list of axes or a bound.
   Term plain(size_t input);
   /// Likewise, for an input whose elements may have under 8 bits. They come as bytes.
-  Term widened(size_t input);
+  Term carried(size_t input);
   /// All from `first` on.
   Terms inputs(size_t first = 0);
   /// The input from the version on in which it took the place of the attribute.
@@ -69,6 +69,8 @@ class Node {
   }
   Term cast(DType type, const Term& term) const { return term.is_none() ? term : builder().cast(type, term); }
 
+  /// From now on, half floats come as `f32`.
+  void widen_inputs() { widens_ = true; }
   void check_all_read() const;
 
  private:
@@ -77,6 +79,8 @@ class Node {
   const GraphNode& node_;
   Scope& scope_;
   std::vector<bool> read_inputs_;
+  bool widens_ = false;
+  std::map<size_t, Term> wide_inputs_;
   std::set<std::string, std::less<>> read_attributes_;
 };
 
@@ -93,6 +97,9 @@ struct Mapper {
   static Terms outputs(const Term& term) { return Terms(1, term); }
 };
 using Mappers = std::vector<Mapper>;
+
+/// For a mapper of several steps. It sees half floats as `f32`, and its results are rounded once.
+Mapper in_f32(Mapper mapper);
 
 /// Null for an operator that is not supported.
 const Mapper* find_mapper(std::string_view type);

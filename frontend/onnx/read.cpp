@@ -13,7 +13,7 @@ namespace {
 namespace pb = google::protobuf;
 using Versions = std::map<std::string, int64_t>;
 
-constexpr int64_t kNewestOpset = 26;
+constexpr int64_t kNewestOpset = 29;
 
 // Fields that are newer than the schema that we are compiled with.
 constexpr int kNodeOverload = 8;
@@ -47,7 +47,12 @@ std::string qualified(const std::string& domain, const std::string& type) {
 
 Versions with_versions(Versions versions, const pb::RepeatedPtrField<::onnx::OperatorSetIdProto>& imports) {
   for (const auto& entry : imports) versions[domain_of(entry.domain())] = entry.version();
-  if (versions[""] > kNewestOpset) refuse("it uses opset {}, and the newest known is {}", versions[""], kNewestOpset);
+  if (versions[""] > kNewestOpset) {
+    refuse_with_help(
+        fmt::format("it uses opset {}, and the newest known is {}", versions[""], kNewestOpset),
+        fmt::format("export it for opset {0}, or convert it: onnx.version_converter.convert_version(model, {0})",
+                    kNewestOpset));
+  }
   return versions;
 }
 

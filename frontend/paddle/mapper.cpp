@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "frontend/paddle/scope.h"
+
 namespace tdsl::paddle {
 namespace {
 
@@ -54,6 +56,15 @@ Op Registry::Entry::with_named_slots(const Op& original) const {
   name_slots(op.inputs, inputs);
   name_slots(op.outputs, outputs);
   return op;
+}
+
+Mapper in_f32(Mapper mapper) {
+  mapper.map = [map = std::move(mapper.map)](Node& node) {
+    node.step().widens = true;
+    const Terms results = map(node);
+    return narrowed(node.builder(), results, node.step().half.value_or(f32));
+  };
+  return mapper;
 }
 
 Registry::Registry() = default;

@@ -21,6 +21,9 @@ struct Mapper {
 };
 using Mappers = std::vector<Mapper>;
 
+/// For a mapper of several steps. It sees half floats as `f32`, and its results are rounded once.
+Mapper in_f32(Mapper mapper);
+
 class Registry {
  public:
   struct Entry {

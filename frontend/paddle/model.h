@@ -17,6 +17,8 @@ constexpr int kMaxBlockDepth = 64;
 constexpr std::string_view kPirPrefix = "pd_op.";
 /// An attribute that the reader gives `round`. Up to Paddle 3.0 its ties go away from zero.
 constexpr const char* kTiesToEven = "ties_to_even";
+/// One that it gives `elementwise_floordiv`, whose quotients went towards zero in early releases.
+constexpr const char* kTruncates = "truncates";
 
 /// A tensor's element type, under Paddle 3's name for it, and its extents, where -1 is unknown.
 struct TensorType {

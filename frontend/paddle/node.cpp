@@ -83,7 +83,13 @@ void Node::ignore(std::string_view names) {
 Terms Node::inputs(std::string_view names) {
   ignore(names);
   const Setting setting = find(op(), names);
-  return setting.variables != nullptr ? step_.scope.values_of(*setting.variables) : Terms();
+  Terms terms = setting.variables != nullptr ? step_.scope.values_of(*setting.variables) : Terms();
+  for (Term& term : terms) {
+    if (!step_.widens || !is_tensor(term) || !is_half(term.dtype())) continue;
+    step_.half = step_.half.value_or(term.dtype());
+    term = widened(builder(), term);
+  }
+  return terms;
 }
 
 Term Node::optional(std::string_view names) {

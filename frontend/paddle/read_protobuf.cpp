@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kDenseTensor = 7;
 constexpr int kTensorArray = 13;
+/// Releases are numbered so that 2002002 is 2.2.2. Builds between releases write 0.
+constexpr int64_t kFirstToFloor = 2'006'000;
 
 TensorType type_of(const wire::Tensor& tensor) {
   return {element_name(tensor.element()), Ints(tensor.dims().begin(), tensor.dims().end())};
@@ -92,6 +94,8 @@ class Reader {
         result.attributes[attribute.name()] = value_of(attribute);
       }
     }
+    const int64_t release = program_.version().number();
+    if (result.type == "elementwise_floordiv") result.attributes[kTruncates] = release > 0 && release < kFirstToFloor;
     return result;
   }
 

@@ -62,6 +62,9 @@ struct Step {
   const std::vector<Block>& blocks;
   Scope& scope;
   std::set<std::string, std::less<>> read_inputs = {};
+  /// Whether half floats are read as `f32`, and if any were, the type of the first.
+  bool widens = false;
+  std::optional<DType> half = {};
 };
 
 }  // namespace tdsl::paddle

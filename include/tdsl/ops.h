@@ -143,12 +143,15 @@ struct AttentionOptions {
   Value causal = none;  ///< false
   Value past = none;  ///< 0
   Value lengths = none;
+  Value cap = none;  ///< 0
+  Value behind = none;
+  Value ahead = none;
 };
 /// `softmax(attention_scores(q, k)) @ v`, over `[batch, heads, length, width]`. Keys and values may have fewer heads,
-/// each serving a run of the queries'.
+/// each serving a run of the queries'. A query that may see no key gives zeros.
 inline Value attention(Value q, Value k, Value v, const AttentionOptions& options = {}) {
   return call_in_order("attention", {q, k, v, options.mask, options.scale, options.causal, options.past,
-      options.lengths});
+      options.lengths, options.cap, options.behind, options.ahead});
 }
 
 struct AttentionScoresOptions {
@@ -157,12 +160,17 @@ struct AttentionScoresOptions {
   Value causal = none;  ///< false
   Value past = none;  ///< 0
   Value lengths = none;
+  Value cap = none;  ///< 0
+  Value behind = none;
+  Value ahead = none;
 };
-/// `q @ transpose(k) * scale`, by default over the root of the width. A float mask is added. A score is `-inf` where a
-/// `bool` mask is false, past its batch member's `lengths`, or if `causal` where `j > i + past`.
+/// `q @ transpose(k) * scale`, by default over the root of the width. A positive `cap` makes that `cap * tanh(score /
+/// cap)`, and then a float mask is added. Query `i` stands at key `i + past`, where `past` may go by batch member. A
+/// score is `-inf` where a `bool` mask is false, past its batch member's `lengths`, if `causal` after the query, and
+/// over `behind` keys before it or `ahead` after.
 inline Value attention_scores(Value q, Value k, const AttentionScoresOptions& options = {}) {
   return call_in_order("attention_scores", {q, k, options.mask, options.scale, options.causal, options.past,
-      options.lengths});
+      options.lengths, options.cap, options.behind, options.ahead});
 }
 
 struct AvgPoolOptions {
@@ -487,7 +495,7 @@ inline Value flip(Value x, Value axis) { return call_in_order("flip", {x, axis})
 /// Rounds down.
 inline Value floor(Value x) { return call_in_order("floor", {x}); }
 
-/// The quotient rounded down.
+/// The exact quotient rounded down, so `floor_divide(1, 0.1)` is 9.
 inline Value floor_divide(Value x, Value y) { return call_in_order("floor_divide", {x, y}); }
 
 /// The greater; NaN loses.
@@ -732,6 +740,16 @@ inline Value log_softmax(Value x, const LogSoftmaxOptions& options = {}) {
 /// `log(exp(x) + exp(y))`, without overflow on the way.
 inline Value logaddexp(Value x, Value y) { return call_in_order("logaddexp", {x, y}); }
 
+struct LogcumsumexpOptions {
+  Value axis = none;
+  Value exclusive = none;  ///< false
+  Value reverse = none;  ///< false
+};
+/// `log(cumsum(exp(x)))`, without overflow on the way.
+inline Value logcumsumexp(Value x, const LogcumsumexpOptions& options = {}) {
+  return call_in_order("logcumsumexp", {x, options.axis, options.exclusive, options.reverse});
+}
+
 struct LogsumexpOptions {
   Value axis = none;
   Value keepdims = none;  ///< false
@@ -852,7 +870,8 @@ struct MaxUnpoolOptions {
   Value pad = none;  ///< 0
   Value shape = none;
 };
-/// Zeros, with `x` at `indices` into the flattened shape that was pooled. A larger `shape` adds zeros after it.
+/// Zeros, with `x` at `indices` into the flattened result. Its `shape` is by default the least that pools to that of
+/// `x`.
 inline Value max_unpool(Value x, Value indices, const MaxUnpoolOptions& options = {}) {
   return call_in_order("max_unpool", {x, indices, options.kernel, options.stride, options.pad, options.shape});
 }
@@ -984,7 +1003,8 @@ struct PadOptions {
   Value mode = none;  ///< constant | reflect | symmetric | edge | wrap
   Value axes = none;
 };
-/// Adds margins to each axis, or to each of `axes`. A negative margin crops. The value is zero by default.
+/// Adds margins to each axis, or to each of `axes`. A negative margin crops, before any is filled. The value is zero by
+/// default.
 inline Value pad(Value x, const PadOptions& options = {}) {
   return call_in_order("pad", {x, options.before, options.after, options.value, options.mode, options.axes});
 }
@@ -1250,10 +1270,12 @@ inline Value size(Value x) { return call_in_order("size", {x}); }
 
 struct SoftmaxOptions {
   Value axis = none;  ///< -1
+  Value masked = none;  ///< false
 };
-/// `exp(x)` over its sum along an axis. Its inner tensors are `max`, `exp` and `sum`.
+/// `exp(x)` over its sum along an axis. If `masked`, a row that is all `-inf` gives zeros, not NaN. Its inner tensors
+/// are `max`, `exp` and `sum`.
 inline Value softmax(Value x, const SoftmaxOptions& options = {}) {
-  return call_in_order("softmax", {x, options.axis});
+  return call_in_order("softmax", {x, options.axis, options.masked});
 }
 
 /// `log(1 + exp(x))`.
@@ -1346,7 +1368,8 @@ struct SumOptions {
   Value axis = none;
   Value keepdims = none;  ///< false
 };
-/// The sum over one axis or a list, which may come from data; by default over all. Truth values are counted.
+/// The sum over one axis or a list, which may come from data; by default over all. Truth values are counted, and
+/// integers of 8 and 16 bits widen to `i64` or `u64`, here and in `prod`, `cumsum` and `cumprod`.
 inline Value sum(Value x, const SumOptions& options = {}) {
   return call_in_order("sum", {x, options.axis, options.keepdims});
 }

@@ -219,6 +219,11 @@ void on_x(Call& call, const char* op, Attributes attributes = {}) {
   call.add(op, {call.tensor("x")}, std::move(attributes));
 }
 
+void softmax(Call& call) {
+  call.need(!call.flag("masked"));
+  on_x(call, "Softmax", {{"axis", call.integer("axis")}});
+}
+
 struct Mapping {
   std::string_view name;
   void (*write)(Call&);
@@ -249,7 +254,7 @@ constexpr Mapping kOnlyF32[] = {
     {"max_pool", pool<false>},
     {"max_pool2d", pool<false>},
     {"relu", [](Call& call) { on_x(call, "Relu"); }},
-    {"softmax", [](Call& call) { on_x(call, "Softmax", {{"axis", call.integer("axis")}}); }},
+    {"softmax", softmax},
     {"softplus", [](Call& call) { on_x(call, "Softplus"); }},
 };
 

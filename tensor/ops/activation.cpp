@@ -14,6 +14,9 @@ Value gelu(Numeric x, std::string_view form) {
 }
 
 Value leaky_relu(Numeric x, Numeric slope) {
+  // A slope that is a bare number would else be rounded to a half float.
+  if (is_half(x.dtype()) && slope.is_untyped() && slope.rank() == 0)
+    return float_map(x, [&](Value v) { return select(v < 0, v * slope, v); });
   return elementwise("leaky_relu", unify("leaky_relu", {x, slope}),
                      [](const Values& v) { return select(v[0] < 0, v[0] * v[1], v[0]); });
 }

@@ -17,7 +17,8 @@ Value head_of(Value x, Value h) {
   return provably(heads == x.extent(1)) ? h : h / (heads / x.extent(1));
 }
 
-Value attention_scores(Real q, Real keys, Numeric mask, Numeric scale, bool causal, Value past, Numeric lengths) {
+Value attention_scores(Real q, Real keys, Numeric mask, Numeric scale, bool causal, Numeric past, Numeric lengths,
+                       double cap, std::optional<int64_t> behind, std::optional<int64_t> ahead) {
   expect_rank(q, 4, "the queries");
   expect_rank(keys, 4, "the keys");
   const Value k = shared_heads(keys, q, keys.extent(2), q.extent(3), "the keys");
@@ -30,7 +31,13 @@ Value attention_scores(Real q, Real keys, Numeric mask, Numeric scale, bool caus
 
   const Value factor = scale.is_none() ? rsqrt(q.extent(3) * 1.0) : sole(scale, "the scale");
   Value score = products.at(axes) * cast(products.dtype(), factor);
-  Value visible = causal ? j <= i + whole(past) : Value(true);
+  if (cap > 0) score = cap * tanh(score / cap);
+  const Value place = i + whole(read_channel(per_channel(past, shape[0], "'past'"), b));
+  const auto reach = [](int64_t keys) { return std::min(keys, ir::kMaxExtent); };
+  if (behind.value_or(0) < 0 || ahead.value_or(0) < 0) fail("'behind' and 'ahead' may not be negative");
+  Value visible = causal ? j <= place : Value(true);
+  if (behind) visible = visible && j >= place - reach(*behind);
+  if (ahead) visible = visible && j <= place + reach(*ahead);
   if (!lengths.is_none()) visible = visible && j < whole(read_channel(per_channel(lengths, shape[0], "'lengths'"), b));
   if (!mask.is_none()) {
     const Value entry = read_broadcast(broadcastable(mask, shape, "the mask"), axes);
@@ -43,10 +50,13 @@ Value attention_scores(Real q, Real keys, Numeric mask, Numeric scale, bool caus
   return compute(axes, narrowed(select(visible, score, -kInf), q));
 }
 
-Value attention(Real q, Real k, Real values, Numeric mask, Numeric scale, bool causal, Value past, Numeric lengths) {
+Value attention(Real q, Real k, Real values, Numeric mask, Numeric scale, bool causal, Numeric past, Numeric lengths,
+                double cap, std::optional<int64_t> behind, std::optional<int64_t> ahead) {
   expect_rank(values, 4, "the values");
-  const Value scores = local("scores", attention_scores(widened(q), widened(k), mask, scale, causal, past, lengths));
-  const Value weights = softmax(scores);
+  const Value scores =
+      local("scores", attention_scores(widened(q), widened(k), mask, scale, causal, past, lengths, cap, behind, ahead));
+  const bool sees_first_key = mask.is_none() && lengths.is_none() && !behind && provably(past >= 0);
+  const Value weights = softmax(scores, {.masked = !sees_first_key});
   const Value v = shared_heads(values, q, k.extent(2), values.extent(3), "the values");
   const Values axes = {axis("b", q.extent(0)), axis("h", q.extent(1)), axis("i", q.extent(2)), axis("d", v.extent(3))};
   const auto [b, h, i, d] = unpack<4>(axes);
@@ -80,18 +90,22 @@ Value rotary_embedding(Real x, Real cosines, Real sines, bool interleaved) {
 
 Operators attention_operators() {
   return {
-      {"attention(q, k, v; mask?, scale?, causal=false, past=0, lengths?)",
+      {"attention(q, k, v; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",
        "`softmax(attention_scores(q, k)) @ v`, over `[batch, heads, length, width]`. Keys and values may have fewer "
-       "heads, each serving a run of the queries'.",
+       "heads, each serving a run of the queries'. A query that may see no key gives zeros.",
        attention},
-      {"attention_scores(q, k; mask?, scale?, causal=false, past=0, lengths?)",
-       "`q @ transpose(k) * scale`, by default over the root of the width. A float mask is added. A score is `-inf` "
-       "where a `bool` mask is false, past its batch member's `lengths`, or if `causal` where `j > i + past`.",
+      {"attention_scores(q, k; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",
+       "`q @ transpose(k) * scale`, by default over the root of the width. A positive `cap` makes that `cap * "
+       "tanh(score / cap)`, and then a float mask is added. Query `i` stands at key `i + past`, where `past` may go by "
+       "batch member. A score is `-inf` "
+       "where a `bool` mask is false, past its batch member's `lengths`, if `causal` after the query, and over "
+       "`behind` keys before it or `ahead` after.",
        attention_scores},
-      {"rotary_embedding(x, cos, sin; interleaved=false)",
-       "Rotates pairs along the last axis, one for each angle: neighbours if `interleaved`, else half the rotated "
-       "width apart.",
-       rotary_embedding},
+      in_f32(
+          {"rotary_embedding(x, cos, sin; interleaved=false)",
+           "Rotates pairs along the last axis, one for each angle: neighbours if `interleaved`, else half the rotated "
+           "width apart.",
+           rotary_embedding}),
   };
 }
 

@@ -12,11 +12,13 @@ Value matrix_product(Value a, Value b, bool transpose_a, bool transpose_b, std::
 Value convolve(Value x, Value w, const WindowOptions& options, int64_t groups, const Layout& layout,
                std::optional<DType> accumulator = {});
 
-/// `y` with `bias`, unless that is `none`, added to each channel.
+/// `y` with `bias`, unless that is `none`, added to each channel. A bias of half floats is added in `f32`.
 Value add_bias(Value y, Value bias, const Layout& layout);
 
-inline Value multiply(Value a, Value b, std::optional<DType> accumulator) {
-  return accumulator ? cast(*accumulator, a) * cast(*accumulator, b) : a * b;
+/// The sum over `axes` of `a * b`: in `accumulator` if one is given, else in their type and rounded once.
+inline Value sum_of_products(Value axes, Value a, Value b, std::optional<DType> accumulator = {}) {
+  if (accumulator) return sum_over(axes, cast(*accumulator, a) * cast(*accumulator, b));
+  return narrowed(wrapping_sum(axes, widened(a) * widened(b)), a);
 }
 
 }  // namespace tdsl::ops

@@ -25,10 +25,18 @@ struct ChannelGroup {
   }
 };
 
+/// Half floats stay `f32` until their bias is added.
+std::optional<DType> accumulator_for(Value x, Value bias) {
+  return is_half(x.dtype()) && !bias.is_none() ? std::optional(f32) : std::nullopt;
+}
+
 Value conv(Numeric x, Numeric w, Ints stride, Value pad, Ints dilation, int64_t groups, std::string_view layout_name,
            std::string_view padding, Numeric bias) {
   const Layout layout(layout_name, x);
-  return add_bias(convolve(x, w, {std::move(stride), pad, std::move(dilation), padding}, groups, layout), bias, layout);
+  const Value image = factors(x, w)[0];
+  const Value sums = convolve(x, w, {std::move(stride), pad, std::move(dilation), padding}, groups, layout,
+                              accumulator_for(image, bias));
+  return add_bias(sums, bias.is_none() ? none : meet(bias, image.dtype()), layout);
 }
 
 Value conv2d(Numeric x, Numeric w, Ints stride, Value pad, Ints dilation, int64_t groups, std::string_view layout,
@@ -134,8 +142,10 @@ Value conv_transpose(Numeric input, Numeric weights, Ints stride, Value margins,
     entry.push_back(phases[a].phase(positions[a]));
   }
   const Value sample = padded.at(layout.arrange(n, group.channel, sources));
-  const Value sums = sum_over(joined(group.loops, taps), sample * table.at(joined(entry, taps)));
-  return add_bias(compute(layout.arrange(n, c, positions), sums), bias, layout);
+  const Value sums =
+      sum_of_products(joined(group.loops, taps), sample, table.at(joined(entry, taps)), accumulator_for(x, bias));
+  return add_bias(compute(layout.arrange(n, c, positions), sums), bias.is_none() ? none : meet(bias, x.dtype()),
+                  layout);
 }
 
 Value col2im(Numeric columns, Value image, Value kernel, Ints stride, Value margins, Ints dilation) {
@@ -158,8 +168,8 @@ Value col2im(Numeric columns, Value image, Value kernel, Ints stride, Value marg
       cell.push_back(start / w.stride);
       reached = reached && start >= 0 && start % w.stride == 0 && cell.back() < w.output;
     }
-    return sum_over(taps,
-                    select(reached, source(i[0], i[1] * product(block) + ravel(taps, block), ravel(cell, grid)), 0));
+    return wrapping_sum(
+        taps, select(reached, source(i[0], i[1] * product(block) + ravel(taps, block), ravel(cell, grid)), 0));
   });
 }
 
@@ -187,8 +197,9 @@ Value convolve(Value x, Value w, const WindowOptions& options, int64_t groups, c
   const ChannelGroup group(c, whole(w.extent(0) / groups), w.extent(1), groups);
   const Values taps = spatial_axes(each(windows, &Window::kernel), "k");
   const Value sample = padded.at(layout.arrange(n, group.channel, places(windows, positions, taps)));
-  const Value term = multiply(sample, w.at(joined({c, group.member}, taps)), accumulator);
-  return compute(layout.arrange(n, c, positions), sum_over(joined(group.loops, taps), term));
+  const Value weight = w.at(joined({c, group.member}, taps));
+  return compute(layout.arrange(n, c, positions),
+                 sum_of_products(joined(group.loops, taps), sample, weight, accumulator));
 }
 
 Value add_bias(Value y, Value bias, const Layout& layout) {
@@ -199,7 +210,7 @@ Value add_bias(Value y, Value bias, const Layout& layout) {
   const Value n = axis("n", layout.batch(shape));
   const Value c = axis("c", layout.channel(shape));
   const Values index = layout.arrange(n, c, spatial_axes(layout.spatial(shape)));
-  return compute(index, y.at(index) + read_channel(bias, c));
+  return compute(index, narrowed(y.at(index) + widened(read_channel(bias, c)), bias));
 }
 
 Operators convolution_operators() {

@@ -19,8 +19,8 @@ Value arange(Numeric first, Numeric second, Numeric stride) {
   const Value start = bounds[0];
   const Value stop = bounds[1];
   const Value step = require(bounds[2], bounds[2] != 0, "arange: the step is 0");
-  const Value count = is_float(start.dtype()) ? cast(i64, ceil((cast(f64, stop) - cast(f64, start)) / cast(f64, step)))
-                                              : -((whole(start) - whole(stop)) / whole(step));
+  const Value count =
+      is_float(start.dtype()) ? cast(i64, ceil((stop - start) / step)) : -((whole(start) - whole(stop)) / whole(step));
   return tabulate(Values(1, whole(max(count, 0))), [&](const Values& i) {
     return start + (start.is_untyped() ? i[0] : cast(start.dtype(), i[0])) * step;
   });
@@ -86,9 +86,9 @@ Operators creation_operators() {
        [](Value shape, DType type) { return full(shape, Value(0), type); }},
       {"ones(shape; dtype=f32)", "A tensor of ones.",
        [](Value shape, DType type) { return full(shape, Value(1), type); }},
-      {"arange(start, stop?, step=1)", "`start`, `start + step` and so on, short of `stop`. `arange(n)` counts from 0.",
-       arange},
-      {"linspace(start, stop, count)", "Evenly spaced numbers, both ends included.", linspace},
+      in_f32({"arange(start, stop?, step=1)",
+              "`start`, `start + step` and so on, short of `stop`. `arange(n)` counts from 0.", arange}),
+      in_f32({"linspace(start, stop, count)", "Evenly spaced numbers, both ends included.", linspace}),
       {"eye(rows, columns?; diagonal=0, dtype=f32)", "Ones on a diagonal; a positive one lies above the main one.",
        eye},
       {"random(shape, seed; stream=0, distribution=uniform|normal, dtype=f32)",

@@ -115,6 +115,9 @@ Value cube_root(Value x) {
   return copy_sign(select(a > 0 && a < kInf, guess - (guess - a / (guess * guess)) / 3, a), x);
 }
 
+Value in_degrees(Value x) { return x * (180 / kPi); }
+Value in_radians(Value x) { return x * (kPi / 180); }
+
 Value reciprocal_root(Value x) { return 1 / sqrt(x); }
 
 Value hypotenuse(Value x, Value y) {
@@ -132,11 +135,18 @@ Value truncated_remainder(Value x, Value y) {
 }
 
 Value truncated_quotient(Value x, Value y) {
-  if (is_float(x.dtype())) return trunc(x / y);
+  if (is_float(x.dtype())) return narrowed(trunc(widened(x) / widened(y)), x);
   return is_unsigned(x.dtype()) ? x / y : select(x % y != 0 && (x < 0) != (y < 0), x / y + 1, x / y);
 }
 
-Value floored_quotient(Value x, Value y) { return is_float(x.dtype()) ? floor(x / y) : x / y; }
+Value floored_quotient(Value x, Value y) {
+  if (!is_float(x.dtype())) return x / y;
+  if (is_half(x.dtype())) return narrowed(floored_quotient(widened(x), widened(y)), x);
+  // `x / y` may round up to a whole number that the true quotient falls short of. The remainder is exact.
+  const Value rest = truncated_remainder(x, y);
+  const Value quotient = round((x - rest) / y) - select(rest != 0 && (rest < 0) != (y < 0), 1.0, 0.0);
+  return select(y == 0, x / y, select(quotient == 0, copy_sign(0.0, x / y), quotient));
+}
 
 Value repeated_product(Value x, int64_t count) {
   if (count <= 1) return count == 1 ? x : x * 0 + 1;
@@ -230,8 +240,8 @@ Operators elementwise_operators() {
       {"arcsinh(x)", "NumPy's other name for `asinh`.", on_floats<area_sine>},
       {"arccosh(x)", "NumPy's other name for `acosh`.", on_floats<area_cosine>},
       {"arctanh(x)", "NumPy's other name for `atanh`.", on_floats<area_tangent>},
-      {"degrees(x)", "Radians as degrees.", [](Numeric x) { return floating(x) * (180 / kPi); }},
-      {"radians(x)", "Degrees as radians.", [](Numeric x) { return floating(x) * (kPi / 180); }},
+      {"degrees(x)", "Radians as degrees.", on_floats<in_degrees>},
+      {"radians(x)", "Degrees as radians.", on_floats<in_radians>},
       {"isnan(x)", "Whether it is NaN.", on_each<is_nan>},
       {"isinf(x)", "Whether it is infinite.", on_each<is_infinite>},
       {"isfinite(x)", "Whether it is neither infinite nor NaN.", on_each<is_finite>},
@@ -244,7 +254,8 @@ Operators elementwise_operators() {
       {"heaviside(x, at_zero)", "0 below zero and 1 above.", on_pairs<step>},
       {"fmod(x, y)", "The remainder with the sign of `x`, as in C.", on_pairs<truncated_remainder>},
       {"trunc_divide(x, y)", "The quotient rounded towards zero, as in C.", on_pairs<truncated_quotient>},
-      {"floor_divide(x, y)", "The quotient rounded down.", on_pairs<floored_quotient>},
+      {"floor_divide(x, y)", "The exact quotient rounded down, so `floor_divide(1, 0.1)` is 9.",
+       on_pairs<floored_quotient>},
       {"where(condition, x, y)", "`condition ? x : y`.",
        [](Numeric condition, Numeric x, Numeric y) { return select(condition, x, y); }},
       {"bitcast(x, dtype)", "The same bits as another type of the same size.", reinterpret},

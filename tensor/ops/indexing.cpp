@@ -148,8 +148,9 @@ Operators indexing_operators() {
        "`x`, with `updates` written where `gather_nd` would read.", scatter_nd},
       {"update_cache(cache, update, starts=0; axis=-2, circular=false)",
        "`cache`, with the update of batch member `b` written from `starts[b]` on along an axis.", update_cache},
-      {"nll_loss(log_probabilities, targets, weights?; ignore?, reduction=mean|sum|none)",
-       "The negative log likelihood of each target class, which indexes axis 1 and may not be negative.", nll_loss},
+      in_f32({"nll_loss(log_probabilities, targets, weights?; ignore?, reduction=mean|sum|none)",
+              "The negative log likelihood of each target class, which indexes axis 1 and may not be negative.",
+              nll_loss}),
   };
 }
 

@@ -71,8 +71,8 @@ std::string letters_of(std::string_view text, int unnamed) {
   return letters;
 }
 
-/// The sum of the terms' product over each letter that `kept` lacks.
-Value contract(const std::vector<Term>& terms, const std::string& kept) {
+/// The sum of the terms' product over each letter that `kept` lacks, as a `type`.
+Value contract(const std::vector<Term>& terms, const std::string& kept, DType type) {
   std::map<char, Value> extents;
   for (const auto& [tensor, letters] : terms) {
     for (int a = 0; a < tensor.rank(); ++a) {
@@ -95,9 +95,9 @@ Value contract(const std::vector<Term>& terms, const std::string& kept) {
   for (const auto& [tensor, letters] : terms) {
     const Value factor =
         read_broadcast(broadcastable(tensor, spelled(letters, extents), "an operand"), spelled(letters, loops));
-    term = term.is_none() ? factor : term * factor;
+    term = term.is_none() ? widened(factor) : term * widened(factor);
   }
-  return compute(spelled(kept, loops), summed.empty() ? term : sum_over(summed, term));
+  return compute(spelled(kept, loops), cast(type, summed.empty() ? term : wrapping_sum(summed, term)));
 }
 
 std::vector<Term> terms_of(std::string_view inputs, const Values& tensors) {
@@ -140,7 +140,8 @@ Value einsum(std::string_view equation, Value operands) {
   for (Value& tensor : tensors) tensor = numeric(tensor);
   const std::vector<Term> terms = terms_of(equation.substr(0, equation.find("->")), unify("einsum", tensors));
   const std::string result = output_letters(equation, terms);
-  if (terms.size() == 1) return contract(terms, result);
+  const DType type = terms.front().tensor.dtype();
+  if (terms.size() == 1) return contract(terms, result, type);
 
   // Two at a time, keeping only the letters that are still needed.
   Term left = terms.front();
@@ -151,9 +152,9 @@ Value einsum(std::string_view equation, Value operands) {
     for (const char letter : left.letters + terms[next].letters) {
       if (needed.find(letter) != std::string::npos && kept.find(letter) == std::string::npos) kept += letter;
     }
-    left = {local("partial", contract({left, terms[next]}, kept)), kept};
+    left = {local("partial", contract({left, terms[next]}, kept, is_half(type) ? f32 : type)), kept};
   }
-  return contract({left, terms.back()}, result);
+  return contract({left, terms.back()}, result, type);
 }
 
 /// Gaussian elimination with partial pivoting, on every matrix at once.
@@ -212,7 +213,7 @@ Value matrix_product(Value a, Value b, bool transpose_a, bool transpose_b, std::
   Values axes = joined(outer, {i, j});
   std::erase_if(axes, [](Value loop) { return loop.is_none(); });
   const Value row = a.at(left.arrange(left.own(outer, 0), i, k));
-  return compute(axes, sum_over(k, multiply(row, b.at(right.arrange(right.own(outer, 0), j, k)), accumulator)));
+  return compute(axes, sum_of_products(k, row, b.at(right.arrange(right.own(outer, 0), j, k)), accumulator));
 }
 
 Operators linear_algebra_operators() {

@@ -35,14 +35,22 @@ class Rows {
 };
 
 template <bool kLog>
-Value softmax(Real x, int64_t along) {
+Value softmax(Real x, int64_t along, bool masked) {
   const int a = position_of(along, x.rank());
   const Rows rows(x, a, a + 1);
   const Value peak = rows.reduce("max", max_over, [&](const Values& i) { return widened(x.at(i)); });
-  const auto shifted = [&](const Values& i) { return widened(x.at(i)) - read(peak, rows.row(i)); };
+  const auto shifted = [&](const Values& i) {
+    const Value top = read(peak, rows.row(i));
+    return widened(x.at(i)) - (masked ? select(top == -kInf, 0, top) : top);
+  };
   const Value powers = local("exp", tabulate(x.shape(), [&](const Values& i) { return exp(shifted(i)); }));
-  const Value total = rows.reduce("sum", sum_over, [&](const Values& i) { return powers.at(i); });
-  const Value divisor = kLog ? log(total) : total;
+  // For the logarithm, the 1 of the greatest element is left out of the sum, where it would swamp small powers.
+  const auto is_top = [&](const Values& i) { return kLog ? shifted(i) == 0 : Value(false); };
+  const Value total = rows.reduce("sum", sum_over, [&](const Values& i) { return select(is_top(i), 0, powers.at(i)); });
+  const auto ties = [&] {
+    return rows.reduce("ties", sum_over, [&](const Values& i) { return cast(total.dtype(), is_top(i)); }) - 1;
+  };
+  const Value divisor = kLog ? log1p(total + ties()) : masked ? select(total == 0, 1, total) : total;
   return tabulate(x.shape(), [&](const Values& i) {
     return narrowed(kLog ? shifted(i) - read(divisor, rows.row(i)) : powers.at(i) / read(divisor, rows.row(i)), x);
   });
@@ -145,9 +153,12 @@ Value local_response_norm(Real x, int64_t size, double alpha, double beta, doubl
 
 Operators normalization_operators() {
   return {
-      {"softmax(x; axis=-1)", "`exp(x)` over its sum along an axis. Its inner tensors are `max`, `exp` and `sum`.",
+      {"softmax(x; axis=-1, masked=false)",
+       "`exp(x)` over its sum along an axis. If `masked`, a row that is all `-inf` gives zeros, not NaN. Its inner "
+       "tensors are `max`, `exp` and `sum`.",
        softmax<false>},
-      {"log_softmax(x; axis=-1)", "The logarithm of `softmax`.", softmax<true>},
+      {"log_softmax(x; axis=-1)", "The logarithm of `softmax`.",
+       [](Real x, int64_t along) { return softmax<true>(x, along, false); }},
       {"hardmax(x; axis=-1)", "1 at the first greatest element along an axis, and 0 elsewhere.", hardmax},
       {"layer_norm(x, gain?, bias?; eps=1e-5, axis=-1)",
        "Mean 0 and variance 1 over the axes from `axis` on, then `* gain + bias`. Its inner tensors are `sum`, `mean`, "
@@ -161,7 +172,7 @@ Operators normalization_operators() {
       {"instance_norm(x, gain?, bias?; eps=1e-5)", "`group_norm` with one channel in each group.", instance_norm},
       {"batch_norm(x, gain, bias, mean, variance; eps=1e-5, axis=1)",
        "`(x - mean) / sqrt(variance + eps) * gain + bias` for each channel, as one scale and one shift.", batch_norm},
-      {"normalize(x; order=2, axis=-1)", "`x` over its `norm` along an axis, or 0 where that is 0.", normalize},
+      in_f32({"normalize(x; order=2, axis=-1)", "`x` over its `norm` along an axis, or 0 where that is 0.", normalize}),
       {"local_response_norm(x, size; alpha=1e-4, beta=0.75, bias=1)",
        "`x / pow(bias + alpha * m, beta)`, where `m` is the mean square of `size` neighbouring channels.",
        local_response_norm},

@@ -64,4 +64,24 @@ Ints argument(const Given& given) {
   return numbers;
 }
 
+Operator in_f32(Operator definition) {
+  definition.define = [define = std::move(definition.define)](std::span<const Given> given) {
+    std::vector<Given> wide(given.begin(), given.end());
+    Values floats;
+    for (Given& each : wide) {
+      const bool is_numeric = each.value.kind() == Value::Kind::Scalar || each.value.kind() == Value::Kind::Tensor;
+      if (!is_numeric || each.value.is_untyped() || !is_float(each.value.dtype())) continue;
+      floats.push_back(each.value);
+      each.value = widened(each.value);
+    }
+    const Value result = define(wide);
+    if (floats.empty()) return result;
+    if (result.kind() != Value::Kind::Tuple) return narrowed(result, floats.front());
+    Values members = result.items();
+    for (Value& member : members) member = narrowed(member, floats.front());
+    return tuple(members);
+  };
+  return definition;
+}
+
 }  // namespace tdsl::ops

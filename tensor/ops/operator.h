@@ -77,6 +77,9 @@ class Operator {
   }
 };
 
+/// For an operator of several steps: half floats are given to it as `f32`, and its results are rounded once.
+Operator in_f32(Operator definition);
+
 using Operators = std::vector<Operator>;
 
 // The families, one to a file.

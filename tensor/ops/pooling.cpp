@@ -153,10 +153,11 @@ Value max_unpool(Numeric x, Numeric indices, Value kernel, Ints stride, Value pa
   expect_rank_from(x, 3, "the input");
   if (stride.empty()) stride = argument<Ints>({"kernel", kernel});
   const Windows windows = windows_onto(part(x.shape(), 2), wholes(kernel), {stride, pad, {1}}, 0, none);
-  const Values shape = joined(part(x.shape(), 0, 2), each(windows, &Window::input));
+  const Values shape = target.is_none() ? joined(part(x.shape(), 0, 2), each(windows, &Window::input)) : wholes(target);
+  if (std::ssize(shape) != x.rank()) fail("'shape' must have {} members, and is {}", x.rank(), target.describe());
   const Value places = expect_shape(indices, x.shape(), "'indices'");
   const Values i = axes_over(x.shape());
-  const Value base = zeros(target.is_none() ? Value(shape) : target, {.dtype = x.dtype()});
+  const Value base = zeros(shape, {.dtype = x.dtype()});
   return scatter(i, base, unravel(whole(places.at(i)), shape), x.at(i));
 }
 
@@ -190,7 +191,8 @@ Operators pooling_operators() {
        "ceil_mode=false, column_major=false)",
        "Where `max_pool` finds each result, as a position in the flattened NCHW input.", max_pool_indices},
       {"max_unpool(x, indices; kernel, stride?, pad=0, shape?)",
-       "Zeros, with `x` at `indices` into the flattened shape that was pooled. A larger `shape` adds zeros after it.",
+       "Zeros, with `x` at `indices` into the flattened result. Its `shape` is by default the least that pools to that "
+       "of `x`.",
        max_unpool},
   };
 }

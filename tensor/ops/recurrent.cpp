@@ -212,23 +212,27 @@ Value lstm(Real x, Real w, Real r, Real bias, Real h0, Real c0, Numeric lengths,
 
 Operators recurrent_operators() {
   return {
-      {"rnn(x, w, r; bias?, h0?, lengths?, direction=forward|reverse|bidirectional, activations?, clip?)",
-       "A plain recurrent layer over `x: [T, B, I]`, with `w: [D, H, I]`, `r: [D, H, H]` and their biases end to end "
-       "in "
-       "`[D, 2 * H]`, for D directions. Gives `(y: [T, D, B, H], h: [D, B, H])`. `activations` lists each direction's "
-       "functions: an operator's name, or a list such as `[\"elu\", 0.5]`, `[\"affine\", a, b]` or "
-       "`[\"scaled_tanh\", a, b]`. `clip` bounds their arguments.",
-       rnn},
-      {"gru(x, w, r; bias?, h0?, lengths?, direction=forward|reverse|bidirectional, activations?, clip?, "
-       "gates=zrh|rzh, reset_after=false)",
-       "Likewise with three gates, whose weights are stacked in the order `gates`. With `reset_after` the reset gate "
-       "scales the recurrent product, not the state.",
-       gru},
-      {"lstm(x, w, r; bias?, h0?, c0?, lengths?, direction=forward|reverse|bidirectional, activations?, clip?, "
-       "gates=iofc|ifco, peepholes?, coupled=false)",
-       "Likewise with four gates; gives `(y, h, c)`. Peepholes are `[D, 3 * H]` in the order i, o, f. If `coupled`, "
-       "the forget gate is 1 less the input gate.",
-       lstm},
+      in_f32({"rnn(x, w, r; bias?, h0?, lengths?, direction=forward|reverse|bidirectional, activations?, clip?)",
+              "A plain recurrent layer over `x: [T, B, I]`, with `w: [D, H, I]`, `r: [D, H, H]` and their biases end "
+              "to end "
+              "in "
+              "`[D, 2 * H]`, for D directions. Gives `(y: [T, D, B, H], h: [D, B, H])`. `activations` lists each "
+              "direction's "
+              "functions: an operator's name, or a list such as `[\"elu\", 0.5]`, `[\"affine\", a, b]` or "
+              "`[\"scaled_tanh\", a, b]`. `clip` bounds their arguments.",
+              rnn}),
+      in_f32({"gru(x, w, r; bias?, h0?, lengths?, direction=forward|reverse|bidirectional, activations?, clip?, "
+              "gates=zrh|rzh, reset_after=false)",
+              "Likewise with three gates, whose weights are stacked in the order `gates`. With `reset_after` the reset "
+              "gate "
+              "scales the recurrent product, not the state.",
+              gru}),
+      in_f32({"lstm(x, w, r; bias?, h0?, c0?, lengths?, direction=forward|reverse|bidirectional, activations?, clip?, "
+              "gates=iofc|ifco, peepholes?, coupled=false)",
+              "Likewise with four gates; gives `(y, h, c)`. Peepholes are `[D, 3 * H]` in the order i, o, f. If "
+              "`coupled`, "
+              "the forget gate is 1 less the input gate.",
+              lstm}),
   };
 }
 

@@ -66,9 +66,12 @@ Value reduce(Reduce reducer, Value x, Value axes, bool keep) {
 /// Truth values are counted, as in NumPy.
 Value countable(Value x) { return x.dtype() == boolean ? cast(i64, x) : x; }
 
+Value summable(Value x) { return total_type(x.dtype()) == x.dtype() ? countable(x) : cast(total_type(x.dtype()), x); }
+
 template <Reduce kReduce>
 Value accumulate(Numeric x, Value axes, bool keep) {
-  return reduce(kReduce, countable(x), axes, keep);
+  const Reduction loops(countable(x), axes, keep);
+  return loops.result(loops.over(kReduce, summable(loops.element())));
 }
 
 template <Reduce kReduce>
@@ -135,18 +138,27 @@ Value winner(Numeric x, std::optional<int64_t> along, bool keep, bool last) {
   });
 }
 
-template <ir::Op kCombine>
+/// An associative operation, and the value that it leaves others unchanged by.
+struct Monoid {
+  Value (*combine)(Value, Value);
+  double identity;
+};
+constexpr Monoid kSum = {[](Value a, Value b) { return a + b; }, 0};
+constexpr Monoid kProduct = {[](Value a, Value b) { return a * b; }, 1};
+constexpr Monoid kLogSum = {[](Value a, Value b) { return logaddexp(a, b); }, -kInf};
+
+template <const Monoid& kMonoid>
 Value running(Numeric input, Value along, bool exclusive, bool reverse) {
-  if (along.is_none()) return running<kCombine>(flatten(input), 0, exclusive, reverse);
-  const Value x = settle(countable(input));
-  const Value identity = widened(cast(x.dtype(), kCombine == ir::Op::Add ? 0 : 1));
+  if (along.is_none()) return running<kMonoid>(flatten(input), 0, exclusive, reverse);
+  const Value x = settle(summable(input));
+  const Value identity = widened(cast(x.dtype(), kMonoid.identity));
   return for_axis(along, x.rank(), x.rank(), [&](int a) {
     const Values others = without(x.shape(), a);
     const auto mirrored = [&](Value place) { return reverse ? x.extent(a) - 1 - place : place; };
     const Value t = axis("t", x.extent(a));
     const Value totals = local("totals", scan(t, full(others, identity), [&](Value total) {
                                  return tabulate(others, [&](const Values& i) {
-                                   return apply(kCombine, read(total, i), widened(x.at(inserted(i, a, mirrored(t)))));
+                                   return kMonoid.combine(read(total, i), widened(x.at(inserted(i, a, mirrored(t)))));
                                  });
                                }));
     return tabulate(x.shape(), [&](const Values& i) {
@@ -162,7 +174,8 @@ Value running(Numeric input, Value along, bool exclusive, bool reverse) {
 Operators reduction_operators() {
   return {
       {"sum(x; axis?, keepdims=false)",
-       "The sum over one axis or a list, which may come from data; by default over all. Truth values are counted.",
+       "The sum over one axis or a list, which may come from data; by default over all. Truth values are counted, and "
+       "integers of 8 and 16 bits widen to `i64` or `u64`, here and in `prod`, `cumsum` and `cumprod`.",
        accumulate<sum_over>},
       {"prod(x; axis?, keepdims=false)", "The product.", accumulate<prod_over>},
       {"max(x, y?; axis?, keepdims=false)", "The greater of two operands, element-wise; or of one, the greatest.",
@@ -181,8 +194,10 @@ Operators reduction_operators() {
       {"argmin(x; axis?, keepdims=false, last=false)", "The same for the least.", winner<argmin_over>},
       {"cumsum(x; axis?, exclusive=false, reverse=false)",
        "Running sums along an axis or over the flattened tensor. An exclusive one stops before each element.",
-       running<ir::Op::Add>},
-      {"cumprod(x; axis?, exclusive=false, reverse=false)", "Running products.", running<ir::Op::Mul>},
+       running<kSum>},
+      {"cumprod(x; axis?, exclusive=false, reverse=false)", "Running products.", running<kProduct>},
+      {"logcumsumexp(x; axis?, exclusive=false, reverse=false)", "`log(cumsum(exp(x)))`, without overflow on the way.",
+       running<kLogSum>},
   };
 }
 

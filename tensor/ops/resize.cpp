@@ -53,8 +53,10 @@ struct Stretch {
     if (coordinates == "tf_half_pixel_for_nn") return centred + 0.5;
     if (coordinates == "pytorch_half_pixel") return select(output > 1, centred, 0);
     if (coordinates == "half_pixel_symmetric") return extent / 2 * (1 - cast(f64, output) / length) + centred;
-    if (coordinates == "align_corners") return select(length == 1, 0, o * (extent - 1) / (length - 1));
-    return from * (extent - 1) + (to - from) * (extent - 1) * select(length == 1, 0.5, o / (length - 1));
+    const Value gaps = cast(f64, output - 1);
+    if (coordinates == "align_corners") return select(output == 1, 0, o * (extent - 1) / gaps);
+    const Value span = (to - from) * (extent - 1);
+    return from * (extent - 1) + select(output == 1, span / 2, o * span / gaps);
   }
 
   /// `element`, or the fill where a crop reaches outside the input.

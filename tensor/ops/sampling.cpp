@@ -184,8 +184,8 @@ Operators sampling_operators() {
        "Pools each box (x1, y1, x2, y2) of its NCHW image to `size`. A bin has `samples` along each axis, or with 0 "
        "one for each cell, up to 4096.",
        roi_align},
-      {"deform_conv(x, w, offsets, mask?; stride=1, pad=0, dilation=1, groups=1, offset_groups=1, bias?)",
-       "A convolution of NCHW images whose taps are moved by `offsets` and scaled by `mask`.", deform_conv},
+      in_f32({"deform_conv(x, w, offsets, mask?; stride=1, pad=0, dilation=1, groups=1, offset_groups=1, bias?)",
+              "A convolution of NCHW images whose taps are moved by `offsets` and scaled by `mask`.", deform_conv}),
   };
 }
 

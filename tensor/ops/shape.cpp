@@ -1,6 +1,7 @@
 // Operators that only rearrange or repeat elements.
 #include <algorithm>
 
+#include "tensor/arith/polynomial.h"
 #include "tensor/ops/operator.h"
 #include "tensor/ops/reshape.h"
 #include "tensor/value/scope.h"
@@ -18,7 +19,15 @@ Value reshape(Numeric x, Value target, bool copy_zeros) {
   Values shape = wholes(target);
   const Values old = x.shape();
   for (size_t a = 0; copy_zeros && a < std::min(shape.size(), old.size()); ++a) {
-    if (shape[a].as_int() == 0 || is_from_data(shape[a])) shape[a] = whole(select(shape[a] == 0, old[a], shape[a]));
+    const Value is_zero = shape[a] == 0;
+    if (provably(!is_zero) || provably(shape[a] == old[a])) continue;
+    if (provably(is_zero) || ir::holds(to_index(shape[a]), ir::kReads) || product(old).as_int()) {
+      shape[a] = whole(select(is_zero, old[a], shape[a]));
+    } else if (!ir::divide_exactly(to_index(old[a]), to_index(shape[a]))) {
+      // A choice here would hide from every later step how the extents are related.
+      x = require(x, !is_zero || old[a] == 0,
+                  "reshape: an open dimension is 0, which would stand for another extent; fix it with --dim");
+    }
   }
   const auto is_open = [](Value extent) { return extent.as_int() == -1; };
   if (std::ranges::count_if(shape, is_open) > 1)

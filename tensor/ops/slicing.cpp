@@ -187,9 +187,18 @@ Value pad(Numeric x, Value before, Value after, Numeric value, std::string_view 
   const auto is_zero = [](Value margin) { return margin.as_int() == 0; };
   if (std::ranges::all_of(befores, is_zero) && std::ranges::all_of(afters, is_zero)) return padded.x;
 
+  // Negative margins crop first, so the others are filled from what is kept.
   Values shape;
-  for (int a = 0; a < x.rank(); ++a)
+  Values skipped;
+  Values kept;
+  Value source = padded.x;
+  for (int a = 0; a < x.rank(); ++a) {
     shape.push_back(padded.pick(a, befores, 0) + x.extent(a) + padded.pick(a, afters, 0));
+    skipped.push_back(whole(max(-padded.pick(a, befores, 0), 0)));
+    kept.push_back(whole(x.extent(a) - skipped[a] + min(padded.pick(a, afters, 0), 0)));
+    if (mode != "constant" && !provably(kept[a] == x.extent(a)))
+      source = require(source, kept[a] > 0 || shape[a] == 0, "pad: cropping leaves nothing to fill the margins from");
+  }
   const Value fill = value.is_none() ? (x.dtype() == boolean ? Value(false) : Value(0)) : sole(value, "the value");
   return tabulate(shape, [&](Values i) {
     Value inside = true;
@@ -199,14 +208,14 @@ Value pad(Numeric x, Value before, Value after, Numeric value, std::string_view 
       const bool grows_after = !provably(padded.pick(a, afters, 0) <= 0);
       i[a] = i[a] - head;
       if (mode != "constant") {
-        if (grows_before || grows_after) i[a] = fold_back(i[a], x.extent(a), mode);
+        if (grows_before || grows_after) i[a] = skipped[a] + fold_back(i[a] - skipped[a], kept[a], mode);
         continue;
       }
       if (grows_before) inside = inside && i[a] >= 0;
       if (grows_after) inside = inside && i[a] < x.extent(a);
     }
     if (mode == "constant" && product(x.shape()).as_int() == 0) return meet(fill, x.dtype());
-    return select(inside, padded.x.at(i), fill);
+    return select(inside, source.at(i), fill);
   });
 }
 
@@ -257,7 +266,9 @@ Operators slicing_operators() {
       {"split(x, parts?; axis=0, sizes?)",
        "A tuple of pieces: `parts` equal ones, those between a list of cuts, or those of the given `sizes`.", split},
       {"pad(x; before=0, after=0, value?, mode=constant|reflect|symmetric|edge|wrap, axes?)",
-       "Adds margins to each axis, or to each of `axes`. A negative margin crops. The value is zero by default.", pad},
+       "Adds margins to each axis, or to each of `axes`. A negative margin crops, before any is filled. The value is "
+       "zero by default.",
+       pad},
       {"center_crop_pad(x, shape; axes?)", "Crops, or pads with zeros, about the centre.", center_crop_pad},
       {"flip(x, axis?)", "Reverses one axis or a list; by default all.", flip},
       {"roll(x, shift; axis)", "Moves elements along an axis, wrapping around.", roll},

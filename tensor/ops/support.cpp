@@ -222,6 +222,11 @@ Value float_map(Value x, FunctionRef<Value(Value)> formula) {
   return float_map(Values(1, x), [&](const Values& elements) { return formula(elements.front()); });
 }
 
+Value wrapping_sum(Value axes, Value term) {
+  if (total_type(term.dtype()) == term.dtype()) return sum_over(axes, term);
+  return cast(term.dtype(), sum_over(axes, cast(i32, term)));
+}
+
 Value lowest(DType type) { return cast(type, type == boolean ? 0.0 : -kInf); }
 
 }  // namespace tdsl::ops

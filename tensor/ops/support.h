@@ -91,6 +91,8 @@ Value narrowed(Value x, Value like);
 /// `formula` on each element of float operands, in that way.
 Value float_map(const Values& operands, FunctionRef<Value(const Values&)> formula);
 Value float_map(Value x, FunctionRef<Value(Value)> formula);
+/// A sum that keeps the type of its term, as NumPy's matrix products do. `sum_over` widens short integers.
+Value wrapping_sum(Value axes, Value term);
 /// The value that every other of the type is at least.
 Value lowest(DType type);
 

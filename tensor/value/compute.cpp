@@ -72,6 +72,9 @@ Expr reduction(Reducer reducer, const Exprs& axes, Expr term) {
 Value reduce_over(Reducer reducer, Value over, Value term) {
   const Exprs axes = to_axes(over);
   term = scalar_element(fmt::format("the term of {}", name_of(reducer)), term);
+  if (reducer == Reducer::Sum || reducer == Reducer::Prod) {
+    if (const DType wide = total_type(term.dtype()); wide != term.dtype()) term = cast(wide, term);
+  }
   const DType type = to_expr(term).dtype();
   const bool is_logical = takes_truths(reducer);
   if (is_logical && type != boolean) fail("{} needs a bool term, not {}", name_of(reducer), name_of(term.dtype()));
@@ -115,6 +118,8 @@ void check_independent(std::string_view what, const Exprs& axes) {
 }
 
 }  // namespace
+
+DType total_type(DType term) { return !is_integer(term) || size_of(term) > 2 ? term : is_unsigned(term) ? u64 : i64; }
 
 Value dim(std::string_view name) { return wrap(ir::dimension(name), Typing::Untyped); }
 
@@ -194,6 +199,9 @@ Value argmin_over(Value axis, Value term) { return position_over(Reducer::ArgMin
 Value scatter(Value over, Value base, Value indices, Value update, Value combine) {
   const std::vector<Value> values = unify("scatter", {base, scalar_element("an update", update)});
   const ir::Tensor target = to_tensor(values[0]);
+  const std::optional<Reducer> combiner = combiner_named(combine, target->dtype);
+  if (is_half(target->dtype) && (combiner == Reducer::Sum || combiner == Reducer::Prod))
+    return cast(target->dtype, scatter(over, cast(f32, values[0]), indices, cast(f32, values[1]), combine));
   Exprs body;
   for (const Value index : indices.kind() == Kind::List ? indices.items() : std::vector<Value>(1, indices)) {
     for (const Value part : index.kind() == Kind::List ? index.items() : std::vector<Value>(1, index)) {
@@ -214,8 +222,7 @@ Value scatter(Value over, Value base, Value indices, Value update, Value combine
     const ir::Tensors tables = close_over(own, parts);
     for (size_t i = 0; i < parts.size(); ++i) parts[i] = ir::simplify(ir::read(tables[i], own));
   }
-  const ir::Scatter definition{
-      target, own, {parts.begin(), parts.end() - 1}, parts.back(), combiner_named(combine, target->dtype)};
+  const ir::Scatter definition{target, own, {parts.begin(), parts.end() - 1}, parts.back(), combiner};
   const ir::Tensor result = make_operation(definition, {{target->dtype, target->shape}})->results[0];
   result->label = "scatter";
   return wrap(result);

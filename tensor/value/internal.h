@@ -42,6 +42,9 @@ Value meet(Value value, DType type);
 /// The values having met each other. If none has a type they stay untyped. `what` names the operator in errors.
 std::vector<Value> unify(std::string_view what, std::vector<Value> values);
 
+/// The type of a sum or a product of many. Integers of 8 and 16 bits widen to 64, as in NumPy.
+DType total_type(DType term);
+
 /// Of a scalar, as it is: `i64` or `f64` if untyped.
 ir::Expr to_expr(Value value);
 /// Of any numeric value, settled.

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx.backend.test.case.node import collect_testcases
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/paddle"))
@@ -72,13 +73,13 @@ def sources():
 
 def onnx_models():
     """ONNX's own tests as they are, and with their inputs as constants from the last one back."""
-    for folder in sorted(Path(onnx.__file__).parent.glob("backend/test/data/node/*")):
-        model = onnx.load(folder / "model.onnx")
+    for case in collect_testcases():
+        model = case.model
         yield model.SerializeToString()
-        if "expanded" in folder.name or not all(each.type.HasField("tensor_type") for each in model.graph.input):
+        if "expanded" in case.name or not all(each.type.HasField("tensor_type") for each in model.graph.input):
             continue
         for position in reversed(range(len(model.graph.input))):
-            array = onnx.numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/input_{position}.pb"))
+            array = np.asarray(case.data_sets[0][0][position])
             if array.size > 32 or array.dtype.kind not in "biuf":
                 break
             declared = model.graph.input.pop()

@@ -42,5 +42,6 @@ def write_folder(folder, model, data_sets):
         data.mkdir()
         for stem, arrays in zip(("input", "output"), sides, strict=True):
             for position, array in enumerate(arrays):
-                onnx.save_tensor(numpy_helper.from_array(np.asarray(array)), data / f"{stem}_{position}.pb")
+                tensor = array if isinstance(array, onnx.TensorProto) else numpy_helper.from_array(np.asarray(array))
+                onnx.save_tensor(tensor, data / f"{stem}_{position}.pb")
     return folder

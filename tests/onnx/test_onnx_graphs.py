@@ -106,6 +106,34 @@ GRAPHS = {
         }""",
         [(X, [0]), (X, [1]), (X[:1], [-1])],
     ),
+    "zeros_in_a_shape_that_only_the_call_knows": (
+        """g (float[2, 3] x, float[N] v) => (float[?, ?] y, float[?, ?] z) <int64[1] rest = {-1}> {
+          places = NonZero(v)
+          count = Shape<start = 1>(places)
+          counted = Concat<axis = 0>(count, rest)
+          y = Reshape(x, counted)
+          n = Shape(v)
+          measured = Concat<axis = 0>(n, rest)
+          z = Reshape(x, measured)
+        }""",
+        [(X, X[0]), (X, X[0] * 0), (X, X[0, :0])],
+    ),
+    "slices_backwards_from_before_the_start": (
+        """g (float[N, 3] x, int64[1] start, int64[1] axis) => (float[?, 3] y, float[?, ?] z)
+            <int64[1] early = {-9}, int64[1] end = {-99}, int64[1] rows = {0}, int64[1] back = {-1}> {
+          y = Slice(x, early, end, rows, back)
+          z = Slice(x, start, end, axis, back)
+        }""",
+        [(X, [-4], [1]), (X, [-2], [-1]), (X[:1], [-2], [0])],
+    ),
+    "unpooling_to_an_odd_shape": (
+        """g (float[1, 2, H, 5] x) => (float[1, 2, H, 5] y) {
+          p, i = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+          s = Shape(x)
+          y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(p, i, s)
+        }""",
+        [(np.sin(np.arange(50, dtype=np.float32)).reshape(1, 2, 5, 5),)],
+    ),
     "sizes_from_data": (
         """g (float[N, 3] x) => (float[?] y, int64[2] count) {
           p = Relu(x)
@@ -160,7 +188,7 @@ def test_imported_source_has_the_names_and_no_shape_arithmetic(tdsl):
     body = (tdsl.folder / "net.tdsl").read_text().split("def ")[1].splitlines()
     assert [line.strip() for line in body] == [
         "main(x: f32[batch, length, 8]) -> y {",
-        "heads = reshape(x, [batch * length, 2, 4])",
+        "heads = reshape(x, [batch * length, 2, 4], copy_zeros=true)",
         "y = softmax(heads)",
         "}",
     ]
@@ -247,3 +275,27 @@ def test_a_long_chain_imports(tdsl):
     count = 20_000
     nodes = [helper.make_node("Neg", [f"t{i}"], [f"t{i + 1}"]) for i in range(count)]
     assert "t20000: f32[2, 3]" in tdsl("check", save(tdsl, model_of(nodes, [declare("t0", X)], [f"t{count}"]))).stdout
+
+
+@pytest.mark.parametrize("mode", ["wrap", "reflect", "edge"])
+def test_negative_margins_crop_before_others_are_filled(tdsl, mode):
+    text = f'g (float[N] x, int64[2] pads) => (y) {{ y = Pad<mode = "{mode}">(x, pads) }}'
+    x = np.arange(6, dtype=np.float32)
+    for pads, want in ([-2, 3], np.pad(x[2:], (0, 3), mode)), ([2, -3], np.pad(x[:-3], (2, 0), mode)):
+        assert np.array_equal(tdsl.run(save(tdsl, parse(text)), {"x": x, "pads": pads}, "--direct")["y"], want)
+
+
+@pytest.mark.parametrize(
+    ("node", "value"),
+    [
+        ("Gemm<alpha = 0.125, transB = 1>(x, x)", 20_000),
+        ("Gemm<transB = 1, beta = -300.0>(x, x, big)", 40_000),
+        ("Mean(huge, huge, huge)", 60_000),
+        ("ReduceLogSum(huge)", np.log(240_000)),
+        ("LpNormalization(huge)", 0.5),
+    ],
+)
+def test_half_floats_are_rounded_once(tdsl, node, value):
+    model = parse(f"g (float16[1, 4] x, float16[1] big, float16[1, 4] huge) => (y) {{ y = {node} }}")
+    inputs = {"x": np.float16([[200] * 4]), "big": np.float16([400]), "huge": np.float16([[60_000] * 4])}
+    np.testing.assert_allclose(tdsl.run(save(tdsl, model), inputs, "--direct")["y"], value, 1e-3)

@@ -1,47 +1,78 @@
 """ONNX's own node tests, compiled by the direct route, and the table in docs/onnx.md that is made from them."""
 
 import collections
+import dataclasses
 import re
-import shutil
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import TensorProto, numpy_helper
-from onnx_support import ROOT, run_folders
+import onnxruntime
+import pytest
+from onnx import TensorProto
+from onnx.backend.test.case.node import collect_testcases
+from onnx.reference import ReferenceEvaluator
+from onnx_support import ROOT, run_folders, write_folder
 
-DATA = Path(onnx.__file__).parent / "backend/test/data/node"
 PLAIN = ["BOOL", "FLOAT16", "FLOAT", "DOUBLE", *(f"{u}INT{bits}" for u in ("", "U") for bits in (8, 16, 32, 64))]
 TABLE = re.compile(r"(?<=<!-- node tests -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
-def saturated_product(a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero):
-    sums = (a.astype(np.int64) - a_zero) @ (b.astype(np.int64) - b_zero)
-    steps = np.rint(sums * (a_scale.item() * b_scale.item() / y_scale.item())) + y_zero
-    return np.clip(steps, -128, 127).astype(np.int8)
-
-
-def inverse_transform(x):
+def inverse_transform(case):
+    x = case.data_sets[0][0][0]
     y = np.fft.ifft(x[..., 0].astype(np.float64) + 1j * x[..., 1], axis=1)
     return np.stack([y.real, y.imag], axis=-1).astype(np.float32)
 
 
-# Tests whose stored answer is not the specification's. They count as failed, and must give the right answer instead.
+def causal_attention(case):
+    q, k, v = map(np.float64, case.data_sets[0][0])
+    weights = np.tril(np.exp(q @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1])))
+    return np.float16(weights / weights.sum(-1, keepdims=True) @ v)
+
+
+def by_onnx_runtime(case):
+    return onnxruntime.InferenceSession(case.model.SerializeToString()).run(None, {"x": case.data_sets[0][0][0]})[0]
+
+
+def by_onnx_evaluator(case):
+    return ReferenceEvaluator(case.model).run(None, {"x": case.data_sets[0][0][0]})[0]
+
+
+# Tests whose stored answer is not that of their model. They count as failed, and must give the right answer instead.
 DISPUTED = {
-    **{f"test_qlinearmatmul_{n}D_int8_float{bits}": saturated_product for n in (2, 3) for bits in (16, 32)},
     "test_dft_inverse": inverse_transform,
     "test_dft_inverse_opset19": inverse_transform,
+    "test_attention_4d_causal_fp16_expanded": causal_attention,
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": by_onnx_runtime,
+    **{
+        f"test_logsoftmax_small_log_probability_float{bits}_axis_{axis}_expanded{version}": by_onnx_evaluator
+        for bits in (16, 32, 64)
+        for axis in (-1, 0, 1)
+        for version in ("", "_ver18")
+    },
 }
 
 
-def corrected(name, scratch):
-    data = shutil.copytree(DATA / name, scratch / name) / "test_data_set_0"
-    inputs = [numpy_helper.to_array(onnx.load_tensor(file)) for file in sorted(data.glob("input_*.pb"))]
-    answer = DISPUTED[name](*(inputs[:1] if "dft" in name else inputs))
-    onnx.save_tensor(numpy_helper.from_array(answer), data / "output_0.pb")
-    return scratch / name
+def corrected(case):
+    return dataclasses.replace(case, data_sets=[(case.data_sets[0][0], [DISPUTED[case.name](case)])])
+
+
+def write_case(folder, case):
+    """One whose values are not all tensors gets no data, since it must be refused."""
+    is_dense = all(value.type.HasField("tensor_type") for value in [*case.model.graph.input, *case.model.graph.output])
+    return write_folder(folder / case.name, case.model, case.data_sets if is_dense else [])
+
+
+def run_cases(folder, cases):
+    """Each at its own tolerances."""
+    groups = collections.defaultdict(list)
+    for number, case in enumerate(cases):
+        # As in ONNX's own runner, bfloat16 may be two steps off.
+        is_coarse = any(value.type.tensor_type.elem_type == TensorProto.BFLOAT16 for value in case.model.graph.output)
+        groups[number % 2, 2**-6 if is_coarse else case.rtol, case.atol].append(write_case(folder, case))
+    with ThreadPoolExecutor(2) as pool:
+        parts = pool.map(lambda key: run_folders(groups[key], "--tolerance", str(key[1]), str(key[2])), groups)
+    return {name: result for part in parts for name, result in part.items()}
 
 
 def is_plain(graph):
@@ -67,23 +98,24 @@ def table(graphs, passed):
     )
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_node_tests_pass_or_are_refused(request, tmp_path):
-    graphs = {folder.name: onnx.load(folder / "model.onnx").graph for folder in sorted(DATA.iterdir())}
-    folders = [DATA / name for name in graphs]
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(run_folders, [folders[::2], folders[1::2]])
-    results = first | second
+    cases = {case.name: case for case in collect_testcases()}
+    graphs = {name: case.model.graph for name, case in cases.items()}
+    results = run_cases(tmp_path / "given", cases.values())
 
     wrong = {name: reason for name, (verdict, reason) in results.items() if verdict == "wrong"}
     assert wrong.keys() == DISPUTED.keys(), wrong
-    assert set(run_folders([corrected(name, tmp_path) for name in DISPUTED]).values()) == {("pass", "")}
+    assert set(run_cases(tmp_path / "corrected", [corrected(cases[name]) for name in DISPUTED]).values()) == {
+        ("pass", "")
+    }
     refused = {name: reason for name, (verdict, reason) in results.items() if verdict == "refused"}
     assert not {name: reason for name, reason in refused.items() if "support" not in reason and "bernoulli" not in name}
 
     plain = {name: graph for name, graph in graphs.items() if is_plain(graph)}
     passed = {name for name in plain if results[name][0] == "pass"}
-    assert len(plain) == 1453
-    assert len(passed) >= 1360
+    assert len(plain) == 1970
+    assert len(passed) >= 1850
 
     page = ROOT / "docs/onnx.md"
     wanted = TABLE.sub(lambda _: table(plain, passed), page.read_text())

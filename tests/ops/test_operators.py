@@ -10,6 +10,8 @@ NAMES = {
     "float32": "f32",
     "float64": "f64",
     "int8": "i8",
+    "uint8": "u8",
+    "int16": "i16",
     "uint32": "u32",
     "int32": "i32",
     "int64": "i64",
@@ -244,3 +246,44 @@ def test_statistics_of_half_floats_do_not_overflow(tdsl, route):
     normal = (wide - wide.mean(1, keepdims=True)) / wide.std(1, keepdims=True)
     cases = {"mean(x, axis=1)": np.float16(wide.mean(1)), "layer_norm(x)": np.float16(normal)}
     check(tdsl, route, {"x": x}, cases, 1e-3, 1e-3)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_products_of_half_floats_are_rounded_once(tdsl, route):
+    x, w = np.float16([[300, 300, 2]]), np.float16([[300, -300, 3]])
+    image = "reshape(x, [1, 3, 1, 1])"
+    cases = {
+        "x @ transpose(w)": np.float16([[6]]),
+        'einsum("ik,jk->ij", [x, w])': np.float16([[6]]),
+        'einsum("ik,ik,i->i", [x, x, f16([0.25])])': np.float16([45_001]),
+        f"conv2d({image}, reshape(w, [1, 3, 1, 1]))": np.float16([[[[6]]]]),
+        f"conv2d({image}, {image} * 0.5, bias=[-60000])": np.float16([[[[30_002]]]]),
+        f"conv_transpose({image}, reshape(x, [3, 1, 1, 1]) * 0.5, bias=[-60000])": np.float16([[[[30_002]]]]),
+        "scatter[k: 3000](f16([0]), [0], x[0, 2] / 2, combine=sum)": np.float16([3000]),
+    }
+    check(tdsl, route, {"x": x, "w": w}, cases, 0, 0)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16])
+def test_totals_of_short_integers_widen(tdsl, route, dtype):
+    x = np.full(300, np.iinfo(dtype).max, dtype)
+    cases = {
+        "sum(x)": x.sum(),
+        "sum[k: 300](x[k])": x.sum(),
+        "prod(x[:4])": x[:4].prod(),
+        "prod[k: 4](x[k])": x[:4].prod(),
+        "cumsum(x)": x.cumsum(),
+        "cumprod(x[:4])": x[:4].cumprod(),
+        "x @ x": x @ x,
+    }
+    check(tdsl, route, {"x": x}, cases, 0, 0)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_floor_division_of_floats_is_exact(tdsl, route, dtype):
+    x = np.array([0, 0.1, 0.3, 1, 2.5, 7, np.inf, -0.1, -1, -7, -np.inf, np.nan], dtype)
+    with np.errstate(all="ignore"):
+        cases = {"floor_divide(column, x)": x[:, None] // x}
+    check(tdsl, route, {"x": x, "column": x[:, None]}, cases, 0, 0)

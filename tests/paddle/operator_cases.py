@@ -319,6 +319,26 @@ def interpolation(x=real(-1, 2, -7, -10), size=given([9, 4], "int32")):
 
 
 @case
+def roundings(x=real(1, 1, -3, -4), a=given([1, -1, 7], "float32"), b=given([0.1, 0.1, -2], "float32")):
+    for mode, scale in product(("nearest", "bilinear", "bicubic"), (1.2, [1.2, 1.5])):
+        yield F.interpolate(x, scale_factor=scale, mode=mode)
+    yield from (paddle.arange(*bounds, "float32") for bounds in ((1, 1.3, 0.1), (0, 0.3, 0.1), (0, 2.1, 0.3)))
+    yield paddle.floor_divide(a, b)
+
+
+@case
+def short_totals(x=given([30_000, 30_000, 7], "int16")):
+    yield paddle.sum(x)
+    if not IS_OLD:
+        yield paddle.cumsum(x)
+
+
+@old_case
+def nothing_to_suppress(b=boxes(1, 3), s=given([[[0, 0, 0], [0, 0, 0]]], "float32")):
+    yield raw("multiclass_nms", {"BBoxes": b, "Scores": s}, score_threshold=0.5, nms_top_k=9, keep_top_k=9)
+
+
+@case
 def interpolation_to_one_cell(x=real(1, 2, 7, 10)):
     for mode, aligned in (("nearest", False), ("bilinear", False), ("bilinear", True), ("bicubic", True)):
         yield F.interpolate(x, [1, 4], mode=mode, align_corners=aligned)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from paddle_files import operator, program, record
+from paddle_files import field, operator, program, record
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -169,3 +169,14 @@ def test_every_file_that_was_read_is_in_the_depfile(tdsl):
     tdsl("build", model(tdsl, SEPARATE), "--direct", "-o", "out", "--depfile", "m.d")
     words = (tdsl.folder / "m.d").read_text().replace("\\\n", "").split()
     assert sorted(Path(word).name for word in words[1:]) == sorted(SEPARATE)
+
+
+@pytest.mark.parametrize(("release", "want"), [(1_008_001, [-3, 3]), (2_004_002, [-3, 3]), (2_006_002, [-4, 3])])
+def test_quotients_round_as_in_the_release_that_wrote_the_file(tdsl, release, want):
+    layers = [
+        operator("cast", {"X": "x"}, {"Out": "a"}, out_dtype=3),
+        operator("fill_constant", {}, {"Out": "b"}, dtype=3, shape=[1], value=2.0),
+        operator("elementwise_floordiv", {"X": "a", "Y": "b"}, {"Out": "y"}),
+    ]
+    files = {"__model__": program({"x": [2]}, {}, layers, ["y"]) + field(4, field(1, release))}
+    assert tdsl.run(model(tdsl, files), {"x": np.float32([-7, 7])}, "--reference")["y"].tolist() == want

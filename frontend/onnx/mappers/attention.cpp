@@ -29,6 +29,24 @@ Term full_mask(Node& node, const Term& keys) {
   return node.call("pad", {mask}, {{"after", keys - mask.extent(-1)}, {"value", hidden}, {"axes", -1}});
 }
 
+/// A bound on a window of keys, where -1 is none.
+Term window_size(Node& node, std::string_view attribute) {
+  const int64_t size = node.integer(attribute, -1);
+  return size == -1 ? Term() : Term(size);
+}
+
+/// The type that scores and weights are held in. It is never a half float.
+DType softmax_type(Node& node) {
+  const bool is_stated = node.has("softmax_precision") && element_type(node.get<int64_t>("softmax_precision")) == f64;
+  return is_stated || node[0].dtype() == f64 ? f64 : f32;
+}
+
+/// Each query's sum of the values under its weights. Several heads of queries may share one of values.
+Term weighted_values(Node& node, const Term& weights, const Term& v) {
+  const Term shared = node.call("repeat", {node.cast(weights.dtype(), v), weights.extent(1) / v.extent(1), 1});
+  return node.cast(node[0].dtype(), node.call("matmul", {weights, shared}));
+}
+
 Terms attention(Node& node) {
   const auto with_past = [&](size_t input, size_t past) {
     const Term x = split_heads(node, node[input], "kv_num_heads");
@@ -37,29 +55,45 @@ Terms attention(Node& node) {
   const Term q = split_heads(node, node[0], "q_num_heads");
   const Term k = with_past(1, 4);
   const Term v = with_past(2, 5);
-  const Term scale = node.term<double>("scale");
-  Term mask = full_mask(node, k.extent(2));
-  if (!mask.is_none() && mask.dtype() != boolean) mask = node.cast(q.dtype(), mask);
-  const Options options = {{"mask", mask},
-                           {"scale", scale},
-                           {"causal", node.flag("is_causal")},
-                           {"past", node.has(4) ? node[4].extent(2) : Term()},
-                           {"lengths", node.optional(6)}};
-  const double cap = node.real("softcap", 0);
   const int64_t shown = node.integer("qk_matmul_output_mode", 0);
-  const bool wants_doubles =
-      node.has("softmax_precision") && element_type(node.get<int64_t>("softmax_precision")) == f64;
-  if (cap == 0 && !node.wants(3) && !wants_doubles) {
-    return {merge_heads(node, node.call("attention", {q, k, node.cast(q.dtype(), v)}, options)), k, v};
-  }
+  const DType wide = softmax_type(node);
+  const bool is_staged = node.wants(3) || (wide == f64 && q.dtype() != f64);
+  const DType type = is_staged ? wide : q.dtype();
+  Term mask = full_mask(node, k.extent(2));
+  if (!mask.is_none() && mask.dtype() != boolean) mask = node.cast(type, mask);
+  // With a cache of fixed size, the queries are the last of each member's keys.
+  const Term past = node.has(4) ? node[4].extent(2) : node.has(6) ? node[6] - q.extent(2) : Term();
+  const Options scaled = {{"scale", node.term<double>("scale")}};
+  const Options capped = with(scaled, {{"cap", node.term<double>("softcap")}});
+  const Options masked = with(capped, {{"mask", mask},
+                                       {"causal", node.flag("is_causal")},
+                                       {"past", past},
+                                       {"lengths", node.optional(6)},
+                                       {"behind", window_size(node, "left_window_size")},
+                                       {"ahead", window_size(node, "right_window_size")}});
+  if (!is_staged) return {merge_heads(node, node.call("attention", {q, k, node.cast(type, v)}, masked)), k, v};
 
-  Terms stages = {node.call("attention_scores", {q, k}, {{"scale", scale}}),
-                  node.call("attention_scores", {q, k}, options)};
-  stages.push_back(cap == 0 ? stages[1] : node.call("tanh", {stages[1] / cap}) * cap);
-  stages.push_back(node.cast(q.dtype(), node.call("softmax", {node.cast(wants_doubles ? f64 : q.dtype(), stages[2])})));
+  Terms stages;
+  for (const Options& options : {scaled, capped, masked})
+    stages.push_back(node.call("attention_scores", {node.cast(type, q), node.cast(type, k)}, options));
+  stages.push_back(node.call("softmax", {stages.back()}, {{"masked", true}}));
   if (shown < 0 || shown >= std::ssize(stages)) refuse("'qk_matmul_output_mode' is {}", shown);
-  const Term shared = node.call("repeat", {node.cast(q.dtype(), v), q.extent(1) / v.extent(1), 1});
-  return {merge_heads(node, node.call("matmul", {stages[3], shared})), k, v, stages[shown]};
+  return {merge_heads(node, weighted_values(node, stages.back(), v)), k, v, node.cast(q.dtype(), stages[shown])};
+}
+
+/// Attention whose scores and weights each pass through a subgraph.
+Term flex_attention(Node& node) {
+  const DType type = softmax_type(node);
+  const DType stated = node.has("softmax_precision") ? element_type(node.get<int64_t>("softmax_precision")) : type;
+  const auto modified = [&](std::string_view attribute, const Term& x) {
+    if (!node.has(attribute)) return x;
+    const Terms results = node.scope().call(node.get<Graph>(attribute), Terms(1, node.cast(stated, x)));
+    if (results.size() != 1) refuse("its '{}' must give one tensor", attribute);
+    return node.cast(type, results[0]);
+  };
+  const Term scores = node.call("attention_scores", {node.cast(type, node[0]), node.cast(type, node[1])},
+                                {{"scale", node.term<double>("scale")}});
+  return weighted_values(node, modified("prob_mod", node.call("softmax", {modified("score_mod", scores)})), node[2]);
 }
 
 Term rotary_embedding(Node& node) {
@@ -77,6 +111,12 @@ Term rotary_embedding(Node& node) {
 
 }  // namespace
 
-Mappers attention_mappers() { return {{"Attention", attention}, {"RotaryEmbedding", rotary_embedding}}; }
+Mappers attention_mappers() {
+  return {
+      {"Attention", attention},
+      {"RotaryEmbedding", rotary_embedding},
+      {"ai.onnx.preview.FlexAttention", flex_attention},
+  };
+}
 
 }  // namespace tdsl::onnx

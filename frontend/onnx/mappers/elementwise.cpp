@@ -90,7 +90,9 @@ Term power(Node& node) {
   if (is_integer(x.dtype()) && is_float(y.dtype())) {
     return node.cast(x.dtype(), broadcast(node, raise, node.cast(f64, x), node.cast(f64, y)));
   }
-  return broadcast(node, raise, x, x.dtype() == y.dtype() ? operand(node, 1, 0) : node.cast(x.dtype(), y));
+  if (x.dtype() == y.dtype()) return broadcast(node, raise, x, operand(node, 1, 0));
+  const Term wide = widened(node.builder(), x);
+  return node.cast(x.dtype(), broadcast(node, raise, wide, node.cast(wide.dtype(), y)));
 }
 
 Term where(Node& node) {
@@ -118,7 +120,11 @@ Term is_infinite(Node& node) {
 Term convert(Node& node, DType type) {
   // These only concern 8-bit floats.
   node.ignore({"saturate", "round_mode"});
-  return node.cast(type, node.widened(0).is_none() ? node[0] : node.widened(0));
+  return node.cast(type, node.carried(0).is_none() ? node[0] : node.carried(0));
+}
+
+Term gelu(Node& node) {
+  return node.call("gelu", {node[0]}, {{"form", node.choice("approximate", {{"none", "erf"}, {"tanh", "tanh"}})}});
 }
 
 Term prelu(Node& node) {
@@ -151,9 +157,11 @@ Mappers elementwise_mappers() {
       {"Cosh", function("cosh")},
       {"Erf", function("erf")},
       {"Exp", function("exp")},
+      {"Expm1", function("expm1")},
       {"Floor", function("floor")},
       {"IsNaN", function("isnan")},
       {"Log", function("log")},
+      {"Log1p", function("log1p")},
       {"Reciprocal", function("reciprocal")},
       {"Round", function("round")},
       {"Sign", function("sign")},
@@ -189,8 +197,8 @@ Mappers elementwise_mappers() {
       {"GreaterOrEqual", binary([](Node&, const Term& a, const Term& b) { return a >= b; })},
       {"Max", variadic([](Node& node, const Term& a, const Term& b) { return node.call("max", {a, b}); })},
       {"Min", variadic([](Node& node, const Term& a, const Term& b) { return node.call("min", {a, b}); })},
-      {"Sum", variadic(add)},
-      {"Mean", [](Node& node) { return variadic(add)(node) / node.input_count(); }},
+      in_f32({"Sum", variadic(add)}),
+      in_f32({"Mean", [](Node& node) { return variadic(add)(node) / node.input_count(); }}),
       {"Where", where},
       {"Clip", clip},
 
@@ -210,11 +218,9 @@ Mappers elementwise_mappers() {
       {"Swish", function("silu", "alpha", "beta")},
       {"ThresholdedRelu", function("thresholded_relu", "alpha", "threshold")},
       {"PRelu", prelu},
-      {"Gelu",
-       [](Node& node) {
-         return node.call("gelu", {node[0]},
-                          {{"form", node.choice("approximate", {{"none", "erf"}, {"tanh", "tanh"}})}});
-       }},
+      {"Gelu", gelu},
+      in_f32({"GeGLU", [](Node& node) { return gelu(node) * node[1]; }}),
+      in_f32({"SwiGLU", [](Node& node) { return function("silu", "alpha", "beta")(node) * node[1]; }}),
       {"HardSigmoid",
        [](Node& node) {
          return node.call("hard_sigmoid", {node[0], node.term<double>("alpha"), node.term<double>("beta")});
@@ -227,9 +233,9 @@ Mappers elementwise_mappers() {
        }},
 
       {"com.microsoft.Gelu", function("gelu")},
-      {"com.microsoft.BiasGelu", [](Node& node) { return node.call("gelu", {node[0] + node[1]}); }},
-      {"com.microsoft.FastGelu",
-       [](Node& node) { return node.call("gelu", {node.has(1) ? node[0] + node[1] : node[0], "tanh"}); }},
+      in_f32({"com.microsoft.BiasGelu", [](Node& node) { return node.call("gelu", {node[0] + node[1]}); }}),
+      in_f32({"com.microsoft.FastGelu",
+              [](Node& node) { return node.call("gelu", {node.has(1) ? node[0] + node[1] : node[0], "tanh"}); }}),
       {"com.microsoft.QuickGelu", [](Node& node) { return node.call("silu", {node[0], node.real("alpha", 1.702)}); }},
   };
 }

@@ -4,14 +4,23 @@
 namespace tdsl::onnx {
 namespace {
 
-Term combiner(Node& node) {
-  return node.choice("reduction",
-                     {{"none", "replace"}, {"add", "sum"}, {"mul", "prod"}, {"max", "max"}, {"min", "min"}});
+Term scatter(Node& node, const char* name, const Options& options) {
+  const std::string combine = node.choice(
+      "reduction",
+      {{"none", "replace"}, {"add", "sum"}, {"mul", "prod"}, {"max", "max"}, {"min", "min"}, {"mean", "mean"}});
+  const auto put = [&](const Term& base, const Term& updates, const std::string& how) {
+    return node.call(name, {base, node[1], updates}, with(options, {{"combine", how}}));
+  };
+  if (combine != "mean") return put(node[0], node[2], combine);
+  const DType type = node[0].dtype();
+  const DType wide = is_half(type) ? f32 : is_signed(type) ? i64 : is_unsigned(type) ? u64 : type;
+  const Term totals = put(node.cast(wide, node[0]), node.cast(wide, node[2]), "sum");
+  const auto ones = [&](size_t input) { return node.call("ones", {node[input].shape(), totals.dtype()}); };
+  const Term counts = put(ones(0), ones(2), "sum");
+  return node.cast(node[0].dtype(), totals / counts);
 }
 
-Term scatter_elements(Node& node) {
-  return node.call("put_along_axis", {node[0], node[1], node[2], node.integer("axis", 0), combiner(node)});
-}
+Term scatter_elements(Node& node) { return scatter(node, "put_along_axis", {{"axis", node.integer("axis", 0)}}); }
 
 Term tensor_scatter(Node& node) {
   const bool circular = node.choice("mode", {{"linear", "linear"}, {"circular", "circular"}}) == "circular";
@@ -52,7 +61,7 @@ Mappers indexing_mappers() {
        [](Node& node) { return node.call("gather_nd", {node[0], node[1], node.integer("batch_dims", 0)}); }},
       {"Scatter", scatter_elements},
       {"ScatterElements", scatter_elements},
-      {"ScatterND", [](Node& node) { return node.call("scatter_nd", {node[0], node[1], node[2], combiner(node)}); }},
+      {"ScatterND", [](Node& node) { return scatter(node, "scatter_nd", {}); }},
       {"TensorScatter", tensor_scatter},
       {"OneHot", one_hot},
       {"TopK", top_k},

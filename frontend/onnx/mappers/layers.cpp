@@ -8,9 +8,31 @@ namespace {
 
 Term scaled(const Term& x, double factor) { return factor == 1 ? x : factor * x; }
 
+/// Each row by the matrices that its indices choose.
+Term grouped_product(Node& node) {
+  const Term x = node[0];
+  const Term groups = node[2];
+  const bool is_transposed = node.flag("transB");
+  if (x.rank() != 2 || node[1].rank() != 3 || groups.rank() != 2) throw Error("its inputs must have ranks 2, 3 and 2");
+  Builder& builder = node.builder();
+  const Term w =
+      builder.require(node[1], node[1].extent(is_transposed ? 2 : 1) == x.extent(1) && groups.extent(0) == x.extent(0),
+                      "the extents of a GroupedMatMul's inputs differ");
+  const Term bias = node.optional(3);
+  return builder.compute({x.extent(0), groups.extent(1), w.extent(is_transposed ? 1 : 2)}, [&](const Terms& i) {
+    const Term group = groups(i[0], i[1]);
+    const Term total = builder.reduce("sum", Terms(1, x.extent(1)), [&](const Terms& k) {
+      return x(i[0], k[0]) * (is_transposed ? w(group, i[2], k[0]) : w(group, k[0], i[2]));
+    });
+    return bias.is_none() ? total : total + bias(group, i[2]);
+  });
+}
+
 Term gemm(Node& node) {
-  if (node[0].rank() != 2 || node[1].rank() != 2) throw Error("its first two inputs must be matrices");
-  const Term product = node.call("matmul", {node[0], node[1], node.flag("transA"), node.flag("transB")});
+  if (node[1].rank() != 2 || (node.version() < 29 && node[0].rank() != 2))
+    throw Error("its first two inputs must be matrices");
+  const Term product =
+      node.call("matmul", {node[0], node[1], node.flag("transA") && node[0].rank() > 1, node.flag("transB")});
   const Term result = scaled(product, node.real("alpha", 1));
   const double beta = node.real("beta", 1);
   const Term addend = node.optional(2);
@@ -51,10 +73,11 @@ Terms batch_norm(Node& node) {
 
   Ints others = axes_between(0, x.rank());
   std::erase(others, 1);
-  const Term mean = node.call("mean", {x, others});
-  const Term variance = node.call("var", {x, others});
+  const Term mean = node.call("mean", {widened(node.builder(), x), others});
+  const Term variance = node.call("var", {widened(node.builder(), x), others});
   const auto running = [&](const Term& old, const Term& seen) {
-    return old * momentum + node.cast(old.dtype(), seen) * (1 - momentum);
+    const Term wide = widened(node.builder(), old);
+    return node.cast(old.dtype(), wide * momentum + node.cast(wide.dtype(), seen) * (1 - momentum));
   };
   return {node.call("batch_norm", {x, node[1], node[2], mean, variance, epsilon(node)}), running(node[3], mean),
           running(node[4], variance)};
@@ -71,15 +94,17 @@ Terms layer_norm(Node& node) {
                                           epsilon(node), node.integer("axis", -1)});
   Terms results = {node.cast(node[0].dtype(), y)};
   if (!node.wants(1) && !node.wants(2)) return results;
-  const Term wide = node.cast(element_type(node.integer("stash_type", 1)), x);
+  const DType stash = element_type(node.integer("stash_type", 1));
+  const Term wide = node.cast(is_half(stash) ? f32 : stash, x);
   const Ints axes = axes_between(node.axis(-1, x.rank()), x.rank());
-  results.push_back(node.call("mean", {wide, axes, true}));
-  results.push_back(node.call("rsqrt", {node.call("var", {wide, axes, true}) + node.real("epsilon", 1e-5)}));
+  results.push_back(node.cast(stash, node.call("mean", {wide, axes, true})));
+  results.push_back(
+      node.cast(stash, node.call("rsqrt", {node.call("var", {wide, axes, true}) + node.real("epsilon", 1e-5)})));
   return results;
 }
 
 Term rms_norm(Node& node) {
-  const Term x = stashed(node);
+  const Term x = node[0].dtype() == node[1].dtype() ? stashed(node) : widened(node.builder(), stashed(node));
   return node.cast(node[1].dtype(),
                    node.call("rms_norm", {x, node.cast(x.dtype(), node[1]), epsilon(node), node.integer("axis", -1)}));
 }
@@ -97,8 +122,10 @@ Term group_norm(Node& node) {
 
 Term mean_variance_norm(Node& node) {
   const Term x = node[0];
-  const Ints axes = node.get("axes", Ints{0, 2, 3});
-  return (x - node.call("mean", {x, axes, true})) / (node.call("sqrt", {node.call("var", {x, axes, true})}) + 1e-9);
+  Ints axes = node.get("axes", Ints{0, 2, 3});
+  if (axes.empty()) axes = axes_between(0, x.rank());
+  return (x - node.call("mean", {x, axes, true})) /
+         (node.call("sqrt", {node.call("var", {x, axes, true})}) + node.real("epsilon", 1e-9));
 }
 
 Term local_response_norm(Node& node) {
@@ -124,7 +151,8 @@ Terms skip_norm(Node& node, bool centred) {
 Mappers layer_mappers() {
   return {
       {"MatMul", [](Node& node) { return node.call("matmul", {node[0], node[1]}); }},
-      {"Gemm", gemm},
+      in_f32({"Gemm", gemm}),
+      in_f32({"GroupedMatMul", grouped_product}),
       {"Einsum",
        [](Node& node) { return node.call("einsum", {node.get<std::string>("equation"), Term(node.inputs())}); }},
       {"Det", [](Node& node) { return node.call("det", {node[0]}); }},
@@ -139,12 +167,12 @@ Mappers layer_mappers() {
        [](Node& node) { return node.call("instance_norm", {node[0], node[1], node[2], epsilon(node)}); }},
       {"LpNormalization",
        [](Node& node) { return node.call("normalize", {node[0], node.integer("p", 2), node.integer("axis", -1)}); }},
-      {"MeanVarianceNormalization", mean_variance_norm},
+      in_f32({"MeanVarianceNormalization", mean_variance_norm}),
       {"LRN", local_response_norm},
       // ONNX Runtime's optimiser writes these.
       {"SimplifiedLayerNormalization", rms_norm},
-      {"com.microsoft.SkipLayerNormalization", [](Node& node) { return skip_norm(node, true); }},
-      {"com.microsoft.SkipSimplifiedLayerNormalization", [](Node& node) { return skip_norm(node, false); }},
+      in_f32({"com.microsoft.SkipLayerNormalization", [](Node& node) { return skip_norm(node, true); }}),
+      in_f32({"com.microsoft.SkipSimplifiedLayerNormalization", [](Node& node) { return skip_norm(node, false); }}),
   };
 }
 

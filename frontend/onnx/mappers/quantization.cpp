@@ -21,7 +21,7 @@ Term quantize_linear(Node& node) {
 Term dequantize_linear(Node& node) {
   const Term scale = node.cast(stated_type(node, "output_dtype").value_or(node[1].dtype()), node[1]);
   return node.call("dequantize",
-                   {node.widened(0), scale, node.widened(2), node.integer("axis", 1), node.integer("block_size", 0)});
+                   {node.carried(0), scale, node.carried(2), node.integer("axis", 1), node.integer("block_size", 0)});
 }
 
 /// A scale in `f32`. A vector is given `trailing` more axes, to broadcast along an earlier one.

@@ -21,10 +21,10 @@ DType result_type(Node& node) {
 
 /// In the shape of the input, or of the attribute.
 Term noise(Node& node, const char* distribution, double offset, double scale) {
-  const Term x =
-      draw(node, node.has(0) ? Term(node[0].shape()) : Term(node.get<Ints>("shape")), distribution, result_type(node));
+  const Term shape = node.has(0) ? Term(node[0].shape()) : Term(node.get<Ints>("shape"));
+  const Term x = widened(node.builder(), draw(node, shape, distribution, result_type(node)));
   const Term scaled = scale == 1 ? x : x * scale;
-  return offset == 0 ? scaled : scaled + offset;
+  return node.cast(result_type(node), offset == 0 ? scaled : scaled + offset);
 }
 
 Term normal(Node& node) { return noise(node, "normal", node.real("mean", 0), node.real("scale", 1)); }

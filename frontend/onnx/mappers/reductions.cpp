@@ -8,7 +8,7 @@ Term reduce(Node& node, const char* name, const Term& x) {
   Term axes = node.list("axes", node.source().type == "ReduceSum" ? 13 : 18, 1);
   const bool keeps_all = node.flag("noop_with_empty_axes");
   if (axes.is_none() || known_size(axes) == 0) axes = keeps_all ? Term(Terms{}) : Term();
-  return node.call(name, {x}, {{"axis", axes}, {"keepdims", node.flag("keepdims", true)}});
+  return node.cast(x.dtype(), node.call(name, {x}, {{"axis", axes}, {"keepdims", node.flag("keepdims", true)}}));
 }
 
 auto reduction(const char* name) {
@@ -42,8 +42,8 @@ auto winner(const char* name) {
 
 auto running(const char* name) {
   return [name](Node& node) {
-    return node.call(
-        name, {node[0], node.is_literal(1) ? node.plain(1) : node[1], node.flag("exclusive"), node.flag("reverse")});
+    const Term axis = node.is_literal(1) ? node.plain(1) : node[1];
+    return node.cast(node[0].dtype(), node.call(name, {node[0], axis, node.flag("exclusive"), node.flag("reverse")}));
   };
 }
 
@@ -69,15 +69,18 @@ Mappers reduction_mappers() {
       {"ReduceL2", float_reduction("norm")},
       {"ReduceLogSumExp", float_reduction("logsumexp")},
       {"ReduceL1", [](Node& node) { return reduce(node, "sum", node.call("abs", {node[0]})); }},
-      {"ReduceSumSquare", [](Node& node) { return reduce(node, "sum", node.call("square", {node[0]})); }},
-      {"ReduceLogSum",
-       [](Node& node) { return node.cast(node[0].dtype(), node.call("log", {reduce(node, "sum", as_float(node))})); }},
+      in_f32({"ReduceSumSquare", [](Node& node) { return reduce(node, "sum", node.call("square", {node[0]})); }}),
+      in_f32({"ReduceLogSum",
+              [](Node& node) {
+                return node.cast(node[0].dtype(), node.call("log", {reduce(node, "sum", as_float(node))}));
+              }}),
       {"ArgMax", winner("argmax")},
       {"ArgMin", winner("argmin")},
       {"CumSum", running("cumsum")},
       {"CumProd", running("cumprod")},
+      {"LogCumSumExp", [](Node& node) { return node.call("logcumsumexp", {node[0], node.integer("axis", 0)}); }},
       {"NegativeLogLikelihoodLoss", [](Node& node) { return likelihood_loss(node, node[0]); }},
-      {"SoftmaxCrossEntropyLoss", cross_entropy},
+      in_f32({"SoftmaxCrossEntropyLoss", cross_entropy}),
   };
 }
 

@@ -32,6 +32,7 @@ Term eye_like(Node& node) {
 }
 
 Term range(Node& node) {
+  node.ignore({"stash_type"});
   const DType type = node[0].dtype();
   const auto bound = [&](size_t input) {
     return sole(is_integer(type) && node.has(input) ? node.plain(input) : node[input]);
@@ -61,11 +62,8 @@ Term reshape(Node& node) {
   const Term x = node[0];
   const bool copies_zeros = !node.flag("allowzero");
   if (!node.is_literal(1)) return node.call("reshape", {x, node[1]}, {{"copy_zeros", copies_zeros}});
-  Terms extents = node.plain(1).items();
-  for (int a = 0; copies_zeros && a < std::ssize(extents); ++a) {
-    if (extents[a].value().as_int() == 0) extents[a] = x.extent(a);
-  }
-  return node.call("reshape", {x, extents});
+  const Terms extents = node.plain(1).items();
+  return copies_zeros ? reshape_copying_zeros(node.builder(), x, extents) : node.call("reshape", {x, extents});
 }
 
 Term flatten(Node& node) {
@@ -102,6 +100,25 @@ Terms split(Node& node) {
 /// One part of `x[start:stop:step]`, left out where that means the same.
 Term unless(Value is_implied, const Term& part) { return provably(is_implied) ? Term() : part; }
 
+/// Going backwards from before the first element, ONNX starts at that element, where NumPy takes nothing.
+Term clamped_starts(Node& node, const Term& starts, const Term& axes, const Term& steps) {
+  const std::optional<Ints> strides = steps.is_none() ? Ints() : known_ints(steps);
+  if (strides && std::ranges::all_of(*strides, [](int64_t stride) { return stride > 0; })) return starts;
+  const Term x = node[0];
+  Terms firsts = starts.items();
+  const Terms named = axes.is_none() ? Terms() : axes.items();
+  for (size_t i = 0; i < firsts.size(); ++i) {
+    if (provably(firsts[i].value() >= -1)) continue;
+    const Term axis = i < named.size() ? named[i] : Term(i);
+    const std::optional<int64_t> known = axis.value().as_int();
+    const Term extent =
+        known ? x.extent(position_of(*known, x.rank())) : node.call("take", {node.cast(i64, x.shape()), axis, 0});
+    firsts[i] =
+        node.call("max", {firsts[i], firsts[i].value().is_untyped() ? -extent : node.cast(firsts[i].dtype(), -extent)});
+  }
+  return firsts;
+}
+
 Term slice(Node& node) {
   constexpr int64_t kEnd = int64_t{1} << 48;
   const Term x = node[0];
@@ -110,7 +127,8 @@ Term slice(Node& node) {
   const Term axes = node.list("axes", 10, 3);
   const Term steps = node.plain(4);
   // The general form checks everything. Where the bounds are literals, the language's own reads better.
-  Term general = node.call("strided_slice", {x, starts, stops}, {{"axes", axes}, {"step", steps}});
+  Term general = node.call("strided_slice", {x, clamped_starts(node, starts, axes, steps), stops},
+                           {{"axes", axes}, {"step", steps}});
   const auto is_list = [](const Term& term) { return term.value().kind() == Value::Kind::List; };
   const size_t count = starts.items().size();
   const std::optional<Ints> strides = steps.is_none() ? Ints(count, 1) : known_ints(steps);
@@ -185,7 +203,9 @@ Mappers shape_mappers() {
          return node.call("depth_to_space", {node[0], node.get<int64_t>("blocksize"), node.term<std::string>("mode")});
        }},
       {"SpaceToDepth",
-       [](Node& node) { return node.call("space_to_depth", {node[0], node.get<int64_t>("blocksize")}); }},
+       [](Node& node) {
+         return node.call("space_to_depth", {node[0], node.get<int64_t>("blocksize"), node.term<std::string>("mode")});
+       }},
   };
 }
 

@@ -23,6 +23,14 @@ auto window(const char* kind) {
   };
 }
 
+/// From opset 29 it is `alpha - beta * cos`, which is Hann's window scaled and raised.
+Term hamming_window(Node& node) {
+  if (node.version() < 29) return window("hamming")(node);
+  const double beta = node.real("beta", 0.46);
+  const Term hann = node.call("cosine_window", {node.plain(0), "hann", node.flag("periodic", true), f64});
+  return node.cast(output_type(node), hann * (2 * beta) + (node.real("alpha", 0.54) - beta));
+}
+
 Term mel_weights(Node& node) {
   return node.call("mel_weights",
                    {node.plain(0), node.plain(1), node.plain(2), node.plain(3), node.plain(4), output_type(node)});
@@ -35,7 +43,7 @@ Mappers signal_mappers() {
       {"DFT", dft},
       {"STFT", stft},
       {"HannWindow", window("hann")},
-      {"HammingWindow", window("hamming")},
+      {"HammingWindow", hamming_window},
       {"BlackmanWindow", window("blackman")},
       {"MelWeightMatrix", mel_weights},
   };

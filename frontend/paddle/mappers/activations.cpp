@@ -125,16 +125,16 @@ Mappers activation_mappers() {
       {"brelu pd_op.hardtanh(X)",
        [](Node& node) { return node.call("clamp", {node["X"], node.real("t_min", 0), node.real("t_max", 24)}); }},
       {"clip(X, Min, Max)", clip},
-      {"dropout(X, Seed, dropout_prob)", dropout},
+      in_f32({"dropout(X, Seed, dropout_prob)", dropout}),
       {"gelu(X)", [](Node& node) { return node.call("gelu", {node["X"], node.flag("approximate") ? "tanh" : "erf"}); }},
       {"hard_sigmoid pd_op.hardsigmoid(X)",
        [](Node& node) {
          return node.call("hard_sigmoid", {node["X"], node.real("slope", 0.2), node.real("offset", 0.5)});
        }},
-      {"hard_swish pd_op.hardswish(X)", hard_swish},
+      in_f32({"hard_swish pd_op.hardswish(X)", hard_swish}),
       {"logsigmoid(X)", [](Node& node) { return -node.call("softplus", {-node["X"]}); }},
       {"maxout(X)", maxout},
-      {"mish(X)", mish},
+      in_f32({"mish(X)", mish}),
       {"prelu(X, Alpha)", prelu},
       {"relu6(X)", [](Node& node) { return node.call("clamp", {node["X"], 0, node.real("threshold", 6)}); }},
       {"round(X)", round},
@@ -143,18 +143,19 @@ Mappers activation_mappers() {
          return node.call("selu",
                           {node["X"], node.real("alpha", 1.6732632423543772), node.real("scale", 1.0507009873554805)});
        }},
-      {"softplus(X)",
-       [](Node& node) { return softplus_of(node, node["X"], node.real("beta", 1), node.real("threshold", 20)); }},
+      in_f32(
+          {"softplus(X)",
+           [](Node& node) { return softplus_of(node, node["X"], node.real("beta", 1), node.real("threshold", 20)); }}),
       {"softshrink(X)",
        [](Node& node) {
          const double threshold = node.real("lambda|threshold", 0.5);
          return node.call("shrink", {node["X"], threshold, threshold});
        }},
-      {"stanh(X)",
-       [](Node& node) {
-         return node.call("tanh", {node["X"] * node.real("scale_a", 0.67)}) * node.real("scale_b", 1.7159);
-       }},
-      {"tanh_shrink(X)", [](Node& node) { return node["X"] - node.call("tanh", {node["X"]}); }},
+      in_f32({"stanh(X)",
+              [](Node& node) {
+                return node.call("tanh", {node["X"] * node.real("scale_a", 0.67)}) * node.real("scale_b", 1.7159);
+              }}),
+      in_f32({"tanh_shrink(X)", [](Node& node) { return node["X"] - node.call("tanh", {node["X"]}); }}),
       {"thresholded_relu(X)",
        [](Node& node) {
          return node.builder().select(node["X"] > node.real("threshold", 1), node["X"], node.real("value", 0));

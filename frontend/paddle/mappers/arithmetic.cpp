@@ -73,6 +73,7 @@ Term divide(Node& node, const Term& a, const Term& b) {
 }
 
 Term floor_divide(Node& node, const Term& a, const Term& b) {
+  if (node.flag(kTruncates)) return is_float(a.dtype()) ? node.call("trunc_divide", {a, b}) : divide(node, a, b);
   return is_float(a.dtype()) ? node.call("floor_divide", {a, b}) : a / b;
 }
 
@@ -145,8 +146,8 @@ Mappers arithmetic_mappers() {
       {"increment(X)",
        [](Node& node) { return node["X"] + number_in(node, node["X"].dtype(), node.number("step|value", 1)); }},
       {"pow(X, FactorTensor)", power},
-      {"scale(X, ScaleTensor)", scale},
-      {"sum pd_op.add_n(X)", add_all},
+      in_f32({"scale(X, ScaleTensor)", scale}),
+      in_f32({"sum pd_op.add_n(X)", add_all}),
   };
 }
 

@@ -278,8 +278,8 @@ Mappers box_mappers() {
        generate_proposals},
       {"distribute_fpn_proposals(FpnRois, RoisNum) -> MultiFpnRois, MultiLevelRoIsNum, RestoreIndex",
        distribute_proposals},
-      {"box_coder(PriorBox, PriorBoxVar, TargetBox) -> OutputBox", box_coder},
-      {"yolo_box(X, ImgSize) -> Boxes, Scores", yolo_box},
+      in_f32({"box_coder(PriorBox, PriorBoxVar, TargetBox) -> OutputBox", box_coder}),
+      in_f32({"yolo_box(X, ImgSize) -> Boxes, Scores", yolo_box}),
   };
 }
 

@@ -60,7 +60,10 @@ Term assign_value(Node& node) {
 
 Term range(Node& node) {
   const DType type = node.dtype("dtype", node["Start"].dtype());
-  const auto bound = [&](const char* slot) { return number_in(node, is_float(type) ? type : i64, node.number(slot)); };
+  const auto bound = [&](const char* slot) {
+    // The count is worked out in the result's precision, so even bare numbers take that.
+    return is_float(type) ? node.cast(type, node.number(slot)) : number_in(node, i64, node.number(slot));
+  };
   return node.cast(type, node.call("arange", {bound("Start"), bound("End"), bound("Step")}));
 }
 

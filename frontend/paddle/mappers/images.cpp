@@ -80,9 +80,27 @@ Term nearest_cells(Node& node, const Stretch& s) {
   return node.call("min", {node.cast(i64, aligns ? node.cast(f64, places) + 0.5 : places), s.input - 1});
 }
 
-Term nearest(Node& node) {
-  Term x = node["X"];
-  const std::vector<Stretch> stretches = stretches_of(node, x);
+using Resize = std::function<Term(Node&, Term, const std::vector<Stretch>&)>;
+
+/// Paddle copies an image whose size stays the same, even under a scale that would move its samples.
+auto unless_same_size(const Resize& resize) {
+  return [resize](Node& node) {
+    const Term x = node["X"];
+    const std::vector<Stretch> stretches = stretches_of(node, x);
+    Term is_same = true;
+    bool moves = false;
+    for (const Stretch& s : stretches) {
+      if (s.scale.is_none() || provably(s.scale.value() < 1 || s.scale.value() >= 2)) return resize(node, x, stretches);
+      moves = moves || !provably(s.scale.value() == 1);
+      is_same = is_same && s.output == s.input;
+    }
+    if (!moves) return x;
+    return node.builder().if_else(
+        is_same, [&] { return Terms(1, x); }, [&] { return Terms(1, resize(node, x, stretches)); })[0];
+  };
+}
+
+Term nearest(Node& node, Term x, const std::vector<Stretch>& stretches) {
   if (!node.flag("align_corners", true) && std::ranges::all_of(stretches, repeats)) {
     return node.call("resize", {x},
                      with(resize_options(stretches), {{"coordinates", "asymmetric"}, {"rounding", "floor"}}));
@@ -92,13 +110,11 @@ Term nearest(Node& node) {
 }
 
 auto interpolation(std::string_view mode) {
-  return [mode](Node& node) {
+  return unless_same_size([mode](Node& node, Term x, const std::vector<Stretch>& stretches) {
     const bool is_centred = mode == "cubic" || node.integer("align_mode", 1) == 0;
     const char* coordinates = node.flag("align_corners", true) ? "align_corners"
                               : is_centred                     ? "pytorch_half_pixel"
                                                                : "asymmetric";
-    Term x = node["X"];
-    const std::vector<Stretch> stretches = stretches_of(node, x);
     for (const Stretch& s : stretches) {
       // There Paddle samples half a cell outside the image.
       const Term is_inside = s.output != 1 || s.input == 1;
@@ -108,7 +124,7 @@ auto interpolation(std::string_view mode) {
     }
     return node.call("resize", {x},
                      with(resize_options(stretches), {{"mode", std::string(mode)}, {"coordinates", coordinates}}));
-  };
+  });
 }
 
 Term grid_sample(Node& node) {
@@ -144,7 +160,7 @@ Term roi_align(Node& node) {
 
 Mappers image_mappers() {
   return {
-      {"nearest_interp nearest_interp_v2(X, OutSize, SizeTensor, Scale)", nearest},
+      {"nearest_interp nearest_interp_v2(X, OutSize, SizeTensor, Scale)", unless_same_size(nearest)},
       {"linear_interp linear_interp_v2 bilinear_interp bilinear_interp_v2 trilinear_interp "
        "trilinear_interp_v2(X, OutSize, SizeTensor, Scale)",
        interpolation("linear")},

@@ -13,22 +13,24 @@ Options reduced_axes(Node& node, const Term& x, const Ints& otherwise = {}) {
 }
 
 auto reduction(const char* name) {
-  return [name](Node& node) { return node.call(name, {node["X"]}, reduced_axes(node, node["X"])); };
+  return [name](Node& node) {
+    return node.cast(node["X"].dtype(), node.call(name, {node["X"]}, reduced_axes(node, node["X"])));
+  };
 }
 
 auto truth_reduction(const char* name) {
   return [name](Node& node) { return node.call(name, {node.cast(boolean, node["X"])}, reduced_axes(node, node["X"])); };
 }
 
-/// Narrow integers are summed as `i64`, except in early files, whose declarations show it.
+/// Truth values and `i32` are summed as `i64`, except in early files, whose declarations show it.
 Term sum(Node& node) {
   const Term x = node["X"];
   const TensorType* declared =
       node.output_count("Out") == 1 ? node.step().scope.declaration(node.op().outputs.at("Out")[0]) : nullptr;
   const bool widens =
       x.dtype() == boolean || (x.dtype() == i32 && (declared == nullptr || declared->element != "int32"));
-  return node.call("sum", {node.cast(node.dtype("out_dtype|dtype", widens ? i64 : x.dtype()), x)},
-                   reduced_axes(node, x));
+  const DType type = node.dtype("out_dtype|dtype", widens ? i64 : x.dtype());
+  return node.cast(type, node.call("sum", {node.cast(type, x)}, reduced_axes(node, x)));
 }
 
 Term p_norm(Node& node) {
@@ -54,8 +56,9 @@ auto winner(const char* name) {
 auto running(const char* name) {
   return [name](Node& node) {
     const int64_t axis = node.integer("axis|dim", -1);
-    return node.call(
-        name, {node["X"], node.flag("flatten") ? Term() : Term(axis), node.flag("exclusive"), node.flag("reverse")});
+    const Term x = node["X"];
+    return node.cast(x.dtype(), node.call(name, {x, node.flag("flatten") ? Term() : Term(axis), node.flag("exclusive"),
+                                                 node.flag("reverse")}));
   };
 }
 
@@ -82,7 +85,7 @@ Mappers reduction_mappers() {
       {"reduce_any pd_op.any(X)", truth_reduction("any")},
       {"logsumexp(X)", reduction("logsumexp")},
       {"frobenius_norm(X, dim)", reduction("norm")},
-      {"p_norm(X)", p_norm},
+      in_f32({"p_norm(X)", p_norm}),
       {"arg_max pd_op.argmax(X, axis)", winner("argmax")},
       {"arg_min pd_op.argmin(X, axis)", winner("argmin")},
       {"cumsum(X, axis)", running("cumsum")},

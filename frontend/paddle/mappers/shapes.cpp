@@ -21,13 +21,7 @@ Term size(Node& node) {
 }
 
 Term reshape(Node& node) {
-  const Term x = node["X"];
-  Terms extents = node.numbers("ShapeTensor|Shape|shape");
-  for (int a = 0; a < std::min<int64_t>(x.rank(), std::ssize(extents)); ++a) {
-    if (extents[a].value().as_int() == 0) extents[a] = x.extent(a);
-  }
-  const bool is_from_data = std::ranges::any_of(extents, [](const Term& e) { return !e.value().is_untyped(); });
-  return node.call("reshape", {x, extents, is_from_data});
+  return reshape_copying_zeros(node.builder(), node["X"], node.numbers("ShapeTensor|Shape|shape"));
 }
 
 Term flatten_to_matrix(Node& node) {

@@ -111,7 +111,12 @@ Terms multiclass_nms(Node& node) {
     const Term key = (found.image * scores.extent(1) + found.label) * scores.extent(2) + found.box;
     kept = node.call("take", {kept, node.call("argsort", {key}), 0});
   }
-  return results_of(node, detections());
+  Terms results = results_of(node, detections());
+  if (node.op().type != "multiclass_nms") return results;
+  // The first form of the operator says that it found nothing with a single -1.
+  const Term rows = results[0];
+  const auto marker = [&] { return Terms(1, node.call("full", {{1, 1}, -1, rows.dtype()})); };
+  return node.builder().if_else(rows.extent(0) == 0, marker, [&] { return Terms(1, rows); });
 }
 
 /// The intersection of two boxes over their union. `a` and `b` give a box's four numbers.
