@@ -39,10 +39,7 @@ Value softmax(Real x, int64_t along, bool masked) {
   const int a = position_of(along, x.rank());
   const Rows rows(x, a, a + 1);
   const Value peak = rows.reduce("max", max_over, [&](const Values& i) { return widened(x.at(i)); });
-  const auto shifted = [&](const Values& i) {
-    const Value top = read(peak, rows.row(i));
-    return widened(x.at(i)) - (masked ? select(top == -kInf, 0, top) : top);
-  };
+  const auto shifted = [&](const Values& i) { return widened(x.at(i)) - read(peak, rows.row(i)); };
   const Value powers = local("exp", tabulate(x.shape(), [&](const Values& i) { return exp(shifted(i)); }));
   // For the logarithm, the 1 of the greatest element is left out of the sum, where it would swamp small powers.
   const auto is_top = [&](const Values& i) { return kLog ? shifted(i) == 0 : Value(false); };
@@ -50,9 +47,10 @@ Value softmax(Real x, int64_t along, bool masked) {
   const auto ties = [&] {
     return rows.reduce("ties", sum_over, [&](const Values& i) { return cast(total.dtype(), is_top(i)); }) - 1;
   };
-  const Value divisor = kLog ? log1p(total + ties()) : masked ? select(total == 0, 1, total) : total;
+  const Value divisor = kLog ? log1p(total + ties()) : total;
   return tabulate(x.shape(), [&](const Values& i) {
-    return narrowed(kLog ? shifted(i) - read(divisor, rows.row(i)) : powers.at(i) / read(divisor, rows.row(i)), x);
+    const Value y = kLog ? shifted(i) - read(divisor, rows.row(i)) : powers.at(i) / read(divisor, rows.row(i));
+    return narrowed(masked ? select(read(peak, rows.row(i)) == -kInf, 0, y) : y, x);
   });
 }
 
