@@ -74,6 +74,9 @@ class Versioner {
     ir::Exprs tests;
     bool is_own = false;
     for (const auto& [node, slack, if_true, if_false] : conditions) {
+      // A minimum that the loop does not change costs it nothing, and a test of it would fail all steps at once.
+      const auto changes = [&](Expr variable) { return variable == loop.index || inner.contains(variable); };
+      if (!node.is(Op::Lt) && std::ranges::none_of(ir::collect(node, Op::Variable), changes)) continue;
       const std::optional<int64_t> guess = usual_value(slack);
       if (!guess || !is_testable(slack, inner)) continue;
       const Expr least = ir::interval_of(*guess >= 0 ? slack : -slack - 1, inner).lo;

@@ -30,8 +30,9 @@ constexpr double kCyclesPerHeldByte = 0.3;
 constexpr double kMostRepeats = 1.9;
 constexpr double kLongExtent = 400;
 constexpr double kRisk = 8;
-/// The queries that meet a block of keys together. Their scores stay in the second cache.
+/// The queries that meet a block of keys together, and the bytes of the second cache that each of them needs.
 constexpr double kQueries = 128;
+constexpr double kBytesPerQuery = 4096;
 
 using Box = std::vector<Bounds>;
 
@@ -333,12 +334,18 @@ class Grouper {
     if (!query || !survey_.parts_of(host).empty()) return {};
     for (const ir::Tensor tensor : ir::tensors_read(survey_.schedule.body_of(host).reduce_axes[0].extent()))
       keep_whole(survey_.schedule.stage_of(tensor));
+    // Twice as many pack the keys half as often, but skip less of a causal mask and leave threads fewer pieces.
+    const ir::Exprs& rows = term[0].tensor()->shape;
+    const double tiles = std::floor(survey_.estimate.points({rows.begin(), rows.end() - 1}) / (2 * kQueries));
+    const bool takes_more = !depends_on(body.reduce_axes[0], query) && tiles >= 4 * survey_.target.threads &&
+                            2 * kQueries * kBytesPerQuery <= static_cast<double>(survey_.target.l2_bytes);
+    const double queries = takes_more ? 2 * kQueries : kQueries;
     Group group{.host = &host, .cuts_terms = true};
     BoundsMap first;
-    double pieces = survey_.estimate.value(term[0].tensor()->shape.back());
+    double pieces = survey_.estimate.value(rows.back());
     for (const SketchLoop& loop : sketch_of(host).loops) {
       const bool is_column = !loop.reduces && !depends_on(term[0], loop.index);
-      group.piece.push_back(is_column ? loop.extent : loop.index == query ? std::min(kQueries, loop.extent) : 1);
+      group.piece.push_back(is_column ? loop.extent : loop.index == query ? std::min(queries, loop.extent) : 1);
       first[loop.index] = {0, group.piece.back() - 1};
       if (!loop.reduces) pieces *= std::ceil(loop.extent / group.piece.back());
     }
