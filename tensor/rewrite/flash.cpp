@@ -10,6 +10,7 @@
 #include "tensor/ir/reducer.h"
 #include "tensor/ir/visit.h"
 #include "tensor/rewrite/contraction.h"
+#include "tensor/rewrite/guard_reads.h"
 #include "tensor/rewrite/softmax.h"
 
 namespace tdsl::rewrite {
@@ -175,6 +176,8 @@ class Horizon {
     const bool never_wraps_up = range.exact && (range.lo >= 0 || ir::range_of(more).exact);
     if (!never_wraps_up || !ir::range_of(less).exact || holds(less, ir::kReads) || depends_on(data.expr(), key_))
       return;
+    // The condition may read only where another has held, and a range is read regardless.
+    if (holds(guard_reads(data.expr(), {}, 0), ir::kChecks)) return;
     const Expr rest = data.terms().empty() ? Expr(0) : ir::extent_from(data.expr());
     const Expr end = ir::simplify(plain.expr() + rest - less + key_ + (may_be_equal ? 1 : 0));
     if (!depends_on(end, key_) && ir::range_of(end).exact) ends_.push_back(end);

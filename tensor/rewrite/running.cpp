@@ -33,7 +33,7 @@ Expr within_step(Expr e, Expr step) {
 ir::Tensor prefixes_of(ir::Tensor stacked, const Definition& definition) {
   const auto* loop = ir::as<ir::Loop>(stacked);
   if (loop == nullptr || !loop->stacked || loop->states.size() != 1 || !is_box(loop->step) || is_half(stacked->dtype) ||
-      !stacked->producer->requirements.empty() || !definition.has_one_reader(stacked))
+      stacked->producer->is_constant || !stacked->producer->requirements.empty() || !definition.has_one_reader(stacked))
     return nullptr;
   Exprs axes = ir::axes_over(loop->states[0]->shape);
   const Expr state = ir::simplify(ir::read(loop->states[0], axes));

@@ -66,6 +66,15 @@ def test_hidden_blocks_are_never_read(tdsl, words):
     check(tdsl, file, {**inputs, "past": past, "lengths": lengths}, wanted, *words)
 
 
+def test_a_query_that_sees_no_key_gives_zeros(tdsl):
+    call = "attention(q, k, v, causal=true, past=-2)"
+    file, inputs = program(tdsl, f"def main({SIGNATURE}) -> y {{ y = {call} }}"), operands(5, 400)
+    assert "flash" in schedule_of(tdsl, file, *fixed(5, 400))
+    with np.errstate(invalid="ignore"):
+        wanted = np.nan_to_num(attend(**inputs, visible=np.tri(5, 400, -2, dtype=bool)))
+    check(tdsl, file, inputs, wanted, *fixed(5, 400))
+
+
 def test_a_causal_mask_that_a_model_adds_is_found(tdsl):
     text = """def main(q: f32[T, 16], k: f32[T, 16], v: f32[T, 8]) -> y {
       positions = arange(T)
@@ -78,6 +87,12 @@ def test_a_causal_mask_that_a_model_adds_is_found(tdsl):
     v[256:], q[5], wanted[5] = np.nan, np.nan, 0
     got = tdsl.run(program(tdsl, text), {"q": q, "k": k, "v": v}, "--direct", "--verify")["y"]
     np.testing.assert_allclose(got[:256], wanted[:256], atol=1e-5)
+
+
+def test_one_row_of_weights(tdsl):
+    text = "def main(s: f32[600], v: f32[600]) -> y { y = softmax(s) @ v } schedule main { y.algorithm(flash) }"
+    s, v = noise(600), noise(600)
+    check(tdsl, program(tdsl, text), {"s": s, "v": v}, softmax(s.astype(float)) @ v)
 
 
 def test_scores_of_any_size(tdsl):

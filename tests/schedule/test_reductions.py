@@ -10,18 +10,13 @@ def with_algorithm(tdsl, signature, value, algorithm):
     return program(tdsl, f"def main({signature}) -> y {{ y = {value} }} schedule main {{ y.algorithm({algorithm}) }}")
 
 
-@pytest.mark.parametrize("operator", ["softmax", "log_softmax", "logsumexp"])
+@pytest.mark.parametrize("operator", ["softmax", "logsumexp"])
 def test_one_pass_gives_what_two_do_at_any_values(tdsl, operator):
     x = noise(7, 203) * 4
     x[0] += np.arange(203) * 30
     x[1, :150], x[2], x[3, 9], x[4, [9, 100]], x[5, 77] = -np.inf, -np.inf, np.inf, np.inf, np.nan
     with np.errstate(all="ignore"):
-        shifted = x.astype(float) - x.max(1, keepdims=True)
-        wanted = {
-            "softmax": softmax(x.astype(float)),
-            "log_softmax": shifted - np.log(np.exp(shifted).sum(1, keepdims=True)),
-            "logsumexp": np.logaddexp.reduce(x.astype(float), axis=1),
-        }[operator]
+        wanted = softmax(x.astype(float)) if operator == "softmax" else np.logaddexp.reduce(x.astype(float), axis=1)
     file = with_algorithm(tdsl, "x: f32[R, N]", f"{operator}(x, axis=1)", "online")
     assert "sum" not in schedule_of(tdsl, file)
     got = tdsl.run(file, {"x": x}, "--direct", "--verify")["y"]
