@@ -30,7 +30,7 @@ constexpr Algorithm kAlgorithms[] = {
     {"staged", "a second long reduction, or a costly part that its loops repeat", false, stage_reductions},
     {"factored", "a reduction over a flattened tensor with open extents", false, factor_reductions},
     {"running", "a scan of sums, products or extremes that is read along its steps", false, reduce_prefixes},
-    {"parted", "a concat of over 128 pieces", false, join_in_parts},
+    {"parted", "a concat of over 64 pieces", false, join_in_parts},
     {"scaled", "a constant factor after a sum of products with constant weights", false, scale_weights},
     {"selected", "a sum of products with a one-hot vector", true, select_term},
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},

@@ -12,8 +12,8 @@ using ir::Expr;
 using ir::Exprs;
 using ir::Op;
 
-/// Lowering gives each of so many pieces a plain copy, and LLVM's time still grows only with their number.
-constexpr int64_t kMaxPieces = 128;
+/// The time to lower one kernel grows with the square of its pieces, and no more than these are computed in place.
+constexpr int64_t kMaxPieces = 64;
 
 bool cuts(Expr e, Expr axis) {
   return e.is(Op::Select) && e[0].is(Op::Lt) && e[0][0] == axis && !holds(e[0][1], ir::kIndices | ir::kReads);
@@ -45,17 +45,19 @@ Expr parted(Expr e, Expr axis, Expr first, Expr end, const Definition& definitio
 
 }  // namespace
 
-/// Joins very many pieces in two steps, so that no kernel holds them all. The parts can be stored in place.
+/// Joins very many pieces in steps, so that no kernel holds them all. The parts can be stored in place.
 ///
-///   concat(x0, ..., x999)   becomes   concat(concat(x0, ..., x124), ..., concat(x875, ..., x999))
+///   concat(x0, ..., x999)   becomes   concat(concat(x0, ..., x61), ..., concat(x937, ..., x999))
 std::optional<Exprs> join_in_parts(const Definition& definition) {
-  for (const Expr axis : definition.elements.size() == 1 ? definition.axes : Exprs()) {
-    const Expr element = definition.elements[0];
-    if (count_pieces(element, axis) <= kMaxPieces) continue;
-    const Expr result = ir::simplify(parted(element, axis, 0, axis.extent(), definition));
-    if (result != element) return Exprs{result};
+  if (definition.elements.size() != 1) return {};
+  Expr element = definition.elements[0];
+  for (const Expr axis : definition.axes) {
+    for (Expr before; element != before && count_pieces(element, axis) > kMaxPieces;) {
+      before = element;
+      element = ir::simplify(parted(element, axis, 0, axis.extent(), definition));
+    }
   }
-  return {};
+  return element == definition.elements[0] ? std::nullopt : std::optional(Exprs{element});
 }
 
 }  // namespace tdsl::rewrite
