@@ -15,9 +15,8 @@ constexpr double kDirectShare = 0.85;
 constexpr double kManyKeys = 768;
 constexpr double kManyMaskedKeys = 384;
 constexpr double kManyQueries = 16;
-/// Statistics are taken in one pass over rows of so many times the second cache. Welford's updates divide.
-constexpr double kLongSoftmax = 4;
-constexpr double kLongVariance = 16;
+/// One pass for two statistics is more arithmetic, which only pays on rows that no cache holds.
+constexpr double kLongRowBytes = 48 << 20;
 
 class AlgorithmChooser {
  public:
@@ -80,14 +79,13 @@ class AlgorithmChooser {
   void choose_passes(const StageNode& stage) {
     const rewrite::Definition definition = definition_of(survey_.schedule, stage);
     const auto reaches = [&](ir::Expr size, double least) { return size && survey_.estimate.value(size) >= least; };
-    const auto cache = static_cast<double>(survey_.target.l2_bytes);
     if (const std::optional<rewrite::AttentionSize> size = rewrite::attention_size(definition)) {
       const bool pays = size->skips ? reaches(size->keys, kManyMaskedKeys)
                                     : reaches(size->keys, kManyKeys) && reaches(size->queries, kManyQueries);
       if (pays) try_apply(stage, "flash");
-    } else if (reaches(rewrite::softmax_row_bytes(definition), kLongSoftmax * cache)) {
+    } else if (reaches(rewrite::softmax_row_bytes(definition), kLongRowBytes)) {
       try_apply(stage, "online");
-    } else if (reaches(rewrite::variance_row_bytes(definition), kLongVariance * cache)) {
+    } else if (reaches(rewrite::variance_row_bytes(definition), kLongRowBytes)) {
       try_apply(stage, "welford");
     }
   }

@@ -67,7 +67,9 @@ class LayoutChooser {
       if (stage.axes[axis].extent() != 1) axes.push_back(axis);
     }
     if (!axes.empty()) axes.pop_back();
-    const bool can_choose = !stage.is_output && stage.owner == nullptr && !fixed_.contains(&stage);
+    // Across its rows, a running reduction would gather from more lines than a set of the cache holds.
+    const bool can_choose = !stage.is_output && stage.owner == nullptr && !fixed_.contains(&stage) &&
+                            !survey_.outline(stage).body.running_axis();
     for (const int axis : can_choose ? axes : std::vector<int>()) {
       if (survey_.estimate.value(stage.axes[axis].extent()) >= 4 && node.options.size() < kMaxOptions)
         node.options.push_back({axis});

@@ -15,6 +15,8 @@ constexpr size_t kTilingOptions = 6;
 /// Less work than this is done sooner than another core has fetched its share of the data.
 constexpr double kLeastSharedCycles = 12000;
 constexpr int kStreamedVectors = 4;
+/// Enough to hide an add's latency. Each is read and written at once, and more could overflow one set of the cache.
+constexpr int kRunningRows = 4;
 
 class LoopDirector {
  public:
@@ -22,6 +24,7 @@ class LoopDirector {
       : survey_(survey), stage_(stage), writer_(survey.schedule, stage), sketch_(std::move(sketch)) {
     const std::vector<Tiling> tilings = tilings_of(sketch_, survey.target, kTilingOptions);
     tiling_ = tilings[survey.choices.pick(stage.name, "tile", tilings.size())];
+    if (survey.outline(stage).body.running_axis()) tiling_.rows = std::min(tiling_.rows, kRunningRows);
     // Memory feeds several rows at once best when each gives a line or two at a time.
     const bool has_one_row = tiling_.row < 0 && !tiling_.sums_lanes && operand_of(sketch_, tiling_, false) != nullptr;
     const Access* right = has_one_row ? operand_of(sketch_, tiling_, true) : nullptr;
