@@ -11,8 +11,9 @@ foreach(part frontend runtime command)
   set_target_properties(tdsl_${part} PROPERTIES EXPORT_NAME ${part})
 endforeach()
 target_compile_features(tdsl PUBLIC cxx_std_20)
+# For a path that installing must change, CMake leaves room with empty entries, which mean the current folder.
 set_target_properties(tdsl tdsl_frontend tdsl_command PROPERTIES
-  INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
+  INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 # A wheel cannot hold the links that a versioned library comes with.
 if(NOT SKBUILD)
   set_target_properties(tdsl tdsl_frontend PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -28,7 +28,7 @@ function(tdsl_add_model target)
   endif()
   string(REGEX REPLACE "[^A-Za-z0-9_]" "_" module "${model_MODULE}")
 
-  set(options --direct --module ${module} ${model_OPTIONS})
+  set(options --direct --force --module ${module} ${model_OPTIONS})
   if(DEFINED model_TRIPLE)
     list(APPEND options --target ${model_TRIPLE})
   endif()

@@ -11,6 +11,7 @@
 #include "driver/commands/commands.h"
 #include "driver/completion.h"
 #include "driver/console.h"
+#include "driver/timing.h"
 #include "runtime/module/support.h"
 #include "tdsl/text.h"
 
@@ -106,13 +107,14 @@ void add_code_options(CLI::App& app, Request& request) {
                    throw CLI::ValidationError(fmt::format("'{}' is not auto, plain or a file", word));
                  }
                });
-  app.add_option("--threads", options.threads, "The most threads that a call uses")
+  app.add_option("--threads", options.threads, "The most threads that a call uses; the default is all where it runs")
       ->check(CLI::Range(1, int{kMaxThreads}).description(""))
       ->type_name("N");
   app.add_option("--target", options.target, "An LLVM triple; the default is this machine")->type_name("TRIPLE");
   app.add_option("--cpu", options.cpu, "An LLVM CPU name")->type_name("NAME");
   app.add_flag("--strict", options.strict, "Forbid algorithms that round differently, such as Winograd's");
   app.add_flag("--direct", request.direct, "Compile in this process, without a C++ compiler");
+  app.add_flag("--timings", request.timings, "Say where the time went");
   app.add_flag("--verify", options.verify, "Check the IR after every pass");
 
   app.option_defaults()->group("The C interface");
@@ -133,6 +135,10 @@ void add_call_options(CLI::App& app, Request& request) {
   app.add_flag("--open", request.keep_open, "Compile with the dimensions left open, whatever sizes are given");
 }
 
+void add_force(CLI::App& app, Request& request) {
+  app.add_flag("--force", request.force, "Replace files that you did not name, even if tdsl did not write them");
+}
+
 void add_emit_options(CLI::App& app, Request& request) {
   std::string form;
   for (const std::string& kind : emit_kinds()) form += (form.empty() ? "" : "|") + kind;
@@ -141,16 +147,19 @@ void add_emit_options(CLI::App& app, Request& request) {
       ->check(CLI::IsMember(emit_kinds()).description(""))
       ->type_name(form);
   app.add_option("-o,--output", request.output, "Write here, not to standard output")->type_name("PATH");
+  add_force(app, request);
 }
 
 void add_build_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output-dir", request.output, "The folder to write to")->required()->type_name("DIR");
   app.add_option("--depfile", request.depfile, "List the files that were read, as a rule for make")->type_name("PATH");
+  add_force(app, request);
 }
 
 void add_run_options(CLI::App& app, Request& request) {
   add_call_options(app, request);
   app.add_option("-o,--output-dir", request.output, "Write each output here, as <name>.npy")->type_name("DIR");
+  add_force(app, request);
   add_paths(app, "--expect", "Compare an output with this, and fail if it differs", request.expected);
   app.add_option("--tolerance", request.tolerance, "The relative error that --expect allows; the default is 1e-3")
       ->check(CLI::Range(0.0, 1.0).description(""))
@@ -162,7 +171,7 @@ void add_bench_options(CLI::App& app, Request& request) {
   add_call_options(app, request);
   app.add_flag("--check", request.compare, "Compare the results with the reference evaluator's");
   app.add_flag("--json", request.json, "Print JSON");
-  app.add_flag("--profile", request.options.profile, "Time each kernel, against the limits of this machine");
+  app.add_flag("--profile", request.options.profile, "Time each node and kernel, against the limits of this machine");
   app.add_option("--seconds", request.seconds, "How long to time for; the default is 1")
       ->check(CLI::Range(0.0, 3600.0).description(""))
       ->type_name("X");
@@ -183,6 +192,7 @@ void add_tune_options(CLI::App& app, Request& request) {
 
 void add_import_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output", request.output, "The .tdsl file; the weights go beside it")->type_name("PATH");
+  add_force(app, request);
 }
 
 void add_fmt_options(CLI::App& app, Request& request) {
@@ -305,7 +315,12 @@ int run_command_line(int argc, const char* const* argv) {
     return kBadCommandLine;
   }
   for (const CommandSpec& spec : kCommands) {
-    if (app.got_subcommand(spec.name)) return spec.run(request);
+    if (!app.got_subcommand(spec.name)) continue;
+    Progress::enable();
+    const Clock::time_point start = Clock::now();
+    const int status = spec.run(request);
+    if (request.timings) show_timings(seconds_since(start));
+    return status;
   }
   print(completion_script(shell, outline_of(app)));
   return 0;

@@ -13,7 +13,9 @@
 
 #include "tdsl/diagnostic.h"
 #include "tdsl/text.h"
+#include "tensor/array/interrupts.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::driver {
 namespace {
@@ -23,6 +25,8 @@ using namespace std::chrono_literals;
 constexpr std::string_view kRed = "\033[1;31m";
 constexpr std::string_view kCyan = "\033[1;36m";
 constexpr std::string_view kEraseLine = "\r\033[K";
+
+bool shows_progress = false;
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
@@ -114,8 +118,25 @@ void erase_bar() {
   if (on_terminal()) show(kEraseLine);
 }
 
+void show_timings(double seconds) {
+  const auto row = [&](std::string_view name, double part) {
+    show(fmt::format("{:8.3f} s {:4.0f}%  {}\n", part, 100 * part / seconds, name));
+  };
+  double rest = seconds;
+  for (const PhaseTime& phase : phase_times()) {
+    row(phase.name, phase.seconds);
+    rest -= phase.seconds;
+  }
+  row("all else", std::max(rest, 0.0));
+  row("in all", seconds);
+}
+
+void Progress::enable() { shows_progress = true; }
+
 Progress::Progress(const std::string& activity) {
-  if (on_terminal()) ticker_ = std::jthread(tick, printable(activity));
+  // Interrupts are for the thread that does the work.
+  const InterruptsHeld held;
+  if (shows_progress && on_terminal()) ticker_ = std::jthread(tick, printable(activity));
 }
 
 }  // namespace tdsl::driver

@@ -29,10 +29,15 @@ std::string listed(const std::vector<std::string>& names);
 void show_bar(double share, std::string_view label);
 void erase_bar();
 
+/// Says where the `seconds` that the command has taken went.
+void show_timings(double seconds);
+
 /// While it lives, and once that has been a while, shows `activity` and its time on a terminal.
 class Progress {
  public:
   explicit Progress(const std::string& activity);
+  /// Only the command shows progress; Python's terminal is not ours.
+  static void enable();
 
  private:
   std::jthread ticker_;

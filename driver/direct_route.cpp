@@ -1,55 +1,109 @@
+#include <algorithm>
+#include <optional>
+
+#include "driver/cache/recipe.h"
 #include "driver/console.h"
 #include "driver/route.h"
-#include "tdsl/function_ref.h"
+#include "tensor/array/file.h"
+#include "tensor/codegen/machine.h"
+#include "tensor/codegen/module/built.h"
+#include "tensor/ir/fail.h"
 
 namespace tdsl::driver {
 namespace {
 
-class DirectRoute final : public Route {
+namespace fs = std::filesystem;
+
+constexpr const char* kText = "text";
+constexpr const char* kCode = "code";
+constexpr const char* kLibrary = "library";
+
+/// The cache only saves time here: where it is missing or full, the results are the same.
+class InProcess final : public DirectRoute {
  public:
-  explicit DirectRoute(const Unit& unit) : unit_(unit) {}
-
-  std::string source(const std::string& format) const override {
-    return with_lowered<std::string>([&](const Lowered& lowered) {
-      if (format == "ir") return lowered.text();
-      return format == "header" ? c_header(lowered).source() : build(lowered).source(format);
-    });
+  explicit InProcess(const Unit& unit) : unit_(unit), files_(loaded_files(unit.program)) {
+    const auto is_stream = [](const std::string& path) { return file_stamp(path).empty(); };
+    if (std::ranges::none_of(files_, is_stream)) recipe_.emplace(unit);
   }
 
-  std::vector<std::string> write_library(const std::string& folder) const override {
-    return with_lowered<std::vector<std::string>>(
-        [&](const Lowered& lowered) { return tdsl::write_library(build(lowered), folder); });
+  void prepare() override {
+    if (files_.empty() && find(kCode)) return;
+    module();
+    if (!files_.empty() && is_native()) load();
   }
 
-  Module load() const override {
-    return with_lowered<Module>([](const Lowered& lowered) {
-      Module module = build(lowered);
-      // Machine code is made on first use, which belongs to the build.
-      for (const std::string& name : module.function_names()) module.function(name);
-      return module;
+  std::string source(const std::string& format) override {
+    if (const Cache::Entry entry = find(format)) return std::string(FileBytes(*entry / kText).view());
+    const Progress progress = compiling();
+    const std::string text = unit_.locating([&] {
+      if (format == "ir") return lowered().text();
+      return format == "header" && !module_ ? c_header(lowered()).source() : module().source(format);
     });
+    keep(format, [&](const fs::path& draft) { write_file(draft / kText, {text}); });
+    return text;
+  }
+
+  void write_library(const std::string& folder) override {
+    Cache::Entry entry = find(kLibrary);
+    if (!entry) {
+      const Progress progress = compiling();
+      const Module& built = module();
+      entry = keep(kLibrary, [&](const fs::path& draft) { tdsl::write_library(built, draft); });
+      if (!entry) tdsl::write_library(built, folder, /*force=*/true);
+    }
+    if (entry) copy_library(entry, unit_.options, folder);
+  }
+
+  Module load() override {
+    if (loaded_) return *loaded_;
+    if (const Cache::Entry entry = find(kCode)) return loaded_.emplace(codegen::open_loadable(*entry / kCode));
+    const Progress progress = compiling();
+    const Module& built = module();
+    // Machine code is made on first use, which belongs to the build.
+    for (const std::string& name : built.function_names()) built.function(name);
+    keep(kCode, [&](const fs::path& draft) { codegen::save_loadable(built, draft / kCode); });
+    return loaded_.emplace(built);
   }
 
  private:
-  template <class Result>
-  Result with_lowered(FunctionRef<Result(const Lowered&)> use) const {
-    const Progress progress("compiling " + unit_.options.module);
-    return unit_.locating([&] { return use(lower(unit_.defs, unit_.options)); });
+  Progress compiling() const { return Progress("compiling " + unit_.options.module); }
+  bool is_native() const { return codegen::resolve_machine(unit_.options).native; }
+  Lowered lowered() const { return lower(unit_.defs(), unit_.options); }
+
+  const Module& module() {
+    // Its arrays may be views of such a file.
+    for (const std::string& path : recipe_ ? recipe_->changed_files() : std::vector<std::string>()) {
+      if (lower_case_extension(path) == ".safetensors" && fs::exists(path))
+        fail("'{}' has changed since the program was compiled", path);
+    }
+    if (!module_) module_ = unit_.locating([&] { return build(lowered()); });
+    return *module_;
+  }
+
+  Cache::Entry find(std::string_view product) const {
+    return cache_ && recipe_ ? cache_->find(Digest(recipe_->digest()).add(product)) : nullptr;
+  }
+
+  /// Null if it could not be kept.
+  Cache::Entry keep(std::string_view product, FunctionRef<void(const fs::path&)> write) const {
+    if (!cache_ || !recipe_ || !recipe_->changed_files().empty()) return nullptr;
+    try {
+      return cache_->get(Digest(recipe_->digest()).add(product), write);
+    } catch (const Error&) {
+      return nullptr;
+    }
   }
 
   const Unit& unit_;
+  std::vector<std::string> files_;
+  std::optional<Recipe> recipe_;
+  std::optional<Cache> cache_ = Cache::open_default();
+  std::optional<Module> module_;
+  std::optional<Module> loaded_;
 };
 
 }  // namespace
 
-std::unique_ptr<Route> direct_route(const Unit& unit) { return std::make_unique<DirectRoute>(unit); }
-
-std::string schedules_of(const Unit& unit) {
-  std::string text;
-  for (const Def& def : unit.defs) {
-    text += (text.empty() ? "" : "\n") + unit.locating([&] { return schedule_text(def, unit.options); });
-  }
-  return text;
-}
+std::unique_ptr<DirectRoute> direct_route(const Unit& unit) { return std::make_unique<InProcess>(unit); }
 
 }  // namespace tdsl::driver

@@ -184,13 +184,13 @@ Invocation prepare_invocation(Request request, Purpose purpose) {
 
   Unit unit = check_unit(program, request);
   if (purpose == Purpose::Bench)
-    invent_missing(inputs, chosen_def(unit.program, declared.name.text), unit.defs.front());
+    invent_missing(inputs, chosen_def(unit.program, declared.name.text), unit.defs().front());
   if (request.keep_open) {
     unit = check_unit(program, open);
     for (const auto& [name, size] : request.specialization.dimensions) inputs.emplace(name, scalar(i64, size));
   }
   std::vector<Array> arguments =
-      bind_arguments(chosen_def(unit.program, declared.name.text), unit.defs.front(), inputs);
+      bind_arguments(chosen_def(unit.program, declared.name.text), unit.defs().front(), inputs);
   return {std::move(unit), std::move(arguments)};
 }
 

@@ -20,7 +20,7 @@ struct Invocation {
   Unit unit;
   std::vector<Array> arguments;
 
-  const Def& def() const { return unit.defs.front(); }
+  const Def& def() const { return unit.defs().front(); }
 };
 
 enum class Purpose : uint8_t {

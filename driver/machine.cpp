@@ -1,5 +1,9 @@
 #include "driver/machine.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <barrier>
@@ -111,6 +115,18 @@ double best_rate(int threads, FunctionRef<double(int thread)> work) {
 
 double measure_peak_flops(int threads) {
   return best_rate(threads, [probes = widest_probes()](int) { return probes.multiply_add(); });
+}
+
+int integer_products_per_lane() {
+#if defined(__x86_64__)
+  constexpr unsigned kAvxVnni = 1U << 4;
+  unsigned extensions = 0;
+  std::array<unsigned, 3> unused{};
+  __get_cpuid_count(7, 1, &extensions, unused.data(), &unused[1], &unused[2]);
+  return __builtin_cpu_supports("avx512vnni") || (extensions & kAvxVnni) != 0 ? 4 : 2;
+#else
+  return 4;
+#endif
 }
 
 double measure_bandwidth(int threads, int64_t bytes) {

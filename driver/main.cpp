@@ -5,6 +5,7 @@
 #include "driver/command_line.h"
 #include "driver/commands/commands.h"
 #include "driver/console.h"
+#include "driver/interrupt.h"
 
 int main(int argc, char** argv) {
   using namespace tdsl::driver;
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
   // A write past a limit on file size then fails like any other, and our children can be waited for.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
+  end_children_on_interrupt();
   try {
     return run_command_line(argc, argv);
   } catch (const Error& error) {

@@ -8,7 +8,9 @@
 #include "tdsl/onnx.h"
 #include "tdsl/paddle.h"
 #include "tensor/array/file.h"
+#include "tensor/codegen/module/built.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::driver {
 namespace {
@@ -67,6 +69,7 @@ Format format_of(const std::string& path) {
 
 Program read_model(Request& request) {
   const Progress progress("reading " + request.file);
+  const Phase phase("reading the program");
   Program program;
   switch (format_of(request.file)) {
     case Format::Source: program = read_source(request); break;
@@ -78,16 +81,37 @@ Program read_model(Request& request) {
 }
 
 Unit check_unit(Program program, const Request& request) {
-  const Progress progress("checking " + request.file);
-  Unit unit{.program = std::move(program), .options = request.options};
-  specialize(unit.program, request.specialization);
-  unit.defs = elaborate(unit.program);
+  specialize(program, request.specialization);
+  Unit unit(std::move(program), request.options);
   if (unit.options.module.empty()) unit.options.module = unit.program.module;
+  // An importer has tried each statement as it made it.
+  if (format_of(request.file) == Format::Source || !unit.program.schedules.empty()) unit.defs();
   return unit;
 }
 
+std::vector<std::string> files_read(const Program& program, const Request& request) {
+  std::vector<std::string> files = loaded_files(program);
+  files.insert(files.end(), program.imported_files.begin(), program.imported_files.end());
+  for (const Source& source : program.sources) files.push_back(source.path);
+  for (const auto* list : {&request.inputs, &request.expected}) {
+    for (const NamedPath& given : *list) files.push_back(given.path);
+  }
+  return files;
+}
+
+OverwriteRule overwrite_rule(const Program& program, const Request& request) {
+  return OverwriteRule(files_read(program, request), request.force);
+}
+
+std::vector<std::string> check_library_paths(OverwriteRule& rule, const Options& options, const std::string& folder) {
+  const std::vector<std::string> paths = codegen::library_paths(options, folder);
+  for (const std::string& path : paths) rule.check_implied(path);
+  return paths;
+}
+
 std::unique_ptr<Route> route_for(const Unit& unit, const Request& request) {
-  return request.direct ? direct_route(unit) : staged_route(unit);
+  if (request.direct) return direct_route(unit);
+  return staged_route(unit);
 }
 
 syntax::Def& chosen_def(Program& program, const std::string& requested) {

@@ -5,6 +5,7 @@
 
 #include "driver/request.h"
 #include "driver/route.h"
+#include "tensor/array/overwrite.h"
 
 namespace tdsl::driver {
 
@@ -17,8 +18,14 @@ Format format_of(const std::string& path);
 /// arithmetic on shapes folds away; they are then taken out of the request.
 Program read_model(Request& request);
 
-/// Applies the rest of the specialization and elaborates, in the current `Context`.
+/// Applies the rest of the specialization. What a person wrote is elaborated at once, in the current `Context`.
 Unit check_unit(Program program, const Request& request);
+
+/// The program's sources, what it loads or was imported from, and the arrays that the request names.
+std::vector<std::string> files_read(const Program& program, const Request& request);
+OverwriteRule overwrite_rule(const Program& program, const Request& request);
+/// Where a library will be written, if the rule allows it.
+std::vector<std::string> check_library_paths(OverwriteRule& rule, const Options& options, const std::string& folder);
 
 std::unique_ptr<Route> route_for(const Unit& unit, const Request& request);
 

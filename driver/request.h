@@ -27,9 +27,11 @@ struct Request {
   /// An empty `module` stands for the program's own name.
   Options options{.module = ""};
   bool direct = false;
+  bool timings = false;
 
   /// A file or a folder; empty for standard output.
   std::string output;
+  bool force = false;
 
   // build
   std::string depfile;

@@ -1,55 +1,36 @@
-// The two ways from a program to code, which give the same bytes.
+// The two ways from a program to code, which give the same bytes. Each keeps what it makes in the cache.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "driver/unit.h"
 #include "tdsl/module.h"
-#include "tdsl/program.h"
 
 namespace tdsl::driver {
 
-/// A program that elaborates, and how it is to be compiled.
-struct Unit {
-  Program program;
-  std::vector<Def> defs;
-  Options options;
-
-  /// Gives `step()`, and places what it throws in the source.
-  template <class Step>
-  auto locating(const Step& step) const {
-    try {
-      return step();
-    } catch (const ProgramError&) {
-      throw;
-    } catch (const Error& error) {
-      if (error.statement.empty()) throw;
-      throw locate(program, error);
-    }
-  }
-};
-
+/// The unit must outlive its route.
 class Route {
  public:
   virtual ~Route() = default;
   /// `format` is "ir", "llvm", "asm" or "header".
-  virtual std::string source(const std::string& format) const = 0;
-  /// As `tdsl::write_library`.
-  virtual std::vector<std::string> write_library(const std::string& folder) const = 0;
+  virtual std::string source(const std::string& format) = 0;
+  /// As `tdsl::write_library`, once the caller has checked what that replaces.
+  virtual void write_library(const std::string& folder) = 0;
   /// A module whose functions can be called.
-  virtual Module load() const = 0;
+  virtual Module load() = 0;
 };
 
-/// Lowers and builds in this process. The unit must outlive the route.
-std::unique_ptr<Route> direct_route(const Unit& unit);
-/// Prints the generator, compiles it and runs it, unless the cache has the result.
+class DirectRoute : public Route {
+ public:
+  /// Does now whatever could find a mistake in the program, or needs the files that it loads.
+  virtual void prepare() = 0;
+};
+
+/// Lowers and builds in this process.
+std::unique_ptr<DirectRoute> direct_route(const Unit& unit);
+/// Prints the generator, compiles it and runs it.
 std::unique_ptr<Route> staged_route(const Unit& unit);
-
-/// The completed schedule of each def, as schedule blocks.
-std::string schedules_of(const Unit& unit);
-
-/// The program with its paths made absolute, so that its generator runs in any folder.
-Program anchored(Program program);
 
 }  // namespace tdsl::driver

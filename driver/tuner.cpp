@@ -37,7 +37,8 @@ bool is_local(const schedule::Choices::Point& point) {
 
 }  // namespace
 
-Tuner::Tuner(const Request& request) : request_(request), invocation_(prepare_invocation(request, Purpose::Bench)) {
+Tuner::Tuner(Request request, Invocation invocation)
+    : request_(std::move(request)), invocation_(std::move(invocation)) {
   // The program is specialised by now, and each trial elaborates it afresh so that its memory is given back.
   request_.specialization = {};
   const Progress progress("timing the automatic schedule");
@@ -49,7 +50,7 @@ Tuner::Trial Tuner::build(const std::map<Point, int>& taken, bool profile) const
   Unit unit = check_unit(invocation_.unit.program, request_);
   unit.options.profile = profile;
   Trial trial{{taken, {}}};
-  const Def& def = *std::ranges::find(unit.defs, invocation_.def().name(), &Def::name);
+  const Def& def = *std::ranges::find(unit.defs(), invocation_.def().name(), &Def::name);
   unit.locating([&] {
     const schedule::Schedule& completed =
         schedule::complete(*def.node(), unit.options, resolve_target(unit.options), &trial.choices);

@@ -18,7 +18,7 @@ namespace tdsl::driver {
 class Tuner {
  public:
   /// Builds and times the automatic schedule.
-  explicit Tuner(const Request& request);
+  Tuner(Request request, Invocation invocation);
 
   /// One trial. False if nothing is left to try.
   bool step();

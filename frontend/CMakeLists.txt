@@ -1,8 +1,10 @@
 find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(ICU REQUIRED COMPONENTS uc i18n)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/printer/*.cpp)
 add_library(tdsl_frontend SHARED ${sources})
 target_link_libraries(tdsl_frontend PUBLIC tdsl PRIVATE $<BUILD_INTERFACE:tdsl_settings> $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(tdsl_frontend PRIVATE $<BUILD_INTERFACE:ICU::uc> $<BUILD_INTERFACE:ICU::i18n>)
 
 # ONNX's package file also wants libraries that we do not use, so only its schema is looked for.
 find_package(Protobuf REQUIRED)

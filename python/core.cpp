@@ -6,8 +6,11 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
+
+#include <mutex>
 
 #include "driver/inputs.h"
 #include "runtime/module/support.h"
@@ -43,17 +46,35 @@ class WithoutGil {
 };
 using Unlocked = nb::call_guard<WithoutGil>;
 
-/// A program, and what is asked of it. Defs cannot outlive their context, so each use elaborates it anew.
-struct Job {
-  Program program;
-  driver::Request request;
+/// A program on the direct route. Defs cannot outlive their context, so each use that needs them elaborates it anew.
+class Job {
+ public:
+  /// It needs a `Context`.
+  Job(Program program, const driver::Request& request)
+      : unit_(driver::check_unit(std::move(program), request)),
+        files_read_(driver::files_read(unit_.program, request)),
+        route_(driver::direct_route(unit_)) {
+    for (std::string& path : files_read_) path = fs::current_path() / path;
+    route_->prepare();
+    unit_.forget_defs();
+  }
+
+  const driver::Unit& unit() const { return unit_; }
+  OverwriteRule rule(bool force) const { return OverwriteRule(files_read_, force); }
 
   template <class Use>
-  auto with_unit(const Use& use) const {
+  auto with_route(const Use& use) {
+    const std::scoped_lock lock(mutex_);
     const Context context;
-    const driver::Unit unit = driver::check_unit(program, request);
-    return unit.locating([&] { return use(unit); });
+    unit_.forget_defs();
+    return use(*route_);
   }
+
+ private:
+  driver::Unit unit_;
+  std::vector<std::string> files_read_;
+  std::unique_ptr<driver::DirectRoute> route_;
+  std::mutex mutex_;
 };
 
 /// Names come from files, which need not hold UTF-8.
@@ -73,8 +94,8 @@ void raise_error(const std::exception_ptr& thrown, void* type) {
   }
 }
 
-Job read_job(driver::Request request, const fs::path& file, const std::optional<nb::bytes>& contents,
-             const fs::path& schedule_file, const std::string& schedules) {
+std::unique_ptr<Job> read_job(driver::Request request, const fs::path& file, const std::optional<nb::bytes>& contents,
+                              const fs::path& schedule_file, const std::string& schedules) {
   request.file = file;
   request.schedule_file = schedule_file;
   if (contents) request.contents.emplace(contents->c_str(), contents->size());
@@ -83,8 +104,7 @@ Job read_job(driver::Request request, const fs::path& file, const std::optional<
   // Anchored, since the working directory may change before the next use.
   Program program = driver::anchored(driver::read_model(request));
   if (!schedules.empty()) parse_schedules(program, schedules);
-  request.contents.reset();
-  return {std::move(program), std::move(request)};
+  return std::make_unique<Job>(std::move(program), request);
 }
 
 Array borrowed(const Typed& given) {
@@ -147,19 +167,44 @@ void bind_request(nb::module_& core) {
 }
 
 void bind_job(nb::module_& core) {
-  const auto compile = [](const Job& job) {
-    return job.with_unit([](const driver::Unit& unit) { return build(lower(unit.defs, unit.options)); });
+  const auto function_names = [](const Job& job) {
+    std::vector<std::string> names;
+    for (const syntax::Def& def : job.unit().program.defs) {
+      if (def.exported) names.push_back(def.name.text);
+    }
+    return names;
+  };
+  const auto function = [](Job& job, const std::string& name) {
+    return job.with_route([&](driver::Route& route) { return route.load().function(name); });
+  };
+  const auto source = [](Job& job, const std::string& format) {
+    return job.with_route([&](driver::Route& route) { return route.source(format); });
+  };
+  const auto write = [](Job& job, const fs::path& folder, bool force) {
+    OverwriteRule rule = job.rule(force);
+    const std::vector<std::string> paths = driver::check_library_paths(rule, job.unit().options, folder);
+    job.with_route([&](driver::Route& route) { route.write_library(folder); });
+    return std::vector<fs::path>(paths.begin(), paths.end());
   };
   const auto generator = [](const Job& job, const fs::path& weights) {
-    return job.with_unit(
-        [&](const driver::Unit& unit) { return print_cpp(unit.program, unit.options, CppKind::Generator, weights); });
+    return print_cpp(job.unit().program, job.unit().options, CppKind::Generator, weights);
   };
-  const auto save_weights = [](const Job& job, const fs::path& path) { write_safetensors(path, job.program.weights); };
+  const auto save_weights = [](const Job& job, const fs::path& path) {
+    job.rule(false).check_named(path);
+    write_safetensors(path, job.unit().program.weights);
+  };
+  const auto schedule = [](Job& job) {
+    return job.with_route([&](driver::Route&) { return driver::schedules_of(job.unit()); });
+  };
   nb::class_<Job>(core, "Job")
-      .def("build", compile, Unlocked())
+      .def("name", [](const Job& job) { return text(job.unit().options.module); })
+      .def("function_names", function_names)
+      .def("function", function, Unlocked())
+      .def("source", source, Unlocked())
+      .def("write", write, Unlocked())
       .def("generator", generator, Unlocked())
       .def("save_weights", save_weights, Unlocked())
-      .def("schedule", [](const Job& job) { return job.with_unit(driver::schedules_of); }, Unlocked());
+      .def("schedule", schedule, Unlocked());
   core.def("read", read_job, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
 }
 
@@ -171,10 +216,6 @@ void bind_module(nb::module_& core) {
     }
     return rows;
   };
-  const auto write = [](const Module& module, const fs::path& folder) {
-    const std::vector<std::string> paths = write_library(module, folder);
-    return std::vector<fs::path>(paths.begin(), paths.end());
-  };
   nb::class_<Function>(core, "Function")
       .def("parameters", [=](const Function& function) { return describe(function.parameters()); })
       .def("outputs", [=](const Function& function) { return describe(function.outputs()); })
@@ -182,11 +223,7 @@ void bind_module(nb::module_& core) {
   nb::class_<Module>(core, "Module")
       .def("name", [](const Module& module) { return text(module.name()); })
       .def("function_names", &Module::function_names)
-      .def(
-          "source", [](const Module& module, const std::string& format) { return module.source(format); }, Unlocked())
-      .def(
-          "function", [](const Module& module, const std::string& name) { return module.function(name); }, Unlocked())
-      .def("write", write, Unlocked());
+      .def("function", [](const Module& module, const std::string& name) { return module.function(name); }, Unlocked());
   core.def("load", [](const fs::path& path) { return load_library(path); }, Unlocked());
 }
 

@@ -19,7 +19,4 @@ int tune_command(const Request& request);
 int fmt_command(const Request& request);
 int ops_command(const Request& request);
 
-/// Throws if `request.output` is the program's own file.
-void refuse_to_overwrite_input(const Request& request);
-
 }  // namespace tdsl::driver

@@ -20,16 +20,24 @@ std::vector<Array> results_of(const Invocation& invocation, const Request& reque
   return route_for(invocation.unit, request)->load().function(invocation.def().name())(invocation.arguments);
 }
 
+/// Where the outputs go, if they may.
+std::vector<std::string> output_paths(const std::vector<std::string>& names, const Program& program,
+                                      const Request& request) {
+  OverwriteRule rule = overwrite_rule(program, request);
+  std::vector<std::string> paths;
+  for (const std::string& file : output_file_names(names))
+    rule.check_implied(paths.emplace_back(std::filesystem::path(request.output) / file));
+  return paths;
+}
+
 void write_outputs(const std::vector<std::string>& names, const std::vector<Array>& results,
-                   const std::string& folder) {
-  const std::vector<std::string> files = output_file_names(names);
+                   const std::vector<std::string>& paths) {
   std::vector<NamedArray> arrays(names.size());
-  for (size_t i = 0; i < names.size(); ++i) arrays[i] = {std::filesystem::path(folder) / files[i], results[i]};
+  for (size_t i = 0; i < names.size(); ++i) arrays[i] = {paths[i], results[i]};
   formats::write_npy_files(arrays);
   for (size_t i = 0; i < names.size(); ++i) {
-    if (files[i] != output_file_names({names[i]})[0]) {
-      note(fmt::format("the output '{}' is in {}, since another has its file name", names[i], files[i]));
-    }
+    if (const std::string file = std::filesystem::path(paths[i]).filename(); file != output_file_names({names[i]})[0])
+      note(fmt::format("the output '{}' is in {}, since another has its file name", names[i], file));
   }
 }
 
@@ -49,9 +57,12 @@ int run_command(const Request& request) {
     expected.emplace_back(found - names.begin(), read_named(given));
   }
 
+  std::vector<std::string> paths;
+  if (!request.output.empty()) paths = output_paths(names, invocation.unit.program, request);
+
   const std::vector<Array> results = results_of(invocation, request);
   if (!request.output.empty()) {
-    write_outputs(names, results, request.output);
+    write_outputs(names, results, paths);
   } else {
     for (size_t i = 0; i < names.size(); ++i)
       print(fmt::format("{}: {}\n", source_name(names[i]), summary_of(results[i])));

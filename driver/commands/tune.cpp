@@ -34,10 +34,11 @@ void deliver(const std::string& schedule, const std::string& path) {
 }  // namespace
 
 int tune_command(const Request& request) {
-  refuse_to_overwrite_input(request);
   const Clock::time_point start = Clock::now();
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, on_interrupt);
-  Tuner tuner(request);
+  Invocation invocation = prepare_invocation(request, Purpose::Bench);
+  if (!request.output.empty()) overwrite_rule(invocation.unit.program, request).check_named(request.output);
+  Tuner tuner(request, std::move(invocation));
   const auto has_time = [&] { return seconds_since(start) + 3 * tuner.seconds_per_trial() < request.budget; };
   while (interrupted == 0 && has_time() && tuner.step()) {
     show_bar(seconds_since(start) / request.budget, fmt::format("{} trials, {:.2f}x", tuner.trials(), tuner.speedup()));

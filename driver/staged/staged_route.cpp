@@ -1,85 +1,61 @@
 #include <csignal>
-#include <set>
 
+#include "driver/cache/recipe.h"
 #include "driver/console.h"
 #include "driver/route.h"
 #include "driver/staged/toolchain.h"
-#include "tensor/array/element.h"
 #include "tensor/array/file.h"
 #include "tensor/codegen/machine.h"
 #include "tensor/ir/fail.h"
-#include "tensor/target/resolve.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::driver {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kWeights = "weights.safetensors";
 constexpr const char* kPrinted = "output.txt";
+constexpr const char* kTimings = "timings.txt";
 constexpr const char* kLibrary = "module.so";
 
-std::string stamps_of(const std::vector<std::string>& paths) {
-  std::string stamps;
-  for (const std::string& path : paths) stamps += file_stamp(path) + '\n';
-  return stamps;
+Cache required_cache() {
+  if (const std::optional<Cache> cache = Cache::open_default()) return *cache;
+  Error error("there is no private, writable folder to compile the generator in");
+  error.help.emplace_back("set XDG_CACHE_HOME to one, or pass --direct");
+  throw Error(std::move(error));
 }
 
 class StagedRoute final : public Route {
  public:
-  explicit StagedRoute(const Unit& unit) : unit_(unit), program_(anchored(unit.program)) {}
+  explicit StagedRoute(const Unit& unit) : unit_(unit) {}
 
-  std::string source(const std::string& format) const override {
+  std::string source(const std::string& format) override {
     const Cache::Entry entry =
         format == "ir" ? generate(CppKind::Ir, {}) : generate(CppKind::Generator, {"--as", format});
     return std::string(FileBytes(*entry / kPrinted).view());
   }
 
-  std::vector<std::string> write_library(const std::string& folder) const override {
-    const Cache::Entry entry = generate(CppKind::Generator, {"-o", "."});
-    std::vector<FileBytes> contents;
-    std::vector<FileToWrite> files;
-    std::vector<std::string> paths;
-    for (const char* extension : {".h", ".a", ".so"}) {
-      for (const fs::path& made : std::set<fs::path>(fs::directory_iterator(*entry), {})) {
-        if (made.extension() != extension) continue;
-        paths.push_back(folder / made.filename());
-        files.push_back({paths.back(), {contents.emplace_back(made).view()}});
-      }
-    }
-    write_files(files);
-    return paths;
+  void write_library(const std::string& folder) override {
+    copy_library(generate(CppKind::Generator, {"-o", "."}), unit_.options, folder);
   }
 
-  Module load() const override {
+  Module load() override {
     if (const codegen::Machine machine = codegen::resolve_machine(unit_.options); !machine.native)
       fail("cannot run code for {} on this machine", machine.triple);
-    return load_library(*generate(CppKind::Generator, {"--save", kLibrary}) / kLibrary);
+    const Cache::Entry entry = generate(CppKind::Generator, {"--save", kLibrary});
+    const Phase phase("loading");
+    return load_library(*entry / kLibrary);
   }
 
  private:
-  /// Everything but its source and its arguments that a generator's output depends on.
-  Digest circumstances() const {
-    Digest digest = toolchain_.identity();
-    const Target target = resolve_target(unit_.options);
-    digest.add(target.triple).add(target.cpu).add(target.features).add(std::to_string(target.threads));
-    for (const std::string& path : loaded_files(program_)) digest.add(FileBytes(path).view());
-    for (const auto& [name, array] : program_.weights) {
-      digest.add(name).add(type_text(array.dtype(), array.shape()));
-      digest.add({array.data<char>(), static_cast<size_t>(array.byte_size())});
-    }
-    return digest;
-  }
-
   /// The folder that the generator ran in, with its standard output.
   Cache::Entry generate(CppKind kind, const std::vector<std::string>& arguments) const {
-    const std::string source = print_cpp(program_, unit_.options, kind, kWeights);
-    const std::string stamps = stamps_of(loaded_files(program_));
-    Digest key = circumstances().add(source);
+    const Recipe recipe(unit_, kind);
+    Digest key = Digest(recipe.digest()).add(toolchain_.identity().text());
     for (const std::string& argument : arguments) key.add(argument);
     return cache_.get(key, [&](const fs::path& folder) {
-      run_generator(*compile(source), arguments, folder);
-      if (stamps != stamps_of(loaded_files(program_))) fail("a file that the program loads changed during the build");
+      run_generator(*compile(recipe.generator()), arguments, folder);
+      for (const std::string& path : recipe.changed_files()) fail("'{}' changed during the build", path);
     });
   }
 
@@ -90,33 +66,33 @@ class StagedRoute final : public Route {
 
   void run_generator(const fs::path& compiled, const std::vector<std::string>& arguments,
                      const fs::path& folder) const {
-    const Progress progress("compiling " + unit_.options.module);
-    if (!program_.weights.empty()) write_safetensors(folder / kWeights, program_.weights);
-    Command command{.words = {compiled / Toolchain::kExecutable}, .folder = folder, .output = kPrinted};
-    command.words.insert(command.words.end(), arguments.begin(), arguments.end());
-    const Outcome outcome = execute(command);
-    fs::remove(folder / kWeights);
+    const Outcome outcome = [&] {
+      const Progress progress("compiling " + unit_.options.module);
+      const Phase phase("running the generator");
+      if (!unit_.program.weights.empty()) write_safetensors(folder / kGeneratorWeights, unit_.program.weights);
+      Command command{.words = {compiled / Toolchain::kExecutable}, .folder = folder, .output = kPrinted};
+      command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+      command.words.insert(command.words.end(), {"--timings", kTimings});
+      const Outcome ended = execute(command);
+      if (fs::exists(folder / kTimings)) take_phase_report(FileBytes(folder / kTimings).view());
+      for (const char* name : {kGeneratorWeights, kTimings}) fs::remove(folder / name);
+      return ended;
+    }();
     if (outcome.status == 0) return;
     // If the fault is the program's, the same calls throw it here, where its place in the source is known.
     if (outcome.status > 0 || outcome.status == -SIGABRT) {
-      unit_.locating([&] { return build(lower(unit_.defs, unit_.options)); });
+      unit_.locating([&] { return build(lower(unit_.defs(), unit_.options)); });
     }
     fail("the generator ended with {}{}{}", outcome.ending(), outcome.errors.empty() ? "" : ":\n", outcome.errors);
   }
 
   const Unit& unit_;
-  Program program_;
   Toolchain toolchain_;
-  Cache cache_ = Cache::open_default();
+  Cache cache_ = required_cache();
 };
 
 }  // namespace
 
 std::unique_ptr<Route> staged_route(const Unit& unit) { return std::make_unique<StagedRoute>(unit); }
-
-Program anchored(Program program) {
-  program.directory = fs::weakly_canonical(fs::current_path() / program.directory);
-  return program;
-}
 
 }  // namespace tdsl::driver

@@ -1,13 +1,13 @@
 #include "driver/staged/toolchain.h"
 
-#include <link.h>
-
 #include <cstdlib>
 #include <set>
 #include <sstream>
 
+#include "driver/cache/recipe.h"
 #include "tensor/array/file.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::driver {
 namespace {
@@ -42,17 +42,6 @@ std::vector<std::string> find_compiler() {
     if (const auto path = find_program(name)) return {*path};
   }
   fail_to_stage("there is no C++ compiler to compile the generator with", "install clang++ or g++, or set CXX");
-}
-
-std::vector<fs::path> loaded_libraries() {
-  std::vector<fs::path> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, size_t, void* found) {
-        static_cast<std::vector<fs::path>*>(found)->emplace_back(object->dlpi_name);
-        return 0;
-      },
-      &paths);
-  return paths;
 }
 
 /// The `#include` lines of a source.
@@ -114,6 +103,7 @@ std::vector<std::string> Toolchain::command(const std::vector<std::string>& argu
 
 /// If this fails the folder has only the header, which then is compiled each time.
 void Toolchain::precompile(std::string_view includes, const fs::path& folder) const {
+  const Phase phase("precompiling the headers");
   write_file(folder / kPrelude, {includes});
   // Read from standard input, it does not record its own path, which is about to change.
   const std::string output = std::string(kPrelude) + ".gch";
@@ -123,6 +113,7 @@ void Toolchain::precompile(std::string_view includes, const fs::path& folder) co
 }
 
 Outcome Toolchain::compile_in(const fs::path& folder, std::vector<std::string> arguments) const {
+  const Phase phase("compiling the generator");
   arguments.insert(arguments.end(), {kSource, "-o", kExecutable});
   for (std::string& argument : link_arguments(libraries_)) arguments.push_back(std::move(argument));
   return execute({command(arguments), folder});

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/staged/cache.h"
+#include "driver/cache/cache.h"
 #include "driver/staged/process.h"
 
 namespace tdsl::driver {

@@ -6,7 +6,7 @@ int main(void) {
   const float x[4][2] = {{0, 0}, {0, 1}, {1, 0}, {1, 1}};
   float y[4];
 
-  struct tdsl_xor_net_inputs inputs = {.x = x, .N = 4};
+  struct tdsl_xor_net_inputs inputs = {.x = x[0], .N = 4};
   struct tdsl_xor_net_outputs outputs = {.y = y};
   const int32_t status = tdsl_xor_net_run(&inputs, &outputs);
   if (status != 0) {

@@ -58,6 +58,7 @@ std::optional<Def> make_def(const syntax::ResolvedDef& resolved, Evaluator& eval
 }  // namespace
 
 std::vector<Def> elaborate(const Program& program) {
+  const Lease lease;
   syntax::Reporter reporter(program.sources);
   const syntax::Resolution resolution = syntax::resolve(program, reporter);
   Evaluator evaluator(program, resolution, reporter);

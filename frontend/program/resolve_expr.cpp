@@ -47,7 +47,7 @@ const Resolver::Binding* Resolver::find(std::string_view name) const {
 
 std::vector<std::string> Resolver::visible_names() const {
   std::vector<std::string> names = {"inf", "nan", "true", "false"};
-  for (const Scope& scope : scopes_) {
+  for (const LexicalScope& scope : scopes_) {
     for (const auto& entry : scope.names) names.emplace_back(entry.first);
   }
   std::ranges::sort(names);

@@ -34,7 +34,7 @@ class Resolver {
     /// An index, a dimension or a `const`: reads indexed only by these are settled at build time.
     bool is_static;
   };
-  struct Scope {
+  struct LexicalScope {
     std::unordered_map<std::string_view, Binding> names;
     /// The statements of the scope, to explain a name that is used too early.
     const std::vector<Statement>* statements = nullptr;
@@ -79,7 +79,7 @@ class Resolver {
   std::unordered_map<std::string_view, Function*> function_names_;
   /// Null in a `const` or a schedule.
   Function* current_ = nullptr;
-  std::vector<Scope> scopes_;
+  std::vector<LexicalScope> scopes_;
   /// How many uses there have been of names that are not static, and of operations that read data.
   int64_t dynamic_uses_ = 0;
   /// The loops that the current schedule has named, by name and tensor.

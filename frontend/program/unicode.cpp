@@ -1,64 +1,44 @@
 #include "frontend/program/unicode.h"
 
+#include <unicode/uchar.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
+
 #include <algorithm>
+#include <cstdint>
 #include <span>
 
 namespace tdsl::syntax {
 namespace {
 
-struct Range {
-  char32_t first;
-  char32_t last;
-};
+bool is_of(char32_t code, uint32_t categories) { return (U_GET_GC_MASK(static_cast<UChar32>(code)) & categories) != 0; }
 
-constexpr Range kNotLetters[] = {{0x80, 0xB4},     {0xB6, 0xBF},     {0xD7, 0xD7},       {0xF7, 0xF7},
-                                 {0x61C, 0x61C},   {0x1680, 0x1680}, {0x2000, 0x206F},   {0x20A0, 0x20FF},
-                                 {0x2150, 0x2BFF}, {0x2E00, 0x2E7F}, {0x3000, 0x3004},   {0x3008, 0x3020},
-                                 {0xD800, 0xF8FF}, {0xFE00, 0xFE6F}, {0xFEFF, 0xFF20},   {0xFF3B, 0xFF40},
-                                 {0xFF5B, 0xFF65}, {0xFFE0, 0xFFFF}, {0x1F000, 0x1FBFF}, {0xE0000, kNotUtf8}};
-constexpr Range kSpaces[] = {{'\t', '\t'},     {'\v', '\f'},     {' ', ' '},       {0xA0, 0xA0},    {0x2000, 0x200B},
-                             {0x202F, 0x202F}, {0x205F, 0x2060}, {0x3000, 0x3000}, {0xFEFF, 0xFEFF}};
-constexpr Range kCombining[] = {{0x300, 0x36F}, {0x200B, 0x200F}, {0xFE00, 0xFE0F}};
-constexpr Range kWide[] = {{0x1100, 0x115F}, {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3},   {0xF900, 0xFAFF},
-                           {0xFF01, 0xFF60}, {0xFFE0, 0xFFE6}, {0x1F300, 0x1FAFF}, {0x20000, 0x3FFFF}};
-
-bool is_in(std::span<const Range> ranges, char32_t code) {
-  return std::ranges::any_of(ranges, [&](Range range) { return code >= range.first && code <= range.last; });
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    return static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800 && (unit(at + 2) & 0xFC00) == 0xDC00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    append_utf8(text, code);
+/// "UTF-16LE" or "UTF-16BE" if the bytes look like that; else null. It lives as long as the program.
+const char* utf16_encoding_of(std::string_view bytes) {
+  // Every program has ASCII, which in UTF-16 comes with zero bytes.
+  if (bytes.find('\0') == std::string_view::npos) return nullptr;
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<int32_t>(bytes.size()), &status);
+  int32_t count = 0;
+  const UCharsetMatch** likeliest_first = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  for (const UCharsetMatch* match : std::span(likeliest_first, count)) {
+    // It has this much confidence in anything.
+    constexpr int kNoEvidence = 10;
+    const char* name = ucsdet_getName(match, &status);
+    if (std::string_view(name).starts_with("UTF-16") && ucsdet_getConfidence(match, &status) > kNoEvidence) return name;
   }
-  return text;
+  return nullptr;
 }
 
 }  // namespace
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return {kNotUtf8, 1};
-  char32_t code = lead & (0x7F >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xC0) != 0x80) return {kNotUtf8, 1};
-    code = code << 6 | (next & 0x3F);
-  }
-  const bool is_overlong = code < (bytes == 4 ? 0x10000U : bytes == 3 ? 0x800U : 0x80U);
-  if (is_overlong || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {kNotUtf8, 1};
-  return {code, bytes};
+  int32_t bytes = 0;
+  UChar32 code = 0;
+  U8_NEXT(text.data(), bytes, static_cast<int32_t>(std::min<size_t>(text.size(), U8_MAX_LENGTH)), code);
+  return code < 0 ? Character{kNotUtf8, 1} : Character{static_cast<char32_t>(code), static_cast<size_t>(bytes)};
 }
 
 int count_characters(std::string_view text) {
@@ -68,22 +48,24 @@ int count_characters(std::string_view text) {
 }
 
 void append_utf8(std::string& text, char32_t code) {
-  const int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr char32_t kLeads[] = {0, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(kLeads[extra] | code >> 6 * extra);
-  for (int n = extra - 1; n >= 0; --n) text += static_cast<char>(0x80 | (code >> 6 * n & 0x3F));
+  icu::UnicodeString(static_cast<UChar32>(code)).toUTF8String(text);
 }
 
 bool is_letter(char32_t code) {
-  if (code >= 0x80) return !is_in(kNotLetters, code);
-  return code == '_' || ((code | 0x20) >= 'a' && (code | 0x20) <= 'z');
+  if (code < 0x80) return code == '_' || is_of(code, U_GC_L_MASK);
+  return is_of(code, U_GC_L_MASK | U_GC_M_MASK | U_GC_N_MASK) &&
+         !u_hasBinaryProperty(static_cast<UChar32>(code), UCHAR_DEFAULT_IGNORABLE_CODE_POINT);
 }
 
-bool is_space(char32_t code) { return is_in(kSpaces, code); }
+bool is_space(char32_t code) {
+  constexpr std::u32string_view kControlOrInvisible = U"\t\v\f\u200B\u2060\uFEFF";
+  return is_of(code, U_GC_ZS_MASK) || kControlOrInvisible.find(code) != std::u32string_view::npos;
+}
 
 int width_of(char32_t code) {
-  if (code < 0x300) return 1;
-  return is_in(kCombining, code) ? 0 : is_in(kWide, code) ? 2 : 1;
+  if (is_of(code, U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) return 0;
+  const int32_t width = u_getIntPropertyValue(static_cast<UChar32>(code), UCHAR_EAST_ASIAN_WIDTH);
+  return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
 }
 
 int width_of(std::string_view text) {
@@ -98,11 +80,8 @@ int width_of(std::string_view text) {
 
 std::string normalize_text(std::string_view bytes) {
   std::string decoded;
-  if (bytes.size() >= 2) {
-    const bool big_endian = bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0);
-    const bool little_endian = bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0);
-    if (big_endian || little_endian) bytes = decoded = from_utf16(bytes, big_endian);
-  }
+  if (const char* encoding = utf16_encoding_of(bytes))
+    bytes = icu::UnicodeString(bytes.data(), static_cast<int32_t>(bytes.size()), encoding).toUTF8String(decoded);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   std::string text;
   text.reserve(bytes.size());

@@ -18,7 +18,7 @@ Character first_character(std::string_view text);
 int count_characters(std::string_view text);
 void append_utf8(std::string& text, char32_t code);
 
-/// `_`, and letters of any script: everything outside the blocks of punctuation, symbols and spaces.
+/// `_`, and what words are made of in any script: letters, their marks, and numerals other than ASCII's.
 bool is_letter(char32_t code);
 /// Spaces of every width, no-break ones too, but no line ends.
 bool is_space(char32_t code);

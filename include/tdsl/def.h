@@ -7,6 +7,22 @@ namespace tdsl {
 
 struct DefNode;
 
+/// Serves the library itself. It spans a call that hands out no `Value`, only defs or lowered programs. Those keep
+/// count of themselves, so where no `Context` is open, what the call makes is freed with the last of them.
+class Lease {
+ public:
+  Lease();
+  ~Lease();
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+
+  /// Keeps alive what is being made now; null in a `Context`.
+  static std::shared_ptr<ir::Arena> share();
+
+ private:
+  std::shared_ptr<ir::Arena> arena_;
+};
+
 /// One loop of one tensor's nest: the result of a directive, or a binder given by its name or its axis.
 class Loop {
  public:
@@ -102,6 +118,7 @@ class Def {
 
  private:
   DefNode* node_;
+  std::shared_ptr<ir::Arena> arena_ = Lease::share();
 };
 
 }  // namespace tdsl

@@ -20,7 +20,7 @@ struct Options {
   /// An LLVM triple and CPU name. With neither, the code is for this machine.
   std::string target;
   std::string cpu;
-  /// The most threads that a call uses. 0 is this machine's count, or a default for another target.
+  /// The most threads that a call uses. 0 leaves that to the machine that runs the code.
   int threads = 0;
   /// Simple loops for whatever no directive names, in place of an automatic schedule.
   bool plain = false;
@@ -49,6 +49,7 @@ class Lowered {
  private:
   ir::Module* module_;
   Options options_;
+  std::shared_ptr<ir::Arena> arena_ = Lease::share();
 };
 
 /// Completes each def's schedule, and lowers it.

@@ -23,12 +23,15 @@ struct Argument {
   bool is_dimension = false;
 };
 
-/// One kernel of a module that was lowered with `Options::profile`. The figures are for one call.
+/// One kernel of a module that was lowered with `Options::profile`. The figures are for one call, and the counts are 0
+/// where data decides them.
 struct KernelProfile {
   std::string name;
   double seconds;
   int64_t operations;
   int64_t bytes;
+  /// Most of its operations are on integers.
+  bool is_integer = false;
 };
 
 /// A function with its arguments checked and its outputs allocated, to be run many times from one thread.
@@ -118,14 +121,16 @@ Module c_header(const Lowered& lowered);
 Module load_library(const std::string& path);
 
 /// Writes an LLVM module's `<module>.h`, `lib<module>.a` and, for Linux, `lib<module>.so` into `folder`, which is
-/// created. None replaces an older file until all are complete. Returns their paths.
-std::vector<std::string> write_library(const Module& module, const std::string& folder);
+/// created. None replaces an older file until all are complete, nor without `force` one that tdsl did not write.
+/// Returns their paths.
+std::vector<std::string> write_library(const Module& module, const std::string& folder, bool force = false);
 
 /// A generator's command line, which returns its exit status. With no arguments it prints the assembly.
 ///
 ///   --as FORMAT   prints `source(FORMAT)`
 ///   --save PATH   calls `save`
 ///   -o FOLDER     calls `write_library`
+///   --timings PATH  writes where the time has gone so far
 ///
 /// Flags may be repeated, and act in order.
 int generator_main(int argc, const char* const* argv, const Module& module);

@@ -22,7 +22,8 @@ enum tdsl_status {
   TDSL_WORKSPACE_UNAVAILABLE = 4,
   TDSL_NULL_POINTER = 5,
   TDSL_BAD_DIMENSION = 6,
-  TDSL_UNSUPPORTED_CPU = 7
+  TDSL_UNSUPPORTED_CPU = 7,
+  TDSL_OVERLAP = 8
 };
 
 union tdsl_value {
@@ -51,6 +52,9 @@ struct tdsl_argument_info {
   int32_t type_code;
   int32_t type_bits;
 };
+
+/// Ends the name of a kernel whose arithmetic is on integers.
+#define TDSL_INTEGER_KERNEL " (integer)"
 
 struct tdsl_function_info {
   const char* name;

@@ -18,12 +18,12 @@ class CompiledModule(Module):
     """A module that can also show and write what it was made of."""
 
     def __init__(self, job: _core.Job) -> None:
-        super().__init__(job.build())
+        super().__init__(job)
         self._job = job
 
-    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> list[Path]:
         """Writes `<module>.h`, `lib<module>.a` and, for Linux, `lib<module>.so`, as `tdsl build` does."""
-        return self._module.write(os.fspath(folder))
+        return self._job.write(os.fspath(folder), force)
 
     def generator(self, weights: str | os.PathLike[str] | None = None) -> str:
         """The C++ program that builds this module. An imported model's needs its weights, written to `weights`."""
@@ -37,10 +37,10 @@ class CompiledModule(Module):
         return self._job.schedule()
 
     def header(self) -> str:
-        return self._module.source("header")
+        return self._job.source("header")
 
     def assembly(self) -> str:
-        return self._module.source("asm")
+        return self._job.source("asm")
 
 
 def _is_text(value: object) -> bool:

@@ -90,7 +90,7 @@ def _one_or_all(results: list[Any]) -> Any:
 class Module:
     """Compiled defs, by name. Calling the module calls its only def, or else `main`."""
 
-    def __init__(self, module: _core.Module) -> None:
+    def __init__(self, module: _core.Module | _core.Job) -> None:
         self.name = module.name()
         self.function_names = tuple(module.function_names())
         self._module = module

@@ -3,6 +3,8 @@
 // A loop's indices are dealt out in equal runs, one to each thread's queue, so that an index meets the same cache each
 // time. A thread that runs out takes from the far end of the others' queues. The caller thus waits only for work that
 // has begun, and never for a thread that is asleep, descheduled or lost in a `fork`.
+//
+// Idle threads spin between the loops of a call. After the call they sleep, unless it came right after the one before.
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -15,6 +17,9 @@ enum {
   kChunksPerThread = 64,
   /// Long enough to bridge the serial parts of a network.
   kSpinNanoseconds = 1000000,
+  /// Calls that are further apart lose little by waking the threads.
+  kBackToBackNanoseconds = 200000,
+  kSpinsPerLook = 64,
   kSpinsPerYield = 1024,
   /// Two cache lines, which prefetchers move together.
   kApart = 128,
@@ -25,6 +30,7 @@ typedef struct {
   void* closure;
   int64_t count;
   int64_t chunk_size;
+  uint64_t float_mode;
   int threads;
 } Loop;
 
@@ -44,20 +50,28 @@ typedef struct {
   /// The chunks that workers have finished, ever.
   _Alignas(kApart) _Atomic int64_t finished;
 
+  /// No thread spins past this time. It is `kInCall` from the first loop of a call to its end.
+  _Alignas(kApart) _Atomic int64_t spin_until;
+  /// When the last call ended, and how long to spin after this one.
+  _Atomic int64_t rested_at;
+  _Atomic int64_t linger;
+
   /// Whoever sets this owns what follows it.
   _Alignas(kApart) atomic_int busy;
   atomic_int requested_size;
   /// The process that the workers run in.
   _Atomic long process;
-  int default_size;
+  atomic_int default_size;
   /// They serve queues 1 to `workers`; the caller has queue 0.
   int workers;
   int64_t expected;
 } Pool;
 
 /// Modules that are linked into one program share one pool. The name changes with the layout.
-__attribute__((weak, visibility("hidden"))) Pool tdsl_pool_1;
-static Pool* const pool = &tdsl_pool_1;
+__attribute__((weak, visibility("hidden"))) Pool tdsl_pool_2;
+static Pool* const pool = &tdsl_pool_2;
+
+static const int64_t kInCall = INT64_MAX;
 
 static bool has_chunks(uint64_t chunks) { return (uint32_t)chunks < chunks >> 32; }
 
@@ -72,6 +86,7 @@ static int64_t drain(Queue* queue, bool own, int* threads) {
       continue;
     }
     const Loop loop = queue->loop;
+    take_float_mode(loop.float_mode);
     const int64_t first = (int64_t)(own ? (uint32_t)chunks : rest >> 32) * loop.chunk_size;
     for (int64_t i = first; i < first + loop.chunk_size && i < loop.count; ++i) loop.task(loop.closure, i);
     *threads = loop.threads;
@@ -95,11 +110,11 @@ static void await_work(Queue* queue) {
   int64_t deadline = 0;
   for (unsigned spins = 1; !is_wanted(queue); ++spins) {
     relax();
-    if (spins % kSpinsPerYield != 0) continue;
+    if (spins % kSpinsPerLook != 0) continue;
     const int64_t now = tdsl_clock_nanoseconds();
     if (deadline == 0) deadline = now + kSpinNanoseconds;
-    if (now < deadline) {
-      system_call(kYield, 0, 0, 0, 0, 0);
+    if (now < deadline && now < atomic_load_explicit(&pool->spin_until, memory_order_relaxed)) {
+      if (spins % kSpinsPerYield == 0) system_call(kYield, 0, 0, 0, 0, 0);
       continue;
     }
     // Either this thread sees the work, or the one that brings it sees the flag.
@@ -154,15 +169,17 @@ static void disown(void) { atomic_store_explicit(&pool->busy, 0, memory_order_re
 
 static int at_most(int64_t value, int64_t limit) { return (int)(value < limit ? value : limit); }
 
-static int pool_size(void) {
+int64_t tdsl_pool_width(void) {
   const int requested = atomic_load_explicit(&pool->requested_size, memory_order_relaxed);
   if (requested > 0) return requested;
-  if (pool->default_size == 0) {
+  int usual = pool->default_size;
+  if (usual == 0) {
     const char* setting = getenv("TDSL_NUM_THREADS");
     const int64_t size = setting ? parse_count(&setting) : 0;
-    pool->default_size = at_most(size > 0 && *setting == '\0' ? size : tdsl_usable_cpus(), kMaxThreads);
+    usual = at_most(size > 0 && *setting == '\0' ? size : tdsl_usable_cpus(), kMaxThreads);
+    pool->default_size = usual;
   }
-  return pool->default_size;
+  return usual;
 }
 
 /// Starts as many as the system allows, up to `workers` in all. The application's signals never reach them.
@@ -189,7 +206,24 @@ static void start_workers(int workers) {
   pthread_sigmask(kSetMask, &old_signals, NULL);
 }
 
+static bool is_in_call(void) { return atomic_load_explicit(&pool->spin_until, memory_order_relaxed) == kInCall; }
+
+static void begin_call(void) {
+  const int64_t pause = tdsl_clock_nanoseconds() - atomic_load(&pool->rested_at);
+  atomic_store(&pool->linger, pause < kBackToBackNanoseconds ? kBackToBackNanoseconds : 0);
+  atomic_store(&pool->spin_until, kInCall);
+}
+
+int32_t tdsl_pool_rest(void) {
+  if (!is_in_call()) return 0;
+  const int64_t now = tdsl_clock_nanoseconds();
+  atomic_store(&pool->rested_at, now);
+  atomic_store(&pool->spin_until, now + atomic_load(&pool->linger));
+  return 0;
+}
+
 static void share(tdsl_task_fn task, void* closure, int64_t count, int threads) {
+  if (!is_in_call()) begin_call();
   const int64_t most_chunks = (int64_t)threads * kChunksPerThread;
   const int64_t chunk_size = count <= most_chunks ? 1 : (count - 1) / most_chunks + 1;
   const uint32_t chunks = (uint32_t)((count - 1) / chunk_size + 1);
@@ -197,7 +231,7 @@ static void share(tdsl_task_fn task, void* closure, int64_t count, int threads) 
     Queue* queue = &pool->queues[i];
     const uint64_t first = chunks * (uint32_t)i / (uint32_t)threads;
     const uint64_t end = chunks * (uint32_t)(i + 1) / (uint32_t)threads;
-    queue->loop = (Loop){task, closure, count, chunk_size, threads};
+    queue->loop = (Loop){task, closure, count, chunk_size, float_mode(), threads};
     atomic_store(&queue->chunks, end << 32 | first);
     wake(queue);
   }
@@ -215,7 +249,7 @@ static void share(tdsl_task_fn task, void* closure, int64_t count, int threads) 
 
 void tdsl_pool_for(tdsl_task_fn task, void* closure, int64_t count, int64_t thread_limit) {
   if (count > 1 && try_to_own()) {
-    int threads = at_most(count, at_most(thread_limit, pool_size()));
+    int threads = at_most(count, at_most(thread_limit, tdsl_pool_width()));
     if (threads > pool->workers + 1) start_workers(threads - 1);
     threads = at_most(threads, pool->workers + 1);
     if (threads > 1) share(task, closure, count, threads);

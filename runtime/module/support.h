@@ -13,12 +13,24 @@ enum { kMaxThreads = 256 };
 typedef void (*tdsl_task_fn)(void* closure, int64_t index);
 
 /// Runs `task` for each index in 0..count, on at most `thread_limit` threads of which the caller is one. While the
-/// pool is busy with another loop, the caller runs them all.
+/// pool is busy with another loop, the caller runs them all. Every thread takes the caller's floating-point mode.
 void tdsl_pool_for(tdsl_task_fn task, void* closure, int64_t count, int64_t thread_limit);
+/// Says that the call whose loops those were is over, so that the threads need not wait for another.
+int32_t tdsl_pool_rest(void);
+/// The threads that a loop may have; at least 1.
+int64_t tdsl_pool_width(void);
 /// 0 restores the default: TDSL_NUM_THREADS, or else `tdsl_usable_cpus`.
 int32_t tdsl_pool_resize(int64_t threads);
 /// Joins the threads, unless a loop is running. A later loop starts them again.
 int32_t tdsl_pool_stop(void);
+
+/// The header's `parallel_for`.
+struct tdsl_foreign_pool {
+  void (*run)(void* context, tdsl_task_fn task, void* closure, int64_t count);
+  void* context;
+};
+/// Runs a loop on the application's own pool, whose threads take the caller's floating-point mode for each task.
+void tdsl_foreign_for(const struct tdsl_foreign_pool* pool, tdsl_task_fn task, void* closure, int64_t count);
 
 /// The CPUs that this thread's affinity and its container's quota allow; at least 1.
 int32_t tdsl_usable_cpus(void);

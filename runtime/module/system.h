@@ -58,6 +58,33 @@ static inline void relax(void) {
 #endif
 }
 
+/// This thread's rounding and its treatment of denormals, without the flags that record exceptions.
+static inline uint64_t float_mode(void) {
+  uint64_t mode = 0;
+#if defined(__x86_64__)
+  enum { kFlags = 0x3f };
+  __asm__ volatile("stmxcsr %0" : "+m"(mode));
+  mode &= ~(uint64_t)kFlags;
+#elif defined(__aarch64__)
+  __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+#else
+  __asm__ volatile("frrm %0" : "=r"(mode));
+#endif
+  return mode;
+}
+
+/// Gives this thread a mode that `float_mode` read. Writing the register is slow, and seldom needed.
+static inline void take_float_mode(uint64_t mode) {
+  if (mode == float_mode()) return;
+#if defined(__x86_64__)
+  __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
+#elif defined(__aarch64__)
+  __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+#else
+  __asm__ volatile("fsrm %0" : : "r"(mode) : "memory");
+#endif
+}
+
 /// The number at `*text`, which moves past it; 0 if there is none.
 static inline int64_t parse_count(const char** text) {
   int64_t value = 0;

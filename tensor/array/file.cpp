@@ -13,7 +13,9 @@
 #include <system_error>
 #include <utility>
 
+#include "tensor/array/interrupts.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl {
 namespace {
@@ -144,15 +146,19 @@ std::string lower_case_extension(const std::string& path) {
 void write_file(const std::string& path, const std::vector<std::string_view>& pieces) { write_files({{path, pieces}}); }
 
 void write_files(const std::vector<FileToWrite>& files) {
-  std::deque<Draft> drafts;
-  for (const auto& [path, pieces] : files) {
+  const Phase phase("writing files");
+  std::vector<const FileToWrite*> regular;
+  for (const FileToWrite& file : files) {
     struct stat status{};
-    if (::stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) {
-      drafts.emplace_back(path).write(pieces);
-    } else if (const int error = write_pieces(path, 0, pieces); error != 0) {
-      cannot("write", path, error);
+    if (::stat(file.path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) {
+      regular.push_back(&file);
+    } else if (const int error = write_pieces(file.path, 0, file.pieces); error != 0) {
+      cannot("write", file.path, error);
     }
   }
+  const InterruptsHeld held;
+  std::deque<Draft> drafts;
+  for (const FileToWrite* file : regular) drafts.emplace_back(file->path).write(file->pieces);
   for (Draft& draft : drafts) draft.publish();
 }
 

@@ -31,8 +31,8 @@ std::string file_stamp(const std::string& path);
 /// With its dot.
 std::string lower_case_extension(const std::string& path);
 
-/// Writes `pieces` end to end, creating folders as needed. A kill or a full disk leaves the old file whole. A
-/// symbolic link is followed, and a device or pipe is written in place.
+/// Writes `pieces` end to end, creating folders as needed. A kill or a full disk leaves the old file whole, and an
+/// interrupt waits. A symbolic link is followed, and a device or pipe is written in place.
 void write_file(const std::string& path, const std::vector<std::string_view>& pieces);
 
 struct FileToWrite {

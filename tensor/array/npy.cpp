@@ -7,6 +7,7 @@
 
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
+#include "tensor/array/overwrite.h"
 #include "tensor/array/strided.h"
 
 namespace tdsl {
@@ -139,8 +140,8 @@ std::string header_of(const Array& array) {
   std::string extents;
   for (const int64_t extent : array.shape()) extents += fmt::format("{}{}", extents.empty() ? "" : ", ", extent);
   std::string text = fmt::format(
-      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", size_of(array.dtype()) == 1 ? '|' : '<',
-      kTypeCodes[static_cast<size_t>(array.dtype())], extents, array.shape().size() == 1 ? "," : "");
+      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}{}", size_of(array.dtype()) == 1 ? '|' : '<',
+      kTypeCodes[static_cast<size_t>(array.dtype())], extents, array.shape().size() == 1 ? "," : "", kNpyMark);
   // The elements start at a multiple of 64 bytes.
   text.append(63 - (kMagic.size() + 4 + text.size()) % 64, ' ') += '\n';
   return std::string(kMagic) + '\1' + '\0' + little_endian(static_cast<uint16_t>(text.size())) + text;

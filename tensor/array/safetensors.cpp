@@ -5,6 +5,7 @@
 
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
+#include "tensor/array/overwrite.h"
 
 namespace tdsl {
 namespace formats {
@@ -108,12 +109,12 @@ void write_safetensors(const std::string& path, const std::vector<NamedArray>& a
     return std::pair(-size_of(item.array.dtype()), std::string_view(item.name));
   });
 
-  nlohmann::json index = nlohmann::json::object();
+  nlohmann::json index;
+  index[formats::kMetadata]["origin"] = kSafetensorsMark;
   std::vector<std::string_view> pieces(1);
   int64_t offset = 0;
   for (const auto& [name, array] : ordered) {
-    if (name == formats::kMetadata || index.contains(name))
-      fail("cannot write '{}': the key '{}' is taken", path, name);
+    if (index.contains(name)) fail("cannot write '{}': the key '{}' is taken", path, name);
     index[name] = {{"dtype", formats::kTypeNames[static_cast<size_t>(array.dtype())]},
                    {"shape", array.shape()},
                    {"data_offsets", {offset, offset + array.byte_size()}}};

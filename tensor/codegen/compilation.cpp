@@ -17,6 +17,7 @@
 #include "runtime/bitcode.h"
 #include "tensor/codegen/emit/translate.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -58,6 +59,7 @@ llvm::TargetLibraryInfoImpl no_library(const Machine& machine) {
 }
 
 void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const Machine& machine) {
+  const Phase phase("optimising LLVM IR");
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -132,6 +134,7 @@ llvm::GlobalVariable* define_weights(llvm::Module& module, llvm::StringRef bytes
 struct Compilation::State {
   /// A copy of the finished module, whose weights are still only declared. Emitting code uses a module up.
   std::unique_ptr<llvm::Module> finished(Use use) {
+    const Phase phase("making LLVM IR");
     if (!std::exchange(is_optimized, true)) optimize(*module, *target_machine, machine);
     std::unique_ptr<llvm::Module> copy = llvm::CloneModule(*module);
     if (use == Use::ThisProcess) {
@@ -150,6 +153,7 @@ struct Compilation::State {
   }
 
   std::string emit(llvm::Module& whole, llvm::CodeGenFileType type) const {
+    const Phase phase("making machine code");
     llvm::SmallString<0> bytes;
     llvm::raw_svector_ostream stream(bytes);
     {
@@ -192,6 +196,7 @@ struct Compilation::State {
 };
 
 Compilation::Compilation(const Lowered& lowered, const Machine& machine) : state_(std::make_unique<State>()) {
+  const Phase phase("making LLVM IR");
   state_->machine = machine;
   state_->target_machine = make_target_machine(machine);
   state_->module = std::make_unique<llvm::Module>("tdsl", state_->context);

@@ -24,8 +24,8 @@ namespace {
 using llvm::Triple;
 using enum Target::Family;
 
-/// What to schedule for when the code will run on a machine that we cannot see.
-constexpr int kThreadsElsewhere = 4;
+/// What to schedule for when the count is open. More would cost a small machine in work that the parts repeat.
+constexpr int kUsualThreads = 8;
 
 /// Where a CPU reports a feature that LLVM may use in our code.
 struct FeatureBit {
@@ -296,7 +296,7 @@ void describe(Machine& machine) {
   }
 }
 
-void choose_threads(Machine& machine, const Options& options, bool is_host) {
+void choose_threads(Machine& machine, const Options& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     fail("the number of threads must be from 1 to {}, not {}", int{kMaxThreads}, options.threads);
   }
@@ -305,9 +305,9 @@ void choose_threads(Machine& machine, const Options& options, bool is_host) {
     error.help = {"use --threads 1, or --devices cpu to run loops on a pool of your own"};
     throw error;
   }
-  const int usual = is_host ? std::min<int>(tdsl_usable_cpus(), kMaxThreads) : (machine.hosted ? kThreadsElsewhere : 1);
-  machine.threads = options.threads > 0 ? options.threads : usual;
-  machine.thread_limit = options.threads > 0 ? options.threads : kMaxThreads;
+  const bool is_open = options.threads == 0 && machine.hosted;
+  machine.threads = is_open ? kUsualThreads : std::max(options.threads, 1);
+  machine.thread_limit = is_open ? kMaxThreads : machine.threads;
 }
 
 }  // namespace
@@ -321,7 +321,7 @@ Machine resolve_machine(const Options& options) {
     choose_named_cpu(machine, options.cpu);
   }
   describe(machine);
-  choose_threads(machine, options, is_host);
+  choose_threads(machine, options);
   if (options.profile && !machine.hosted) fail("the target {} has no clock to profile with", machine.triple);
   return machine;
 }

@@ -24,8 +24,6 @@ struct Machine : Target {
   bool hosted = true;
   /// This process can load the code.
   bool native = false;
-  /// The most threads that the built-in pool gives a loop.
-  int thread_limit = 1;
 
   bool converts_f16 = false;
   bool rounds_floats = true;

@@ -27,6 +27,7 @@ class Weights {
 };
 
 /// Pads an ELF object, and changes its `kWeightsSection` to be the `size` bytes that will follow the end of it.
+/// LLVM's writers would copy the weights in memory: see "Plumbing" in docs/architecture.md.
 void point_weights_past_end(std::string& elf, int64_t size);
 
 size_t total_size(const std::vector<std::string_view>& pieces);

@@ -184,7 +184,7 @@ Field Translator::read(Expr e) {
 }
 
 Name Translator::translate(const ir::Scatter& scatter) {
-  const Scope scope(*this);
+  const SubgraphFrame scope(*this);
   Writer& writer = fields_.writer;
   const DType type = scatter.base->dtype;
   const Domain domain = open(scatter.axes);

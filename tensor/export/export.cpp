@@ -128,7 +128,7 @@ class Exporter {
 
   Names results_of(const Step& step) {
     const ir::Operation* operation = step.operation;
-    const Translator::Scope scope(translator_);
+    const Translator::SubgraphFrame scope(translator_);
     translator_.assume({});
     if (step.is_stored) {
       Names names;
@@ -183,7 +183,7 @@ class Exporter {
 
   /// ONNX tests its condition after a step and tdsl before, so a step that finds it false leaves the states alone.
   Ports loop_body(const ir::Loop& loop, const Step& step, const Ports& carried) {
-    const Translator::Scope scope(translator_);
+    const Translator::SubgraphFrame scope(translator_);
     ensure(ir::constant_value(loop.step.first()) == 0, "a loop over tensors counts from 0");
     translator_.bind(loop.step, Field{carried[0].name});
     write(*step.regions[0]);
@@ -234,6 +234,7 @@ class Exporter {
 
 Module export_onnx(const Def& def) {
   using namespace onnx_export;
+  const Lease lease;
   const Ports inputs = inputs_of(*def.node());
   const Ports outputs = outputs_of(*def.node());
   Names reserved;

@@ -34,7 +34,7 @@ Name not_empty(const Fields& fields, const Name& tensor, const Layout& layout) {
 }  // namespace
 
 Field Translator::reduce(Expr e) {
-  const Scope scope(*this);
+  const SubgraphFrame scope(*this);
   const std::span<const Expr> axes = e.operands().first(e.operands().size() - 1);
   const Expr term = ir::parts_of(e.operands().back())[0];
   const Reducer reducer = e.reducer();
@@ -145,7 +145,7 @@ std::vector<Field> Translator::fold(Expr e) {
   const Field first = value(loop.step.first());
   const Field extent = value(loop.step.extent());
   const Attribute body = writer.subgraph("body", carried, [&] {
-    const Scope scope(*this);
+    const SubgraphFrame scope(*this);
     const Field done{carried[0].name};
     bind(loop.step, Variable{.field = fields_.apply("Add", {done, first}), .loose = !extent.axes().empty()});
     for (size_t n = 0; n < loop.states.size(); ++n) bind(loop.states[n], states[n]);

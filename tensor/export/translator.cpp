@@ -104,7 +104,7 @@ Translator::Domain Translator::open(std::span<const Expr> axes) {
 }
 
 Names Translator::translate(const ir::Compute& compute) {
-  const Scope scope(*this);
+  const SubgraphFrame scope(*this);
   const Layout layout = open(compute.axes).axes;
   Names results;
   for (const Expr element : compute.elements) {

@@ -17,12 +17,12 @@ class Translator {
   explicit Translator(Writer& writer) : fields_(writer), frames_(1) {}
 
   /// What is bound and computed while it lives is forgotten after, as the values of a subgraph must be.
-  class Scope {
+  class SubgraphFrame {
    public:
-    explicit Scope(Translator& translator) : translator_(translator) { translator.frames_.emplace_back(); }
-    ~Scope() { translator_.frames_.pop_back(); }
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
+    explicit SubgraphFrame(Translator& translator) : translator_(translator) { translator.frames_.emplace_back(); }
+    ~SubgraphFrame() { translator_.frames_.pop_back(); }
+    SubgraphFrame(const SubgraphFrame&) = delete;
+    SubgraphFrame& operator=(const SubgraphFrame&) = delete;
 
    private:
     Translator& translator_;

@@ -2,14 +2,23 @@
 
 #include <algorithm>
 
-#include "tdsl/value.h"
+#include "tdsl/def.h"
 #include "tensor/ir/expr.h"
 #include "tensor/ir/hash.h"
 
 namespace tdsl::ir {
 namespace {
 
+/// Null between calls, if there is no context and the thread has never held a value.
 thread_local Arena* innermost = nullptr;
+/// What is used where there is no context.
+thread_local std::weak_ptr<Arena> threads_own;
+
+std::shared_ptr<Arena> own_arena() {
+  std::shared_ptr<Arena> arena = threads_own.lock();
+  if (!arena) threads_own = arena = std::make_shared<Arena>();
+  return arena;
+}
 
 constexpr size_t kFirstTableSize = 4096;
 
@@ -25,16 +34,18 @@ bool same(const ExprNode& a, const ExprNode& b) {
 
 }  // namespace
 
-Arena::Arena() : outer_(innermost), table_(kFirstTableSize) { innermost = this; }
+Arena::Arena() : outer_(innermost), table_(kFirstTableSize) {}
 
 Arena::~Arena() {
   for (size_t i = cleanups_.size(); i-- > 0;) cleanups_[i].second(cleanups_[i].first);
-  innermost = outer_;
+  if (innermost == this) innermost = outer_;
 }
 
 Arena& Arena::current() {
   if (innermost == nullptr) {
-    thread_local Arena outermost;
+    // Values do not count themselves, so once the caller may hold one, the arena must last as long as the thread.
+    thread_local const std::shared_ptr<Arena> kept = own_arena();
+    innermost = kept.get();
   }
   return *innermost;
 }
@@ -76,7 +87,22 @@ void Arena::grow_table() {
 
 namespace tdsl {
 
-Context::Context() : arena_(new ir::Arena) {}
+Context::Context() : arena_(new ir::Arena) { ir::innermost = arena_; }
 Context::~Context() { delete arena_; }
+
+Lease::Lease() {
+  if (ir::innermost != nullptr) return;
+  arena_ = ir::own_arena();
+  ir::innermost = arena_.get();
+}
+
+Lease::~Lease() {
+  if (arena_) ir::innermost = nullptr;
+}
+
+std::shared_ptr<ir::Arena> Lease::share() {
+  const std::shared_ptr<ir::Arena> own = ir::threads_own.lock();
+  return own.get() == ir::innermost ? own : nullptr;
+}
 
 }  // namespace tdsl

@@ -22,6 +22,7 @@ bool admits(TypeClass type_class, Type type) {
 const Intrinsic kAddressOf{"address_of", TypeClass::Handle, {TypeClass::Handle, TypeClass::Index}};
 const Intrinsic kPrefetch{"prefetch", TypeClass::Int32, {TypeClass::Handle}, false, false};
 const Intrinsic kClock{"clock", TypeClass::Index, {}, false, false};
+const Intrinsic kPoolWidth{"pool_width", TypeClass::Index, {}, false, false};
 
 bool matches(const Intrinsic& intrinsic, Type result, std::span<const Expr> arguments) {
   const size_t declared = intrinsic.parameters.size();
@@ -44,5 +45,7 @@ Expr llvm_intrinsic(std::string_view name, Type result, const Exprs& arguments) 
 }
 
 Expr clock_nanoseconds() { return call(kClock, i64, {}); }
+
+Expr pool_width() { return call(kPoolWidth, i64, {}); }
 
 }  // namespace tdsl::ir

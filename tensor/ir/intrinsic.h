@@ -38,4 +38,8 @@ Expr llvm_intrinsic(std::string_view name, Type result, const Exprs& arguments);
 Expr clock_nanoseconds();
 extern const Intrinsic kClock;
 
+/// The threads that the built-in pool has for a loop, as an `i64`; at least 1.
+Expr pool_width();
+extern const Intrinsic kPoolWidth;
+
 }  // namespace tdsl::ir

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "tensor/arith/facts.h"
 #include "tensor/arith/graph_map.h"
@@ -192,7 +193,8 @@ class EntryBuilder {
     const ir::Stmt nest = ir::block(nests);
     if (!entry_.timings) return context_.emit_kernel(nest);
     const Expr slot = std::ssize(entry_.notes);
-    entry_.notes.push_back(note_on(context_.schedule, stage));
+    ir::KernelNote& note = entry_.notes.emplace_back(note_on(context_.schedule, stage));
+    if (in_early_exit_ || !stage.parts.empty()) note.operations = note.bytes = 0;
     const Expr start = ir::variable("start", i64);
     context_.emit(ir::stmt(ir::Let{start, ir::clock_nanoseconds()}));
     context_.emit_kernel(nest);
@@ -247,7 +249,9 @@ class EntryBuilder {
       context_.emit(ir::stmt(ir::Store{going, 0, context_.on_host(stage.elements[0])}));
       context_.emit(ir::stmt(ir::If{ir::load(going, 0), context_.nested_block(emit_body)}));
     };
+    const bool outer = std::exchange(in_early_exit_, in_early_exit_ || going);
     const ir::Stmt body = context_.nested_block(emit_step, step);
+    in_early_exit_ = outer;
     context_.emit(
         ir::stmt(ir::For{step, step.extent(), ir::LoopKind::Serial, body, {}, going ? ir::load(going, 0) : Expr()}));
   }
@@ -259,6 +263,8 @@ class EntryBuilder {
   /// The requirements that hold here already.
   Exprs checked_;
   int scalars_ = 0;
+  /// Within a loop whose steps data may cut short.
+  bool in_early_exit_ = false;
   /// The positions of the outputs that data sizes, and whose room is yet to be checked.
   std::vector<size_t> unreported_;
 };

@@ -1,8 +1,10 @@
 #include "tensor/lower/kernel_note.h"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_set>
 
+#include "tdsl/runtime.h"
 #include "tensor/arith/graph_map.h"
 #include "tensor/arith/simplify.h"
 
@@ -16,10 +18,17 @@ Expr points_of(const ir::Exprs& extents) {
   return holds(points, ir::kReads | ir::kLoops | ir::kIndices) ? Expr(0) : points;
 }
 
-int64_t arithmetic_in(Expr root) {
-  int64_t count = 0;
+/// How many values `e` has over `axes`: what does not depend on an axis is not worked out again along it.
+Expr values_of(Expr e, ir::Exprs axes) {
+  std::erase_if(axes, [&](Expr axis) { return !ir::depends_on(e, axis); });
+  return points_of(ir::extents_of(axes));
+}
+
+Expr arithmetic_in(Expr root, const ir::Exprs& axes) {
+  Expr count = 0;
   ir::visit(root, [&](Expr e) {
-    count += (is_unary(e.op()) || is_binary(e.op())) && !e.is(ir::Op::Cast) && e.dtype() != boolean ? 1 : 0;
+    if ((is_unary(e.op()) || is_binary(e.op())) && !e.is(ir::Op::Cast) && e.dtype() != boolean)
+      count = ir::simplify(count + values_of(e, axes));
     return !e.is(ir::Op::Read) && e.dtype() != boolean;
   });
   return count;
@@ -41,6 +50,7 @@ int64_t cases_of(const schedule::StageNode& stage, Expr expanded) {
 ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::StageNode& root) {
   Expr operations = 0;
   Expr bytes = 0;
+  std::optional<bool> is_integer_sum;
   std::unordered_set<ir::Tensor> moved;
   // A step of a loop may take only a slice of a tensor.
   const auto move = [&](ir::Tensor tensor, Expr most) {
@@ -57,15 +67,23 @@ ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::Stage
     for (size_t n = 0; n < expressions.size(); ++n) {
       const bool is_term = n < body.accumulators.size();
       const Expr e = schedule.expand(expressions[n]);
-      const Expr points = points_of(ir::extents_of(is_term ? body.all_axes() : body.axes));
-      operations = ir::simplify(operations + points * (arithmetic_in(e) + (is_term ? 1 : 0)) / cases_of(stage, e));
-      const Expr reads = points * std::ssize(ir::collect(e, ir::Op::Read));
-      for (const ir::Tensor tensor : ir::tensors_read(e)) move(tensor, reads);
+      const ir::Exprs axes = is_term ? body.all_axes() : body.axes;
+      const Expr merges = is_term ? points_of(ir::extents_of(axes)) : Expr(0);
+      operations = ir::simplify(operations + (arithmetic_in(e, axes) + merges) / cases_of(stage, e));
+      if (is_term && !is_integer_sum) is_integer_sum = !is_float(e.dtype());
+      const ir::Exprs reads = ir::collect(e, ir::Op::Read);
+      for (const ir::Tensor tensor : ir::tensors_read(e)) {
+        Expr elements = 0;
+        for (const Expr read : reads) elements = read.tensor() == tensor ? elements + values_of(read, axes) : elements;
+        move(tensor, elements);
+      }
     }
     for (const ir::Tensor result : stage.results()) move(result, points_of(result->shape));
   }
   const Expr steps = max(points_of(ir::extents_of(root.operation->free_variables)), 1);
-  return {root.name, ir::simplify(operations * steps), ir::simplify(bytes * steps)};
+  const bool is_integer = is_integer_sum.value_or(!is_float(root.results()[0]->dtype));
+  return {is_integer ? root.name + TDSL_INTEGER_KERNEL : root.name, ir::simplify(operations * steps),
+          ir::simplify(bytes * steps)};
 }
 
 }  // namespace tdsl::lowering

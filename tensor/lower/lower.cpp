@@ -5,6 +5,7 @@
 
 #include "tdsl/text.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 #include "tensor/ir/print.h"
 #include "tensor/lower/entry.h"
 #include "tensor/lower/passes.h"
@@ -43,6 +44,7 @@ ir::Stmt run_passes(ir::Stmt nest, const Target& target, bool should_verify) {
 }
 
 Lowered lower_schedules(const std::vector<const schedule::Schedule*>& schedules, const Options& options) {
+  const Phase phase("lowering");
   const Target target = resolve_target(options);
   ModuleBuilder builder(options, target);
   for (const schedule::Schedule* schedule : schedules) add_entry(builder, *schedule);
@@ -58,7 +60,9 @@ Lowered lower_schedules(const std::vector<const schedule::Schedule*>& schedules,
 }  // namespace lowering
 
 Lowered lower(const std::vector<Def>& defs, const Options& options) {
+  const Lease lease;
   const Target target = resolve_target(options);
+  const Phase phase("scheduling");
   std::vector<const schedule::Schedule*> schedules;
   for (const Def& def : defs) {
     if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
@@ -67,9 +71,14 @@ Lowered lower(const std::vector<Def>& defs, const Options& options) {
   return lowering::lower_schedules(schedules, options);
 }
 
-std::string Lowered::text() const { return to_string(*module_); }
+std::string Lowered::text() const {
+  const Lease lease;
+  return to_string(*module_);
+}
 
 std::string schedule_text(const Def& def, const Options& options) {
+  const Lease lease;
+  const Phase phase("scheduling");
   return to_string(schedule::complete(*def.node(), options, resolve_target(options)));
 }
 

@@ -4,6 +4,7 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 #include "tensor/ir/print.h"
 #include "tensor/ir/visit.h"
 #include "tensor/lower/passes.h"
@@ -84,6 +85,7 @@ ir::Stmts ModuleBuilder::call_kernel(ir::Stmt nest) {
 }
 
 ir::Module ModuleBuilder::finish() {
+  const Phase phase("computing constants");
   const std::vector<Array> arrays = reference::evaluate(constants_);
   for (size_t i = 0; i < arrays.size(); ++i) module_.data.push_back({data_.at(constants_[i]), arrays[i]});
   return std::move(module_);

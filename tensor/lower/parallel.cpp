@@ -11,6 +11,10 @@ using ir::Expr;
 using ir::LoopKind;
 using ir::Stmt;
 
+/// Where the count of threads is open, the workspace has scratch for this many tasks, and for more while that is small.
+constexpr int64_t kLeastOpenTasks = 16;
+constexpr int64_t kOpenScratchBytes = 16 << 20;
+
 constexpr auto kSame = [](Expr e) { return e; };
 
 const ir::For* as_parallel(Stmt s) {
@@ -54,15 +58,31 @@ Stmt run_of(const ir::For& loop, Expr first, Expr end) {
   return ir::stmt(ir::For{step, ir::simplify(count), LoopKind::Serial, body});
 }
 
-Stmt shared_out(Stmt s, int threads) {
+int64_t most_open_tasks(Stmt loop) {
+  int64_t bytes = 1;
+  ir::visit(loop, [&](Stmt s) {
+    const auto* allocate = ir::as<ir::Allocate>(s);
+    if (allocate == nullptr || allocate->memory != ir::Memory::Workspace) return;
+    bytes +=
+        std::clamp<int64_t>(ir::range_of(allocate->count).hi, 0, kOpenScratchBytes) * size_of(allocate->buffer.dtype());
+  });
+  return std::max(kOpenScratchBytes / bytes, kLeastOpenTasks);
+}
+
+Stmt shared_out(Stmt s, const Target& target) {
   const ir::For* loop = as_parallel(s);
-  if (loop == nullptr) return map_parts(s, kSame, [&](Stmt child) { return shared_out(child, threads); });
+  if (loop == nullptr) return map_parts(s, kSame, [&](Stmt child) { return shared_out(child, target); });
+  const int depth = loop->index.symbol()->depth;
+  const bool is_open = target.thread_limit > target.threads;
   const Expr steps = ir::simplify(loop->extent * width_of(*loop));
-  const int64_t most = std::min<int64_t>(threads, std::max<int64_t>(ir::range_of(steps).hi, 1));
-  const Expr tasks = ir::simplify(min(steps, most));
-  const Expr task = ir::index_variable("task", 0, most, loop->index.symbol()->depth);
+  int64_t most = std::clamp<int64_t>(ir::range_of(steps).hi, 1, target.thread_limit);
+  if (is_open) most = std::min(most, most_open_tasks(s));
+  const Expr threads = is_open ? ir::index_variable("threads", 1, most, depth) : Expr(most);
+  const Expr tasks = ir::simplify(min(steps, threads));
+  const Expr task = ir::index_variable("task", 0, most, depth);
   const Stmt run = run_of(*loop, ir::simplify(task * steps / tasks), ir::simplify((task + 1) * steps / tasks));
-  return ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop->pool});
+  const Stmt shared = ir::stmt(ir::For{task, tasks, LoopKind::Parallel, run, loop->pool});
+  return is_open ? ir::block({ir::stmt(ir::Let{threads, min(ir::pool_width(), most)}), shared}) : shared;
 }
 
 Stmt without_scratch(Stmt s, Expr task, std::vector<ir::Allocate>& scratch) {
@@ -88,10 +108,11 @@ Stmt without_scratch(Stmt s, Expr task, std::vector<ir::Allocate>& scratch) {
 
 Stmt limit_parallelism(Stmt root, const Target& target) { return serialized(root, target.threads == 1); }
 
-/// Gives each thread one task: a run of consecutive iterations. Which iterations go together changes no result.
+/// Gives each thread one task: a run of consecutive iterations. Which iterations go together changes no result, so the
+/// pool may decide how many tasks there are.
 ///
 ///   parallel for i in 0..100 { ... }   becomes   parallel for task in 0..2 { for n in 0..50 { i = 50 task + n; ... } }
-Stmt share_out_loops(Stmt root, const Target& target) { return shared_out(root, target.threads); }
+Stmt share_out_loops(Stmt root, const Target& target) { return shared_out(root, target); }
 
 Stmt extract_scratch(Stmt root, std::vector<ir::Allocate>& scratch) { return without_scratch(root, {}, scratch); }
 

@@ -30,8 +30,10 @@ struct Target {
   /// For each core. They follow from `cpu` alone, so that a build is the same on every machine.
   int64_t l1_bytes = 32 << 10;
   int64_t l2_bytes = 256 << 10;
-  /// The most threads that a call uses; at least 1.
+  /// The threads that a schedule plans for, and the most that a call uses. They are equal unless the count is left to
+  /// the machine that runs the code.
   int threads = 1;
+  int thread_limit = 1;
 
   /// Elements of that size in one register; at least 1.
   int lanes(int element_bytes) const { return vector_bytes > element_bytes ? vector_bytes / element_bytes : 1; }

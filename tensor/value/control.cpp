@@ -94,7 +94,7 @@ bool adapt(Value& initial, Value next) {
 }
 
 Body build_body(Expr step, Value initial, const FunctionRef<Value(Value)>* proceed, FunctionRef<Value(Value)> next) {
-  const Scope scope(step);
+  const OpenBody scope(step);
   Body body{members_of(initial)};
   for (Value& value : body.initial) value = numeric(value);
   while (true) {
@@ -226,7 +226,7 @@ Value if_else(Value condition, FunctionRef<Value()> if_true, FunctionRef<Value()
     throw error;
   }
   if (const std::optional<bool> known = condition.as_bool()) return *known ? if_true() : if_false();
-  const Scope scope({});
+  const OpenBody scope({});
   const Value first = if_true();
   return branch(resolve(to_expr(condition)), first, if_false());
 }

@@ -137,10 +137,20 @@ Def::Def(std::string_view name, const std::vector<Value>& parameters, const std:
 }
 
 const std::string& Def::name() const { return node_->name; }
-const std::vector<Value>& Def::parameters() const { return node_->parameters; }
-const std::vector<Output>& Def::outputs() const { return node_->outputs; }
+
+// A copy of one of these values may outlive the def, so they count as values that the caller made.
+const std::vector<Value>& Def::parameters() const {
+  ir::Arena::current();
+  return node_->parameters;
+}
+
+const std::vector<Output>& Def::outputs() const {
+  ir::Arena::current();
+  return node_->outputs;
+}
 
 std::string Def::signature() const {
+  const Lease lease;
   const auto type_of = [](Tensor tensor) {
     std::string extents;
     for (const Expr e : tensor->shape)
@@ -182,6 +192,7 @@ Value Def::call(const std::vector<Value>& arguments) const {
 }
 
 std::vector<Array> Def::evaluate(const std::vector<Array>& arguments) const {
+  const Lease lease;
   check_count(*node_, arguments.size());
   reference::Bindings bindings;
   for (size_t i = 0; i < arguments.size(); ++i) {

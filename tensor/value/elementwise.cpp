@@ -78,7 +78,7 @@ Value scalar_binary(Op op, const Values& operands) {
 /// where it holds, which takes a branch.
 bool needs_branch(Expr condition, Expr arm) {
   ir::Exprs axes;
-  std::ranges::remove_copy_if(ir::free_variables(condition), std::back_inserter(axes), Scope::is_open_step);
+  std::ranges::remove_copy_if(ir::free_variables(condition), std::back_inserter(axes), OpenBody::is_open_step);
   return !axes.empty() && reads_tensor_under(arm, axes);
 }
 
@@ -143,7 +143,7 @@ Value require(Value value, Value condition, std::string_view message) {
     fail("a requirement is a scalar bool, not {}", condition.describe());
   }
   if (provably(condition)) return value;
-  if (condition.as_bool() == false && !Scope::is_any_open()) throw Error(std::string(message));
+  if (condition.as_bool() == false && !OpenBody::is_any_open()) throw Error(std::string(message));
   if (value.kind() == Kind::Tuple) {
     Values members = value.items();
     for (Value& member : members) member = require(member, condition, message);

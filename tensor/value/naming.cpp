@@ -78,7 +78,7 @@ Value let(std::string_view name, Value value, int line) {
   const std::vector<const ir::Operation*> operations = ir::operations_of(roots, is_named);
   const ir::Tensor own = tensor_in(value);
   try {
-    if (!Scope::is_any_open()) {
+    if (!OpenBody::is_any_open()) {
       if (value.kind() == Kind::Scalar) refuse_bad_reads(to_expr(value));
       check_reads(operations, roots);
     }

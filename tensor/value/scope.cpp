@@ -36,7 +36,7 @@ void add_axes(Value value, Exprs& axes) {
   if (!axis || !axis.is(ir::Op::Variable) || axis.symbol()->role != ir::Symbol::Role::Index) {
     fail("expected an axis, found {}", value.describe());
   }
-  if (std::ranges::count(axes, axis) > 0 || Scope::is_open_step(axis)) {
+  if (std::ranges::count(axes, axis) > 0 || OpenBody::is_open_step(axis)) {
     fail("the axis {} is bound twice", source_name(axis.symbol()->name));
   }
   if (axes.size() == kMaxBinders) fail("more than {} axes are bound at once", kMaxBinders);
@@ -133,10 +133,10 @@ ir::Tensors stack_by_loop(Expr axis, ir::Tensors slices) {
 
 }  // namespace
 
-Scope::Scope(Expr step) { open_scopes.push_back(step); }
-Scope::~Scope() { open_scopes.pop_back(); }
-bool Scope::is_open_step(Expr variable) { return std::ranges::count(open_scopes, variable) > 0; }
-bool Scope::is_any_open() { return !open_scopes.empty(); }
+OpenBody::OpenBody(Expr step) { open_scopes.push_back(step); }
+OpenBody::~OpenBody() { open_scopes.pop_back(); }
+bool OpenBody::is_open_step(Expr variable) { return std::ranges::count(open_scopes, variable) > 0; }
+bool OpenBody::is_any_open() { return !open_scopes.empty(); }
 
 void check_size(const Exprs& shape) {
   if (shape.size() > kMaxRank) fail("a tensor has {} axes; the limit is {}", shape.size(), kMaxRank);

@@ -6,13 +6,13 @@
 namespace tdsl {
 
 /// Marks, while it lives, that values are being built inside a loop's body or a branch's arm.
-class Scope {
+class OpenBody {
  public:
   /// A null step stands for an arm.
-  explicit Scope(ir::Expr step);
-  ~Scope();
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
+  explicit OpenBody(ir::Expr step);
+  ~OpenBody();
+  OpenBody(const OpenBody&) = delete;
+  OpenBody& operator=(const OpenBody&) = delete;
 
   static bool is_open_step(ir::Expr variable);
   static bool is_any_open();

@@ -35,8 +35,8 @@ int main(void) {
   inputs.w = NULL;
   CHECK(strcmp(tvmgen_default_message(tvmgen_default_run(&inputs, &outputs, &devices)), "a pointer is null") == 0);
 
-  struct tdsl_layers_inputs other_inputs = {layers.x, layers.w};
-  struct tdsl_layers_outputs other_outputs = {y};
+  struct tdsl_layers_inputs other_inputs = {layers.x[0], layers.w[0]};
+  struct tdsl_layers_outputs other_outputs = {y[0]};
   memset(y, 0, sizeof y);
   CHECK(tdsl_layers_run(&other_inputs, &other_outputs) == 0 && memcmp(y, layers.y, sizeof y) == 0);
   return 0;

@@ -15,7 +15,7 @@ static void open_dimensions(void) {
   float table[3][2];
   float total = 0;
   void* workspace = malloc(bytes);
-  struct tdsl_sizes_outer_outputs outputs = {table, &total};
+  struct tdsl_sizes_outer_outputs outputs = {table[0], &total};
   CHECK(tdsl_sizes_outer_run_with(&inputs, &outputs, workspace, bytes) == 0 && table[2][1] == 12 && total == 28);
   free(workspace);
 

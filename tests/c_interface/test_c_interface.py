@@ -51,7 +51,7 @@ def test_colliding_names_are_refused_until_one_is_renamed(tdsl):
     assert all(part in refusal for part in ("'a.b'", "'a/b'", "--rename"))
     assert not (tdsl.folder / "out/libm.a").exists()
     build(tdsl, file, "--rename", "a/b=second")
-    assert "const void* second;" in (tdsl.folder / "m.h").read_text()
+    assert "const float* second;" in (tdsl.folder / "m.h").read_text()
 
 
 def test_eight_threads_get_the_same_bits_and_keep_to_their_workspaces(tdsl):
@@ -77,6 +77,58 @@ def test_microtvm_names_a_pool_of_the_callers_and_two_modules_in_one_program(tds
 def test_sizes_that_are_known_only_at_run_time(tdsl):
     build(tdsl, HERE / "sizes.tdsl")
     run(link(tdsl, "sizes.c", "libsizes.a"))
+
+
+def test_arguments_that_overlap_give_a_status(tdsl):
+    build(tdsl, HERE / "layers.tdsl")
+    build(tdsl, HERE / "sizes.tdsl")
+    run(link(tdsl, "overlap.c", "liblayers.a", "libsizes.a"))
+
+
+def test_the_structs_have_element_types(tdsl):
+    types = {"f32": "float", "f64": "double", "f16": "uint16_t", "bf16": "uint16_t", "bool": "bool"}
+    types |= {f"{sign[0]}{bits}": f"{sign}{bits}_t" for sign in ("int", "uint") for bits in (8, 16, 32, 64)}
+    file = tdsl.write("m.tdsl", f"def main({', '.join(f'x{t}: {t}' for t in types)}) -> y {{ y = xf32 }}")
+    header = tdsl("emit", file, "--as", "header", "--direct").stdout
+    assert all(f"  const {c}* x{t};" in header for t, c in types.items())
+    assert "  float* y;" in header
+    header = tdsl("emit", file, "--as", "header", "--direct", "--prefix", "tvmgen").stdout
+    assert "  const void* xf32;" in header
+    assert "  void* y;" in header
+
+
+@pytest.mark.parametrize("options", [[], ["--cpu", "x86-64"]] if platform.machine() == "x86_64" else [[]])
+def test_only_the_option_caps_threads_and_the_bits_stay(tdsl, options):
+    source = "def main(x: f32[512, 512]) -> (y, total) { y = softmax(x @ x, axis=1); total = sum(exp(y)) }"
+    words = ["build", tdsl.write("net.tdsl", source), "--direct", "-o", ".", *options]
+    one_cpu = {min(os.sched_getaffinity(0))}
+    tdsl(*words, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu), env={"TDSL_CACHE_MB": "0"})
+    app = link(tdsl, "any_threads.c", "libnet.a")
+    counts = [1, 2, 3, 7, 24]
+    threads, hashes = zip(*(run(app, env={"TDSL_NUM_THREADS": str(n)}).split() for n in counts), strict=True)
+    assert list(map(int, threads)) == counts
+    assert len(set(hashes)) == 1
+
+    tdsl(*words, "--threads", 3)
+    assert run(link(tdsl, "any_threads.c", "libnet.a"), env={"TDSL_NUM_THREADS": "7"}).startswith(b"3 ")
+
+
+@pytest.mark.parametrize("target", [[], ["--target", "aarch64-linux-gnu"], ["--target", "riscv64-linux-gnu"]])
+def test_a_shared_library_names_what_it_needs_but_no_version(tdsl, target):
+    build(tdsl, tdsl.write("net.tdsl", "def main(x: f64[N]) -> y { y = exp(x) }"), *target)
+    listing = run("readelf", "-dV", tdsl.folder / "libnet.so").decode()
+    assert re.findall(r"NEEDED.*\[(.*)\]", listing) == ["libm.so.6", "libpthread.so.0", "libc.so.6"]
+    assert "GLIBC" not in listing
+    if not target:
+        opener = '#include <dlfcn.h>\nint main(void) { return !dlopen("./libnet.so", RTLD_NOW); }'
+        run("cc", tdsl.write("open.c", opener), "-o", "app", cwd=tdsl.folder)
+        run("./app", cwd=tdsl.folder)
+
+
+def test_the_command_loads_no_library_from_the_current_folder(tdsl):
+    for file in (tdsl.path, *(tdsl.path.parent.parent / "lib").glob("*.so")):
+        (paths,) = re.findall(r"RUNPATH.*\[(.*)\]", run("readelf", "-d", file).decode())
+        assert all(path.startswith(("/", "$ORIGIN")) for path in paths.split(":"))
 
 
 def test_the_loader_needs_no_llvm_and_the_pool_survives_fork_and_dlclose(tdsl):

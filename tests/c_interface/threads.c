@@ -12,7 +12,7 @@ static void* call_repeatedly(void* own_workspace) {
   unsigned char* memory = malloc(TDSL_LAYERS_WORKSPACE_SIZE + 2 * kGuard);
   float* y = malloc(TDSL_LAYERS_Y_SIZE);
   memset(memory, 0xa5, TDSL_LAYERS_WORKSPACE_SIZE + 2 * kGuard);
-  struct tdsl_layers_inputs inputs = {layers.x, layers.w};
+  struct tdsl_layers_inputs inputs = {layers.x[0], layers.w[0]};
   struct tdsl_layers_outputs outputs = {y};
   for (long call = 0; call < CALLS / kThreads; ++call) {
     memset(y, 0xff, TDSL_LAYERS_Y_SIZE);

@@ -156,6 +156,16 @@ TEST_CASE("outputs and workspaces that data sizes grow until they fit") {
   CHECK_THROWS_WITH(function({array_of<int64_t>(i64, {int64_t{1} << 55}).reshaped({})}), Contains("no memory"));
 }
 
+TEST_CASE("a packed call refuses an output that is its input") {
+  Kernel kernel;
+  const Expr x = kernel.input("x", f32, {2});
+  const Expr y = kernel.output("y", f32, {2});
+  const Function swap = kernel.compile({store(y, 0, load(x, 1)), store(y, 1, load(x, 0))});
+  const Array both = array_of<float>(f32, {1, 2});
+  CHECK_THROWS_WITH(swap.prepare({both}, {both}).run(), Contains("overlaps"));
+  CHECK(items_of<float>(both) == std::vector<float>{1, 2});
+}
+
 TEST_CASE("a profile has each kernel's time and work") {
   Kernel kernel;
   const Expr n = kernel.dimension("n");
@@ -186,8 +196,8 @@ TEST_CASE("names that collide in C are refused with the header, and can be renam
   const auto header = [&](const char* from, const char* to) {
     return c_header({&kernel.module, {.renames = {{from, to}}}}).source();
   };
-  for (const char* line : {"const void* other;", "const void* int_;", "const void* _1st;", "/* * /<U+000A>: f32[2] */",
-                           "TDSL_MODULE_INPUT_x_SIZE 8", "TDSL_MODULE_INPUT_X_SIZE 8",
+  for (const char* line : {"const float* other;", "const float* int_;", "const float* _1st;",
+                           "/* * /<U+000A>: f32[2] */", "TDSL_MODULE_INPUT_x_SIZE 8", "TDSL_MODULE_INPUT_X_SIZE 8",
                            "TDSL_MODULE_OUTPUT_workspace_SIZE 4", "TDSL_MODULE_WORKSPACE_SIZE 0"}) {
     CHECK(header("a/b", "other").find(line) != std::string::npos);
   }

@@ -168,6 +168,26 @@ def test_bench_reports_times_and_kernels(tdsl, scale):
     assert report["kernels"][-1]["gbps"] > 0
 
 
+def test_a_profile_is_sorted_by_node_and_keeps_within_its_limits(tdsl):
+    source = """def main(x: f32[64, 256], a: u8[64, 256], b: i8[256, 64], go: bool) -> (`block/out`, counts, rest) {
+      `block/out` = softmax(x @ transpose(x), axis=1)
+      counts = integer_matmul(a, b)
+      rest = fold[t: 1000000](s = x, while = go) { s * s + f32(t) }
+    }"""
+    words = ["bench", tdsl.write("p.tdsl", source), "--direct", "--seconds", "0.02", "--threads", "1", "--profile"]
+    report = json.loads(tdsl(*words, "--json").stdout)
+    nodes = {}
+    for kernel in report["kernels"]:
+        nodes[kernel["node"]] = nodes.get(kernel["node"], 0) + kernel["ms"]
+        assert 0 <= kernel["share_of_limit"] <= 1
+        assert kernel["limit"] != ("f32" if kernel["node"] == "counts" else "integer")
+    assert set(nodes) == {"block/out", "counts", "rest"}
+    assert len(report["kernels"]) > 3
+    assert list(nodes.values()) == sorted(nodes.values(), reverse=True)
+    assert report["peak_integer_gops"] >= 2 * report["peak_gflops"]
+    assert re.search(r"(?m)%  +block/out$", tdsl(*words).stdout)
+
+
 def test_fmt_rewrites_checks_and_goes_on_past_errors(tdsl):
     ugly, broken = tdsl.write("ugly.tdsl", "const  N=3 # three\n"), tdsl.write("broken.tdsl", "def (")
     assert tdsl("fmt", "--check", ugly, status=1).stdout == "ugly.tdsl is not formatted\n"
@@ -180,7 +200,7 @@ def test_fmt_rewrites_checks_and_goes_on_past_errors(tdsl):
 
 
 def test_ops_lists_signatures(tdsl):
-    assert "\nsoftmax(x, axis=-1)\n" in tdsl("ops").stdout
+    assert "\nsoftmax(x, axis=-1, masked=false)\n" in tdsl("ops").stdout
     assert "did you mean 'softmax'?" in tdsl("ops", "softmx", status=1).stderr
 
 
@@ -195,24 +215,6 @@ def test_a_model_imports_and_is_never_overwritten(tdsl):
         np.testing.assert_array_equal(tdsl.run(file, {"x": X})["y"], X @ weights)
     assert "is being read" in tdsl("import", "M.ONNX", "-o", "./M.ONNX", status=1).stderr
     assert "is being read" in tdsl("emit", source, "--as", "cpp", "-o", "w.npy", status=1).stderr
-
-
-def test_weights_replace_only_their_own_kind(tdsl):
-    np.save(tdsl.folder / "w.npy", np.arange(600, dtype=np.float32))
-    source = tdsl.write("m.tdsl", 'def main(x: f32) -> y { y = x * load("w.npy") }')
-    tdsl("emit", source, "--as", "onnx", "-o", "model.onnx")
-    header = b'{"theirs": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}}'
-    for theirs in (b"notes", len(header).to_bytes(8, "little") + header + b"\7"):
-        (tdsl.folder / "model.safetensors").write_bytes(theirs)
-        assert "holds something else" in tdsl("import", "model.onnx", "-o", "model.tdsl", status=1).stderr
-        assert (tdsl.folder / "model.safetensors").read_bytes() == theirs
-
-    for _ in range(2):
-        tdsl("import", "model.onnx", "-o", "net.tdsl")
-        tdsl("emit", "model.onnx", "--as", "cpp", "-o", "net.cpp")
-    (tdsl.folder / "folder").mkdir()
-    tdsl("import", "model.onnx", "-o", "folder", status=1)
-    assert not (tdsl.folder / "folder.safetensors").exists()
 
 
 @pytest.mark.parametrize(

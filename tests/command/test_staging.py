@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import resource
 import shutil
 import signal
@@ -11,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
+import tdsl as package
 
 X = {"x": np.array([1, 2, 3], np.float32)}
 
@@ -81,6 +84,35 @@ def test_the_cache_follows_contents_and_heals(tdsl, shift, own_cache):
     assert tdsl.run(shift, X)["y"].tolist() == [21, 22, 23]
 
 
+def phases(done):
+    return set(re.findall(r"(?m)^ *[\d.]+ s +\d+%  (.*)", done.stderr))
+
+
+@pytest.mark.parametrize("route", [[], ["--direct"]])
+def test_timings_show_that_a_second_build_compiles_nothing(tdsl, shift, own_cache, route):
+    tdsl("emit", shift, "--as", "onnx", "-o", "shift.onnx")
+    words = ["build", "shift.onnx", "-o", "out", "--timings", *route]
+    work = {"scheduling", "lowering", "making machine code", "linking"}
+    work |= {"elaborating"} if route else {"compiling the generator", "running the generator"}
+    first = phases(tdsl(*words))
+    assert work <= first
+    assert ("elaborating" in first) == bool(route)
+    assert phases(tdsl(*words)) & work == set()
+
+
+def test_the_direct_route_follows_contents_and_shares_with_python(tdsl, shift, own_cache, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(own_cache.parent))
+    first = package.compile(tdsl.folder / shift)
+    done = tdsl("run", shift, *tdsl.inputs(X), "--direct", "--timings")
+    assert "[11, 12, 13]" in done.stdout
+    assert "scheduling" not in phases(done)
+
+    np.save(tdsl.folder / "bias.npy", np.full(3, 20, np.float32))
+    assert tdsl.run(shift, X, "--direct")["y"].tolist() == [21, 22, 23]
+    assert package.compile(tdsl.folder / shift)(**X).tolist() == [21, 22, 23]
+    assert package.load(first.save(tdsl.folder / "out")[-1])(**X).tolist() == [11, 12, 13]
+
+
 def test_builds_at_once_share_a_cache_with_no_room(tdsl, shift, own_cache):
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(lambda _: tdsl("emit", shift, "--as", "asm", env={"TDSL_CACHE_MB": "0"}), range(3)))
@@ -110,12 +142,15 @@ def test_a_full_disk_leaves_the_old_files_whole(tdsl, shift):
     def fit_only_the_header():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    assert "cannot write" in tdsl("build", shift, "-o", "out", status=1, preexec_fn=fit_only_the_header).stderr
+    assert (
+        "cannot write" in tdsl("build", shift, "-o", "out", "--force", status=1, preexec_fn=fit_only_the_header).stderr
+    )
     assert [file.read_text() for file in (tdsl.folder / "out").iterdir()] == ["old"] * 3
 
 
 def test_a_full_disk_leaves_all_the_old_outputs_of_a_run(tdsl):
     words = ["run", tdsl.write("p.tdsl", "def main() -> (a, b) { a = 1; b[i: 4096] = i }"), "--direct", "-o", "."]
+    words.append("--force")
     files = [tdsl.folder / tdsl.write(name, "old") for name in ("a.npy", "b.npy")]
 
     def fit_only_the_first():

@@ -1,4 +1,4 @@
-#include "driver/staged/cache.h"
+#include "driver/cache/cache.h"
 
 #include <doctest/doctest.h>
 

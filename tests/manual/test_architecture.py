@@ -15,7 +15,12 @@ INCLUDES = [
 # Beside the public headers and its own, what each folder may include.
 MAY_USE = {"printer/": ("frontend/program/",), "tensor/codegen/": ("runtime/",), "driver/": ("runtime/", "tensor/")}
 MAY_USE["python/"] = ("driver/", *MAY_USE["driver/"])
-CONFINED = {"llvm/": "tensor/codegen/", "Eigen/": "tensor/reference/", "boost/": "frontend/syntax/", "CLI/": "driver/"}
+CONFINED = {"llvm/": "tensor/codegen/", "Eigen/": "tensor/reference/", "CLI/": "driver/"}
+CONFINED |= {
+    "boost/": ("frontend/syntax/", "driver/staged/"),
+    "unicode/": "frontend/program/",
+    "zip.h": "tensor/array/",
+}
 
 
 def test_each_folder_uses_only_what_it_may():

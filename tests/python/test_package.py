@@ -299,9 +299,7 @@ def test_onnx_s_runner_drives_the_backend():
         "scan9_sum",
         "nonzero_example",
         "cast_FLOAT_to_FLOAT16",
-        "Conv2d",
-        "operator_view",
-        "sign_model",
+        "conv_with_strides_padding",
     ]
     cases = BackendTest(backend).tests
     result = unittest.TextTestRunner(io.StringIO()).run(unittest.TestSuite(cases(f"test_{n}_cpu") for n in names))

@@ -6,10 +6,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <cfenv>
 #include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <thread>
 #include <vector>
@@ -33,8 +36,8 @@ bool runs_each_once(int64_t count) {
   return std::ranges::count(runs, 1) == count;
 }
 
-/// Whether that many tasks were all running at one moment.
-bool run_together(int count) {
+/// Whether that many tasks were all running at one moment. Each then calls `also`.
+bool run_together(int count, const std::function<void()>& also = [] {}) {
   std::atomic<int> arrived = 0;
   std::atomic<bool> gave_up = false;
   run(count, count, [&](int64_t) {
@@ -43,6 +46,7 @@ bool run_together(int count) {
       std::this_thread::sleep_for(1ms);
       if (waits == 5000) gave_up = true;
     }
+    also();
   });
   return !gave_up;
 }
@@ -101,6 +105,65 @@ TEST_CASE("idle threads sleep, and wake for the next loop") {
   // Only this thread still runs.
   CHECK(comes_to_hold([] { return std::ranges::count(thread_states(), 'R') == 1; }));
   CHECK(run_together(3));
+}
+
+/// Depends on the rounding, and is 0 where denormals are flushed.
+float tiny_third() {
+  const volatile float tiny = 1e-40F;
+  return tiny / 3;
+}
+
+TEST_CASE("every thread takes the caller's floating-point mode, in a pool of the application's too") {
+  tdsl_pool_resize(3);
+  REQUIRE(run_together(3));
+  const auto check_threads = [] {
+    const auto wanted = std::bit_cast<uint32_t>(tiny_third());
+    std::atomic<int> same = 0;
+    run_together(3, [&] { same += std::bit_cast<uint32_t>(tiny_third()) == wanted; });
+    CHECK(same == 3);
+
+    const tdsl_foreign_pool foreign{[](void*, tdsl_task_fn task, void* closure, int64_t) {
+      std::jthread([=] {
+        std::fesetenv(FE_DFL_ENV);
+        task(closure, 0);
+        CHECK(std::fegetround() == FE_TONEAREST);
+      });
+    }};
+    float got = -1;
+    tdsl_foreign_for(&foreign, [](void* result, int64_t) { *static_cast<float*>(result) = tiny_third(); }, &got, 1);
+    CHECK(std::bit_cast<uint32_t>(got) == wanted);
+    std::fesetenv(FE_DFL_ENV);
+    return wanted;
+  };
+  std::fesetround(FE_UPWARD);
+  const uint32_t up = check_threads();
+  std::fesetround(FE_DOWNWARD);
+  CHECK(check_threads() == up - 1);
+#if defined(__x86_64__)
+  constexpr unsigned kFlushToZero = 0x8040;
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | kFlushToZero);
+  CHECK(check_threads() == 0);
+#endif
+  CHECK(check_threads() != 0);
+}
+
+TEST_CASE("threads do not spin after calls that come far apart") {
+  tdsl_pool_resize(2);
+  const auto used = [](clockid_t clock) {
+    timespec now{};
+    clock_gettime(clock, &now);
+    return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+  };
+  const auto used_by_workers = [&] { return used(CLOCK_PROCESS_CPUTIME_ID) - used(CLOCK_THREAD_CPUTIME_ID); };
+  // It is the workers' own CPU time, which a busy machine does not lengthen. A spin would be a millisecond a call.
+  constexpr int kCalls = 50;
+  const auto before = used_by_workers();
+  for (int call = 0; call < kCalls; ++call) {
+    REQUIRE(runs_each_once(2));
+    tdsl_pool_rest();
+    std::this_thread::sleep_for(3ms);
+  }
+  CHECK(used_by_workers() - before < kCalls * 200us);
 }
 
 TEST_CASE("the size comes from a call, else the environment, else the CPUs that may be used") {

@@ -115,6 +115,7 @@ Value* emit_intrinsic(Emitter& emitter, Expr call) {
     return llvm::Constant::getNullValue(result);
   }
   if (intrinsic == &ir::kClock) return emit_call(emitter, "tdsl_clock_nanoseconds", result, {});
+  if (intrinsic == &ir::kPoolWidth) return emit_call(emitter, "tdsl_pool_width", result, {});
   if (intrinsic == &kBufferData || intrinsic == &kBufferConstData) return tensor_data(emitter, arguments[0]);
   if (intrinsic == &kCreateBuffer) return create_tensor(emitter, call[0].dtype(), arguments);
   if (intrinsic == &kUnpack) {

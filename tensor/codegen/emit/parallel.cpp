@@ -48,6 +48,10 @@ llvm::Function* define_task(Emitter& emitter, llvm::Function* body, llvm::Struct
 /// `pool` points to a function and its context; see the C header.
 void run_on_callers_pool(Emitter& emitter, Value* pool, Value* task, Value* closure, Value* count) {
   llvm::IRBuilder<>& builder = emitter.builder;
+  if (emitter.machine.hosted) {
+    emit_call(emitter, "tdsl_foreign_for", builder.getVoidTy(), {pool, task, closure, count});
+    return;
+  }
   llvm::Type* pointer = builder.getPtrTy();
   auto* type = llvm::FunctionType::get(builder.getVoidTy(), {pointer, pointer, pointer, builder.getInt64Ty()}, false);
   Value* run = builder.CreateLoad(pointer, pool);

@@ -103,7 +103,7 @@ Value* Emitter::branch(Value* condition, Arm if_true, Arm if_false, bool unlikel
   std::vector<std::pair<Value*, BasicBlock*>> results;
   for (const auto& [block, arm] : {std::pair(then_block, if_true), std::pair(else_block, if_false)}) {
     if (!arm) continue;
-    const ValueCache::Scope scope(cache);
+    const ValueCache::Checkpoint scope(cache);
     continue_in(block);
     if (Value* result = arm()) results.emplace_back(result, builder.GetInsertBlock());
     builder.CreateBr(after);
@@ -138,7 +138,7 @@ Values Emitter::loop(const Loop& loop, llvm::function_ref<Values()> body) {
                initial);
 
   {
-    const ValueCache::Scope scope(cache);
+    const ValueCache::Checkpoint scope(cache);
     continue_in(header);
     llvm::PHINode* count = builder.CreatePHI(count_type, 2, loop.index.symbol()->name);
     count->addIncoming(llvm::ConstantInt::get(count_type, 0), before);
@@ -182,7 +182,7 @@ void Emitter::statement(ir::Stmt s) {
 }
 
 void Emitter::emit(const ir::Block& block) {
-  const ValueCache::Scope scope(cache);
+  const ValueCache::Checkpoint scope(cache);
   const size_t outer = live_buffers_.size();
   for (const ir::Stmt s : block.body) statement(s);
   for (; live_buffers_.size() > outer; live_buffers_.pop_back()) builder.CreateLifetimeEnd(live_buffers_.back());
@@ -250,7 +250,7 @@ void Emitter::return_unless(Value* condition, llvm::function_ref<Value*()> code)
   BasicBlock* passed = new_block("passed");
   builder.CreateCondBr(condition, passed, failed, llvm::MDBuilder(builder.getContext()).createLikelyBranchWeights());
   {
-    const ValueCache::Scope scope(cache);
+    const ValueCache::Checkpoint scope(cache);
     continue_in(failed);
     builder.CreateRet(code());
   }

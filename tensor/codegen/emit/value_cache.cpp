@@ -51,7 +51,7 @@ void ValueCache::remember(Expr e, llvm::Value* value) {
   known = {value, reads, now_};
 }
 
-ValueCache::Scope::~Scope() {
+ValueCache::Checkpoint::~Checkpoint() {
   for (auto& undo = cache_.undo_; undo.size() > size_; undo.pop_back()) {
     cache_.known_[undo.back().first] = undo.back().second;
   }

@@ -29,12 +29,12 @@ class ValueCache {
   void remember(ir::Expr e, llvm::Value* value);
 
   /// Values that are remembered while it lives are forgotten with it.
-  class Scope {
+  class Checkpoint {
    public:
-    explicit Scope(ValueCache& cache) : cache_(cache), size_(cache.undo_.size()) {}
-    ~Scope();
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
+    explicit Checkpoint(ValueCache& cache) : cache_(cache), size_(cache.undo_.size()) {}
+    ~Checkpoint();
+    Checkpoint(const Checkpoint&) = delete;
+    Checkpoint& operator=(const Checkpoint&) = delete;
 
    private:
     ValueCache& cache_;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "tdsl/text.h"
+#include "tensor/array/overwrite.h"
 #include "tensor/codegen/interface/fields.h"
 #include "tensor/codegen/interface/names.h"
 #include "tensor/codegen/interface/statuses.h"
@@ -18,8 +19,8 @@ std::string upper(std::string text) {
   return text;
 }
 
-/// The C names in one scope, and what each stands for.
-class Scope {
+/// C names that must differ, and what each stands for.
+class NameTable {
  public:
   std::string claim(std::string c_name, const std::string& owner) {
     const auto [earlier, is_new] = owners_.try_emplace(c_name, owner);
@@ -32,6 +33,13 @@ class Scope {
  private:
   std::map<std::string, std::string> owners_;
 };
+
+/// C has no portable half floats, so those are their bits.
+std::string c_type(DType type) {
+  if (type == boolean) return "bool";
+  if (type == f32 || type == f64) return type == f32 ? "float" : "double";
+  return fmt::format("{}int{}_t", name_of(type).starts_with('i') ? "" : "u", 8 * size_of(type));
+}
 
 std::optional<int64_t> fixed_bytes(const ir::Port& port) {
   int64_t bytes = size_of(port.dtype);
@@ -64,18 +72,18 @@ class HeaderWriter {
       : options_(options), machine_(machine), module_(module_stem(options)) {}
 
   std::string write(const ir::Module& module) {
-    line("/* The C interface of the module {}, for {} ({}). Made by tdsl; do not edit.", comment_text(options_.module),
-         machine_.triple, machine_.cpu);
+    line("/* The C interface of the module {}, for {} ({}). {}", comment_text(options_.module), machine_.triple,
+         machine_.cpu, kHeaderMark);
     line(" *");
     line(
         " * Tensors are dense and row-major, and a bool is one byte. A pointer needs only its element's alignment. "
         "The");
     line(
-        " * caller allocates the outputs, which must not overlap each other or an input. Functions return 0 on "
+        " * caller allocates the outputs, apart from each other and from the inputs. Functions return 0 on "
         "success. */");
     line("#ifndef {}_H_INCLUDED", upper(module_));
     line("#define {}_H_INCLUDED\n", upper(module_));
-    line("#include <stddef.h>\n#include <stdint.h>\n");
+    line("#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n");
     line("#ifdef __cplusplus\nextern \"C\" {{\n#endif\n");
     if (options_.devices) write_parallel_for();
     line("union tdsl_value;\n");
@@ -104,15 +112,22 @@ class HeaderWriter {
     line("  void* context;\n}};\n");
   }
 
-  void write_field(const Field& field, Scope& scope) {
+  /// microTVM's structs have no types, and programs that were written for it rely on that.
+  std::string element_type(const ir::Port& port) const {
+    return options_.prefix == "tvmgen" ? "void" : c_type(port.dtype);
+  }
+
+  void write_field(const Field& field, NameTable& members) {
     const std::string name = field.port ? field.port->name : field.variable.symbol()->name;
     const auto claim = [&](std::string_view role, std::string_view ending = "") {
-      return scope.claim(field_name(name, options_) + std::string(ending), fmt::format("{} '{}'", role, name));
+      return members.claim(field_name(name, options_) + std::string(ending), fmt::format("{} '{}'", role, name));
     };
     const auto type = [&] { return comment_text(name + ": " + PackedArgument{field.port, field.variable}.type()); };
     switch (field.kind) {
-      case Field::Kind::Input: return line("  const void* {}; /* {} */", claim("the input"), type());
-      case Field::Kind::Output: return line("  void* {}; /* {} */", claim("the output"), type());
+      case Field::Kind::Input:
+        return line("  const {}* {}; /* {} */", element_type(*field.port), claim("the input"), type());
+      case Field::Kind::Output:
+        return line("  {}* {}; /* {} */", element_type(*field.port), claim("the output"), type());
       case Field::Kind::Dimension: return line("  int64_t {}; /* an open dimension */", claim("the dimension"));
       case Field::Kind::Extents:
         line("  int64_t {}; /* set this to the number of elements that there is room for */",
@@ -121,14 +136,14 @@ class HeaderWriter {
                     claim("the shape of", "_shape"), field.port->shape.size(), upper(module_));
       case Field::Kind::Room:
         return line("  int64_t {}; /* after {}_WORKSPACE_TOO_SMALL: the bytes that were needed so far */",
-                    scope.claim("workspace_needed", "the workspace's size"), upper(module_));
+                    members.claim("workspace_needed", "the workspace's size"), upper(module_));
     }
   }
 
   void write_struct(std::string_view ending, const std::vector<Field>& fields) {
-    Scope scope;
+    NameTable members;
     line("struct {} {{", symbol(ending));
-    for (const Field& field : fields) write_field(field, scope);
+    for (const Field& field : fields) write_field(field, members);
     if (fields.empty()) line("  char unused;");
     line("}};\n");
   }
@@ -224,7 +239,7 @@ class HeaderWriter {
   std::string module_;
   std::string stem_;
   std::string owner_;
-  Scope globals_;
+  NameTable globals_;
   std::string text_;
 };
 

@@ -5,6 +5,7 @@
 #include "tdsl/runtime.h"
 #include "tensor/codegen/interface/fields.h"
 #include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/interface/overlap.h"
 #include "tensor/codegen/interface/packed.h"
 #include "tensor/codegen/interface/statements.h"
 #include "tensor/ir/fail.h"
@@ -129,7 +130,7 @@ void add_module_functions(const Lowered& lowered, const Machine& machine, Interf
   const Expr threads = ir::variable("threads", i32);
   Stmts set_threads;
   Stmts release;
-  if (uses_built_in_pool(lowered.ir(), machine)) {
+  if (interface.uses_pool) {
     set_threads.push_back(evaluate(invoke("tdsl_pool_resize", i32, {ir::cast(i64, threads)})));
     release.push_back(evaluate(invoke("tdsl_pool_stop", i32, {})));
   }
@@ -158,6 +159,8 @@ Interface build_interface(const Lowered& lowered, const Machine& machine) {
   const ir::Module& module = lowered.ir();
   Interface interface;
   interface.messages = module.messages;
+  interface.uses_pool = uses_built_in_pool(module, machine);
+  interface.overlap_check = add_overlap_check(interface);
   const std::string tensor_check = add_tensor_check(interface, machine);
   for (size_t position = 0; position < module.entries.size(); ++position) {
     const Runner runner(module, position, machine, interface);

@@ -37,6 +37,10 @@ struct Interface {
   std::vector<std::string> messages;
   /// One for each of the lowered module's entries.
   std::vector<PackedEntry> packed;
+  /// See `add_overlap_check`.
+  std::string overlap_check;
+  /// Some loop runs on the built-in pool.
+  bool uses_pool = false;
   /// See `tdsl_module_info::release`.
   std::string release;
   /// The module may hold threads or memory between calls, so `release` must run when it is unloaded.

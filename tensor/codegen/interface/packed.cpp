@@ -20,10 +20,6 @@ constexpr const char* kFaults[] = {
     "has another shape", "is not dense and row-major", "has null or misaligned data",
 };
 
-Stmt repeat(Expr index, const Stmts& body) {
-  return ir::stmt(ir::For{index, index.extent(), ir::LoopKind::Serial, ir::block(body)});
-}
-
 void append(Stmts& body, const Stmts& more) { body.insert(body.end(), more.begin(), more.end()); }
 
 /// Builds the packed functions of one def.

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "tdsl/runtime.h"
+#include "tensor/codegen/interface/overlap.h"
 #include "tensor/codegen/interface/statements.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/visit.h"
@@ -55,8 +56,12 @@ Runner::Runner(const ir::Module& module, size_t position, const Machine& machine
 
   if (!entry.dimensions.empty()) check_ = add("check", entry.dimensions, check_sizes());
   const Expr bytes = ir::variable("bytes", i64);
-  run_ = add("execute", parameters_with(bytes),
-             {ir::block(check_cpu()), ir::block(check_workspace(bytes)), call(entry.function, lowered)});
+  const Expr status = ir::variable("status", i32);
+  run_ =
+      add("execute", parameters_with(bytes),
+          {ir::block(check_cpu()), ir::block(check_workspace(bytes)),
+           ir::block(check_overlap(interface.overlap_check, entry)), let(status, invoke(entry.function, i32, lowered)),
+           interface.uses_pool ? evaluate(invoke("tdsl_pool_rest", i32, {})) : nullptr, pass_on(status)});
   run_in_own_workspace_ = add("execute_alone", parameters_, with_own_workspace());
 }
 

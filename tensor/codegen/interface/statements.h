@@ -24,6 +24,9 @@ inline Expr load_at(Expr record, int64_t offset, DType type) {
 inline Stmt let(Expr variable, Expr value) { return ir::stmt(ir::Let{variable, value}); }
 inline Stmt store(Expr buffer, Expr index, Expr value) { return ir::stmt(ir::Store{buffer, index, value}); }
 inline Stmt on_stack(Expr buffer, int64_t count) { return ir::stmt(ir::Allocate{buffer, count, ir::Memory::Stack}); }
+inline Stmt repeat(Expr index, const Stmts& body) {
+  return ir::stmt(ir::For{index, index.extent(), ir::LoopKind::Serial, ir::block(body)});
+}
 inline Stmt evaluate(Expr e) { return ir::stmt(ir::Evaluate{e}); }
 inline Stmt call(const std::string& function, Exprs arguments) {
   return ir::stmt(ir::Call{function, std::move(arguments)});

@@ -24,9 +24,10 @@ inline constexpr CommonStatus kCommonStatuses[] = {
     {"NULL_POINTER", "a pointer is null"},
     {"BAD_DIMENSION", "a dimension is negative or too large"},
     {"UNSUPPORTED_CPU", "this CPU lacks instructions that the module was built to use"},
+    {"OVERLAP", "an output or the workspace overlaps another argument"},
 };
 
-static_assert(std::size(kCommonStatuses) == TDSL_UNSUPPORTED_CPU + 1);
+static_assert(std::size(kCommonStatuses) == TDSL_OVERLAP + 1);
 static_assert(int{TDSL_WORKSPACE_TOO_SMALL} == ir::kWorkspaceTooSmall &&
               int{TDSL_OUTPUT_TOO_SMALL} == ir::kOutputTooSmall);
 

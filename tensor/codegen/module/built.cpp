@@ -1,11 +1,13 @@
 // The kinds of module that are made from a lowered program.
-#include <algorithm>
+#include "tensor/codegen/module/built.h"
+
 #include <filesystem>
 #include <mutex>
 #include <optional>
 
 #include "tdsl/module.h"
 #include "tensor/array/file.h"
+#include "tensor/array/overwrite.h"
 #include "tensor/codegen/interface/header.h"
 #include "tensor/codegen/interface/names.h"
 #include "tensor/codegen/module/call.h"
@@ -17,6 +19,15 @@
 namespace tdsl {
 namespace codegen {
 namespace {
+
+/// The header, the static library and, where there is one, the shared library.
+std::vector<std::string> paths_for(const std::string& module, const Machine& machine,
+                                   const std::filesystem::path& folder) {
+  const std::string stem = word_characters(module);
+  std::vector<std::string> paths{folder / (stem + ".h"), folder / ("lib" + stem + ".a")};
+  if (machine.hosted) paths.push_back(folder / ("lib" + stem + ".so"));
+  return paths;
+}
 
 class HeaderModule : public ModuleKind {
  public:
@@ -93,23 +104,25 @@ class LlvmModule : public ModuleKind {
     write_file(path, {shared_library().view()});
   }
 
-  std::vector<std::string> write_library(const std::filesystem::path& folder) const {
+  std::vector<std::string> write_library(const std::string& folder, bool force) const {
+    const std::vector<std::string> paths = paths_for(name(), machine_, folder);
+    OverwriteRule rule({}, force);
+    for (const std::string& path : paths) rule.check_implied(path);
     const std::string header = header_.source("");
     const std::string prefix = archive_prefix(object());
-    std::vector<FileToWrite> files{{folder / (file_stem() + ".h"), {header}},
-                                   {folder / ("lib" + file_stem() + ".a"), archive_pieces(prefix, object())}};
+    std::vector<FileToWrite> files{{paths[0], {header}}, {paths[1], archive_pieces(prefix, object())}};
     std::optional<FileBytes> shared;
-    if (machine_.hosted) files.push_back({folder / soname(), {shared.emplace(shared_library()).view()}});
+    if (machine_.hosted) files.push_back({paths[2], {shared.emplace(shared_library()).view()}});
     write_files(files);
-    std::vector<std::string> paths(files.size());
-    std::ranges::transform(files, paths.begin(), &FileToWrite::path);
     return paths;
   }
 
- private:
-  std::string file_stem() const { return word_characters(name()); }
-  std::string soname() const { return "lib" + file_stem() + ".so"; }
+  void save_loadable(const std::string& path) const {
+    const std::lock_guard guard(lock_);
+    write_file(path, compilation_.object_for_this_process().pieces);
+  }
 
+ private:
   const ObjectFile& object() const {
     const std::lock_guard guard(lock_);
     return compilation_.object();
@@ -117,7 +130,7 @@ class LlvmModule : public ModuleKind {
 
   FileBytes shared_library() const {
     if (!machine_.hosted) fail("the target {} has no shared libraries", machine_.triple);
-    return link_shared(object(), machine_, soname());
+    return link_shared(object(), machine_, paths_for(name(), machine_, {}).back());
   }
 
   Machine machine_;
@@ -127,19 +140,34 @@ class LlvmModule : public ModuleKind {
   mutable std::shared_ptr<const tdsl_module_info> loaded_;
 };
 
+const LlvmModule& built(const Module& module) {
+  const auto* found = module.as<LlvmModule>();
+  if (!found) fail("a module of the kind '{}' cannot be written as a library", module.kind());
+  return *found;
+}
+
 }  // namespace
+
+std::vector<std::string> library_paths(const Options& options, const std::string& folder) {
+  return paths_for(options.module, resolve_machine(options), folder);
+}
+
+void save_loadable(const Module& module, const std::string& path) { built(module).save_loadable(path); }
+
 }  // namespace codegen
 
-Module build(const Lowered& lowered) { return Module(std::make_shared<codegen::LlvmModule>(lowered)); }
+Module build(const Lowered& lowered) {
+  const Lease lease;
+  return Module(std::make_shared<codegen::LlvmModule>(lowered));
+}
 
 Module c_header(const Lowered& lowered) {
+  const Lease lease;
   return Module(std::make_shared<codegen::HeaderModule>(lowered, codegen::resolve_machine(lowered.options())));
 }
 
-std::vector<std::string> write_library(const Module& module, const std::string& folder) {
-  const auto* built = module.as<codegen::LlvmModule>();
-  if (!built) fail("a module of the kind '{}' cannot be written as a library", module.kind());
-  return built->write_library(folder);
+std::vector<std::string> write_library(const Module& module, const std::string& folder, bool force) {
+  return codegen::built(module).write_library(folder, force);
 }
 
 }  // namespace tdsl

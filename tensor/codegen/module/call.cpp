@@ -86,7 +86,10 @@ struct Call::State {
     }
     if (position < slots.size()) place(position, workspace);
     for (int i = 0; i < info.kernel_count; ++i, next += 2) {
-      profile.push_back({info.kernel_names[i], std::numeric_limits<double>::infinity(), next[0], next[1]});
+      std::string name = info.kernel_names[i];
+      const bool is_integer = name.ends_with(TDSL_INTEGER_KERNEL);
+      if (is_integer) name.erase(name.rfind(TDSL_INTEGER_KERNEL));
+      profile.push_back({name, std::numeric_limits<double>::infinity(), next[0], next[1], is_integer});
     }
   }
 

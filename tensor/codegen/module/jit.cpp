@@ -8,6 +8,7 @@
 #include "runtime/module/support.h"
 #include "tensor/codegen/weights.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -47,6 +48,8 @@ class LoadedObject {
     library.addGenerator(checked(orc::EPCDynamicLibrarySearchGenerator::GetForTargetProcess(session_)));
     orc::SymbolMap pool;
     pool[session_.intern("tdsl_pool_for")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_for), {}};
+    pool[session_.intern("tdsl_pool_rest")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_rest), {}};
+    pool[session_.intern("tdsl_pool_width")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_width), {}};
     pool[session_.intern("tdsl_pool_stop")] = {orc::ExecutorAddr::fromPtr(tdsl_pool_stop), {}};
     check(library.define(orc::absoluteSymbols(std::move(pool))));
     check(linker_.add(library, joined(object)));
@@ -63,6 +66,7 @@ class LoadedObject {
 }  // namespace
 
 std::shared_ptr<const tdsl_module_info> load_object(const ObjectFile& object) {
+  const Phase phase("loading");
   const auto loaded = std::make_shared<LoadedObject>();
   return {loaded, loaded->load(object)};
 }

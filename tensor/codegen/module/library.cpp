@@ -1,7 +1,11 @@
-// The kind of module that is loaded from a shared library.
+// The kind of module that is loaded from a file.
+#include <optional>
+
 #include "tdsl/module.h"
 #include "tensor/array/file.h"
+#include "tensor/codegen/module/built.h"
 #include "tensor/codegen/module/call.h"
+#include "tensor/codegen/module/jit.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl {
@@ -16,7 +20,8 @@ std::shared_ptr<const tdsl_module_info> open(const std::string& path) {
 
 class LibraryModule : public ModuleKind {
  public:
-  explicit LibraryModule(const std::string& path) : info_(open(path)), file_(path) {}
+  LibraryModule(std::shared_ptr<const tdsl_module_info> info, std::optional<FileBytes> library)
+      : info_(std::move(info)), library_(std::move(library)) {}
 
   std::string kind() const override { return "library"; }
   std::string name() const override { return info_->name; }
@@ -39,16 +44,25 @@ class LibraryModule : public ModuleKind {
 
   void save(const std::string& path) const override {
     if (!path.ends_with(".so")) fail("cannot save a loaded library as {}: the name must end in .so", path);
-    write_file(path, {file_.view()});
+    if (!library_) fail("cannot save {}: the code was never linked as a library", path);
+    write_file(path, {library_->view()});
   }
 
  private:
   std::shared_ptr<const tdsl_module_info> info_;
-  FileBytes file_;
+  std::optional<FileBytes> library_;
 };
 
 }  // namespace
 
-Module load_library(const std::string& path) { return Module(std::make_shared<LibraryModule>(path)); }
+Module load_library(const std::string& path) {
+  const std::shared_ptr<const tdsl_module_info> info = open(path);
+  return Module(std::make_shared<LibraryModule>(info, FileBytes(path)));
+}
+
+Module codegen::open_loadable(const std::string& path) {
+  const FileBytes file(path);
+  return Module(std::make_shared<LibraryModule>(load_object({{file.view()}}), std::nullopt));
+}
 
 }  // namespace tdsl

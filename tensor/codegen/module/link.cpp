@@ -2,11 +2,20 @@
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SmallString.h>
+#include <llvm/InterfaceStub/ELFObjHandler.h>
+#include <llvm/InterfaceStub/IFSHandler.h>
+#include <llvm/InterfaceStub/IFSStub.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
+#include <llvm/TargetParser/Triple.h>
 
+#include <algorithm>
+
+#include "tensor/array/interrupts.h"
+#include "tensor/array/overwrite.h"
 #include "tensor/codegen/weights.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -29,20 +38,31 @@ std::string first_program(std::initializer_list<const char*> names) {
   return "";
 }
 
-std::vector<std::string> link_command(const Machine& machine, const std::string& soname, const std::string& input,
-                                      const std::string& output) {
-  // A C compiler knows where the C library is, and so can record that the module needs it.
-  if (const std::string cc = first_program({"cc", "gcc", "clang", "clang-19"}); !cc.empty() && machine.native) {
-    return {cc,    "-shared", "-nostartfiles", "-Wl,-Bsymbolic,--as-needed,-soname," + soname, "-o", output,
-            input, "-lm",     "-lpthread"};
-  }
+std::string find_linker(const Machine& machine, const std::string& soname) {
   std::string linker = first_program({"ld.lld-19", "ld.lld"});
   if (linker.empty() && machine.native) linker = first_program({"ld"});
-  if (!linker.empty()) return {linker, "-shared", "-Bsymbolic", "-soname", soname, "-o", output, input};
+  if (!linker.empty()) return linker;
   Error error(fmt::format("there is no linker to make {} with", soname));
-  error.help = {machine.native ? "install a C compiler or LLD (on Debian: apt install gcc)"
-                               : "install LLD, which links for any target (on Debian: apt install lld-19)"};
+  error.help = {"install LLD, which links for any target (on Debian: apt install lld-19)"};
   throw error;
+}
+
+/// Writes an empty library for each part of the target's C library. Linked with these, a module names what it needs
+/// but no version of it, so it loads on systems older than the builder's.
+std::vector<std::string> write_stand_ins(const Machine& machine, const std::string& folder) {
+  const llvm::Triple triple(machine.triple);
+  // musl answers to glibc's names too.
+  std::vector<std::string> names = {"libm.so.6", "libpthread.so.0", "libc.so.6"};
+  if (triple.isAndroid()) names = {"libm.so", "libc.so"};
+  llvm::ifs::IFSStub stub;
+  stub.Target = llvm::ifs::parseTriple(machine.triple);
+  for (std::string& name : names) {
+    stub.SoName = name;
+    name.insert(0, folder + "/");
+    if (llvm::Error error = llvm::ifs::writeBinaryStub(name, stub))
+      fail("cannot write '{}': {}", name, llvm::toString(std::move(error)));
+  }
+  return names;
 }
 
 }  // namespace
@@ -57,7 +77,7 @@ std::string archive_prefix(const ObjectFile& object) {
   const size_t member_offset = prefix.size() + index_size;
   prefix += big_endian(object.symbols.size());
   for (size_t i = 0; i < object.symbols.size(); ++i) prefix += big_endian(member_offset);
-  return prefix + names + member_header("module.o/", total_size(object.pieces));
+  return prefix + names + member_header(kArchiveMember, total_size(object.pieces));
 }
 
 std::vector<std::string_view> archive_pieces(std::string_view prefix, const ObjectFile& object) {
@@ -68,6 +88,8 @@ std::vector<std::string_view> archive_pieces(std::string_view prefix, const Obje
 }
 
 FileBytes link_shared(const ObjectFile& object, const Machine& machine, const std::string& soname) {
+  const Phase phase("linking");
+  const InterruptsHeld held;
   llvm::SmallString<128> folder;
   if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("tdsl", folder)) {
     fail("cannot make a temporary folder to link in: {}", error.message());
@@ -76,7 +98,9 @@ FileBytes link_shared(const ObjectFile& object, const Machine& machine, const st
   const std::string input = std::string(folder) + "/module.o";
   const std::string output = std::string(folder) + "/module.so";
   const std::string log = std::string(folder) + "/log";
-  const std::vector<std::string> command = link_command(machine, soname, input, output);
+  std::vector<std::string> command = {
+      find_linker(machine, soname), "-shared", "-Bsymbolic", "--eh-frame-hdr", "-soname", soname, "-o", output, input};
+  std::ranges::move(write_stand_ins(machine, std::string(folder)), std::back_inserter(command));
   write_file(input, object.pieces);
 
   const std::vector<llvm::StringRef> words(command.begin(), command.end());

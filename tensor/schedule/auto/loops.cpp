@@ -129,7 +129,7 @@ class LoopDirector {
     const size_t most = !sketch_.outer.empty()    ? sketch_.outer.size()
                         : order_.shared_terms > 0 ? order_.shared_terms
                                                   : order_.outer.size();
-    for (size_t i = 0; i < most && balance(tasks, survey_.target.threads) < kGoodBalance; ++i) {
+    for (size_t i = 0; i < most && balance(tasks, survey_.target.thread_limit) < kGoodBalance; ++i) {
       const Run& run = order_.outer[i];
       const bool is_past_pack = !tiling_.packed.empty() && i > 0 && order_.outer[i - 1].id == order_.pack_at;
       if (is_past_pack || run.id == running_ || (stage_.nest.loops[run.id].reduces && order_.shared_terms == 0)) return;

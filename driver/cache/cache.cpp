@@ -1,4 +1,4 @@
-#include "driver/staged/cache.h"
+#include "driver/cache/cache.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -15,6 +15,7 @@
 
 #include "tensor/array/file.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/phase.h"
 
 namespace tdsl::driver {
 namespace {
@@ -114,7 +115,7 @@ uint64_t configured_limit() {
 
 }  // namespace
 
-Cache Cache::open_default() {
+std::optional<Cache> Cache::open_default() {
   const std::string temporary = fmt::format("tdsl-{}", ::geteuid());
   std::vector<fs::path> candidates;
   for (const auto& [variable, folder] : {std::pair<const char*, std::string>{"XDG_CACHE_HOME", "tdsl"},
@@ -125,19 +126,25 @@ Cache Cache::open_default() {
   }
   candidates.push_back(fs::path("/tmp") / temporary);
   const auto usable = std::ranges::find_if(candidates, make_private);
-  if (usable != candidates.end()) return {*usable, configured_limit()};
-  Error error("there is no private, writable folder to compile the generator in");
-  error.help.emplace_back("set XDG_CACHE_HOME to one, or pass --direct");
-  throw Error(std::move(error));
+  if (usable == candidates.end()) return std::nullopt;
+  return Cache(*usable, configured_limit());
+}
+
+Cache::Entry Cache::find(const Digest& key) const {
+  const Phase phase(kPhase);
+  const fs::path entry = folder_ / key.text();
+  const auto lock = std::make_shared<Lock>(entry, LOCK_SH);
+  if (!lock->holds() || !is_whole(entry, key)) return nullptr;
+  std::error_code ignored;
+  fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
+  return entry_under(lock);
 }
 
 Cache::Entry Cache::get(const Digest& key, FunctionRef<void(const fs::path&)> make) const {
+  if (Entry found = find(key)) return found;
+  const Phase phase(kPhase);
   const fs::path entry = folder_ / key.text();
   std::error_code problem;
-  if (const auto lock = std::make_shared<Lock>(entry, LOCK_SH); lock->holds() && is_whole(entry, key)) {
-    fs::last_write_time(entry, fs::file_time_type::clock::now(), problem);
-    return entry_under(lock);
-  }
   if (fs::exists(entry, problem)) remove(entry);
 
   // Another process may take a new draft for an abandoned one before it is locked.

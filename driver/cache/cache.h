@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 
-#include "driver/staged/digest.h"
+#include "driver/cache/digest.h"
 #include "tdsl/function_ref.h"
 
 namespace tdsl::driver {
@@ -17,12 +18,17 @@ class Cache {
   /// The folder stays while a copy of this lives.
   using Entry = std::shared_ptr<const std::filesystem::path>;
 
-  /// In $XDG_CACHE_HOME, ~/.cache or the temporary folder: the first where a private folder can be had. It holds
-  /// $TDSL_CACHE_MB megabytes.
-  static Cache open_default();
+  /// What `--timings` calls the cache's work.
+  static constexpr std::string_view kPhase = "using the cache";
+
+  /// In $XDG_CACHE_HOME, ~/.cache or the temporary folder: the first where a private folder can be had, if any. It
+  /// holds $TDSL_CACHE_MB megabytes.
+  static std::optional<Cache> open_default();
   /// `folder` must exist, and be the cache's alone.
   Cache(std::filesystem::path folder, uint64_t byte_limit) : folder_(std::move(folder)), byte_limit_(byte_limit) {}
 
+  /// Null if there is no entry for `key`, or it is damaged.
+  Entry find(const Digest& key) const;
   /// The entry for `key`. If there is none, or it is damaged, `make` fills an empty folder with plain files. Those
   /// that were used longest ago then go, until the cache is within its limits.
   Entry get(const Digest& key, FunctionRef<void(const std::filesystem::path&)> make) const;

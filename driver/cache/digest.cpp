@@ -1,4 +1,4 @@
-#include "driver/staged/digest.h"
+#include "driver/cache/digest.h"
 
 #include <fmt/core.h>
 #include <xxhash.h>
