@@ -27,7 +27,7 @@ Expr behind_reads(Expr e, const Definition& definition) {
 
 std::optional<BoxReduction> BoxReduction::of(Expr e, ir::Reducer reducer) {
   if (!e.is(Op::Reduce) || e.reducer() != reducer) return {};
-  const BoxReduction found{{e.operands().begin(), e.operands().end() - 1}, e.operands().back()};
+  BoxReduction found{{e.operands().begin(), e.operands().end() - 1}, e.operands().back()};
   if (!std::ranges::all_of(found.axes, is_box) || holds(found.term, ir::kChecks | ir::kLoops)) return {};
   return found;
 }
