@@ -39,7 +39,7 @@ def test_weights_that_are_needed_elsewhere_are_computed_once(tdsl):
     assert "flash" not in schedule_of(tdsl, program(tdsl, text))
 
 
-@pytest.mark.parametrize(("queries", "keys"), [(1, 1), (3, 256), (129, 257), (17, 801)])
+@pytest.mark.parametrize(("queries", "keys"), [(1, 1), (1, 600), (3, 256), (129, 257), (17, 801)])
 def test_blocks_with_tails_and_shared_heads(tdsl, queries, keys):
     text = f"def main({SIGNATURE}) -> y {{ y = attention(q, k, v) }} schedule main {{ y.algorithm(flash) }}"
     file, inputs = program(tdsl, text), operands(queries, keys)

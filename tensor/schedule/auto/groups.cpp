@@ -325,6 +325,20 @@ class Grouper {
     }
   }
 
+  /// How many steps of `index` in a read give elements that are made from the same operand, as heads that share keys.
+  double sharers_of(Expr read, Expr index) {
+    const auto place = std::ranges::find(read.operands(), index);
+    const Outline& outline = survey_.outline(survey_.schedule.stage_of(read.tensor()));
+    for (const Expr operand : place == read.operands().end() ? ir::Exprs() : outline.reads) {
+      for (const Expr i : operand.operands()) {
+        if (i.is(ir::Op::Div) && i[0] == outline.body.axes[place - read.operands().begin()] &&
+            i[1].is(ir::Op::Constant))
+          return std::max(static_cast<double>(i[1].int_value()), 1.0);
+      }
+    }
+    return 1;
+  }
+
   /// For a host that merges blocks of keys: a tile of queries and one block at a time, with all that is made for it.
   /// This is no matter of cost, since it is what skips hidden blocks and keeps memory linear.
   std::optional<Group> group_by_blocks(StageNode& host) {
@@ -345,7 +359,10 @@ class Grouper {
     double pieces = survey_.estimate.value(rows.back());
     for (const SketchLoop& loop : sketch_of(host).loops) {
       const bool is_column = !loop.reduces && !depends_on(term[0], loop.index);
-      group.piece.push_back(is_column ? loop.extent : loop.index == query ? std::min(queries, loop.extent) : 1);
+      const double sharers = term[2].is(ir::Op::Read) ? sharers_of(term[2], loop.index) : 1;
+      const bool takes_sharers = sharers * survey_.estimate.value(rows.end()[-2]) <= queries;
+      const double steps = loop.index == query ? queries : takes_sharers ? sharers : 1;
+      group.piece.push_back(is_column ? loop.extent : std::min(steps, loop.extent));
       first[loop.index] = {0, group.piece.back() - 1};
       if (!loop.reduces) pieces *= std::ceil(loop.extent / group.piece.back());
     }
@@ -357,7 +374,7 @@ class Grouper {
       if (!boxes.contains(guest->rank) || !is_only_read_inside(*guest, group)) continue;
       const Box box = boxes.at(guest->rank).second;
       const auto [part, share] = part_of(*guest, box);
-      if (share * pieces > kMostRepeats || cycles_of(*guest, part, false) == HUGE_VAL) continue;
+      if (share * pieces > kMostRepeats || !Sketch(sketch_of(*guest)).narrow(part, true)) continue;
       add_reads(*guest, box, boxes);
       group.guests.emplace_back(guest, part);
     }

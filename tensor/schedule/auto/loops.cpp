@@ -193,7 +193,7 @@ void direct_loops(Survey& survey, const Group& group) {
   double cycles = host.cycles() * survey.uncovered(*group.host);
   for (const auto& [guest, part] : group.guests) {
     Sketch own(survey, *guest);
-    own.narrow(part);
+    own.narrow(part, group.cuts_terms);
     cycles += guests.emplace_back(survey, *guest, std::move(own)).cycles();
   }
 

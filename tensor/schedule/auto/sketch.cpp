@@ -343,13 +343,18 @@ void Sketch::cut_terms() {
   }
 }
 
-bool Sketch::narrow(const Part& part) {
+bool Sketch::narrow(const Part& part, bool is_aligned) {
   for (size_t axis = 0; axis < part.size(); ++axis) {
     if (part[axis] == 0) continue;
+    const auto split = std::ranges::find(nest.relations, static_cast<LoopId>(axis), &Relation::whole);
+    const bool is_one_run =
+        is_aligned && split != nest.relations.end() && split->size == static_cast<int64_t>(part[axis]);
     for (SketchLoop& loop : loops) {
       if ((nest.loops[loop.id].axes >> axis & 1) == 0) continue;
-      if (loop.is_switch || (std::cmp_not_equal(loop.id, axis) && part[axis] > 1)) return false;
-      loop.extent = part[axis];
+      if (is_one_run && loop.id == split->inner) continue;
+      const double extent = is_one_run ? 1 : part[axis];
+      if (loop.is_switch || (std::cmp_not_equal(loop.id, axis) && extent > 1)) return false;
+      loop.extent = extent;
       loop.is_known = true;
       loop.is_batch = false;
       loop.is_whole = false;

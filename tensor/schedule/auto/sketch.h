@@ -111,8 +111,8 @@ struct Sketch {
   /// For a host: moves its reduction loops to `outer` too.
   void cut_terms();
   /// For a guest: so much of each axis is computed. False if an axis that was split would be cut to
-  /// more than one step.
-  bool narrow(const Part& part);
+  /// more than one step, unless the part `is_aligned` and is one run of the inner loop.
+  bool narrow(const Part& part, bool is_aligned = false);
   /// Fuses the loops that every access walks as one.
   void merge();
   /// Fuses a short or open output loop with the one outside it, though an operand skips between them, so that a tile
