@@ -92,6 +92,8 @@ void add_program_options(CLI::App& app, Request& request) {
   });
   add_repeated(app, "--fetch", "NAME", "Give this tensor in place of the outputs",
                [&](const std::string& name) { request.fetches.push_back(name); });
+  add_repeated(app, "--keep-input", "NAME", "Keep an ONNX input that has a default as an input",
+               [&](const std::string& name) { request.kept_inputs.push_back(name); });
 }
 
 void add_code_options(CLI::App& app, Request& request) {

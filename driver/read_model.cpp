@@ -45,7 +45,9 @@ ImportOptions import_options(Request& request) {
 }
 
 Program read_onnx(Request& request) {
-  const auto options = import_options<OnnxOptions>(request);
+  auto options = import_options<OnnxOptions>(request);
+  options.given = request.kept_inputs;
+  for (const NamedPath& input : request.inputs) options.given.push_back(input.name);
   return request.contents ? import_onnx_bytes(*request.contents, options) : import_onnx(request.file, options);
 }
 

@@ -23,6 +23,8 @@ struct Request {
   std::optional<std::string> contents;
   Specialization specialization;
   std::vector<std::string> fetches;
+  /// Inputs of an ONNX model that stay inputs, though they have initialisers.
+  std::vector<std::string> kept_inputs;
   std::string schedule_file;
   /// An empty `module` stands for the program's own name.
   Options options{.module = ""};

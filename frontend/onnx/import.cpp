@@ -24,8 +24,14 @@ void choose_outputs(Graph& graph, const Names& fetch) {
   if (graph.outputs.empty()) refuse("it has no outputs");
 }
 
-/// An input that has an initialiser is a constant.
-void drop_initialized_inputs(Graph& graph) {
+/// An input that has an initialiser is a constant, unless it is to be `given`.
+void drop_initialized_inputs(Graph& graph, const Names& given) {
+  Names inputs;
+  for (const GraphInput& input : graph.inputs) inputs.push_back(input.name);
+  for (const std::string& name : given) {
+    if (std::ranges::count(inputs, name) == 0) refuse_name("input", name, inputs);
+    std::erase_if(graph.initializers, [&](const StoredTensor& tensor) { return tensor.name == name; });
+  }
   std::set<std::string> names;
   for (const StoredTensor& tensor : graph.initializers) names.insert(tensor.name);
   std::erase_if(graph.inputs, [&](const GraphInput& input) { return names.contains(input.name); });
@@ -114,25 +120,44 @@ void fix_sizes(std::vector<GraphInput>& inputs, const OnnxOptions& options) {
 
 void declare(const GraphInput& input, Scope& scope) try {
   if (!input.other_kind.empty()) refuse("it is {}, and only tensors are supported", input.other_kind);
-  const DType type = element_type(input.type);
+  const ElementType& described = described_type(input.type);
+  const DType type = described.bits != 0 ? described.holder.value_or(u8) : element_type(input.type);
   if (!input.shape) refuse("its rank is not declared; give its shape with --shape");
   Terms shape;
   for (const Dimension& dimension : *input.shape) {
     shape.push_back(dimension.size ? Term(*dimension.size) : scope.builder().dim(dimension.name));
     scope.learn(shape.back());
+    if (!dimension.size) scope.broadcasting().add_dimension(shape.back());
   }
-  scope.define(input.name, scope.builder().input(input.name, type, shape));
+  scope.define(input.name, scope.builder().input(input.name, type, shape), {carried_type(input.type)});
 } catch (Error& error) {
   error.message = fmt::format("the input '{}': {}", input.name, error.message);
   throw;
+}
+
+/// `<output>_names() -> names`, whose rows are the names that the output's indices stand for, each ended by zeros.
+syntax::Def table_of_names(const std::string& output, const Names& names) {
+  size_t width = 1;
+  for (const std::string& name : names) width = std::max(width, name.size() + 1);
+  Terms rows;
+  for (const std::string& name : names) {
+    Ints bytes(width);
+    std::ranges::transform(name, bytes.begin(), [](unsigned char byte) { return byte; });
+    rows.emplace_back(bytes);
+  }
+  Builder builder(output);
+  builder.output("names", builder.cast(u8, rows));
+  syntax::Def def = builder.finish().defs.front();
+  def.name.text = output + "_names";
+  return def;
 }
 
 Program convert(Model model, const OnnxOptions& options, const std::string& module) {
   Graph& graph = model.graph;
   inline_functions(model);
   choose_outputs(graph, options.fetch);
-  drop_initialized_inputs(graph);
   add_seed_input(graph);
+  drop_initialized_inputs(graph, options.given);
   name_dimensions(graph.inputs);
   fix_sizes(graph.inputs, options);
   const Names needed = prune(graph);
@@ -146,14 +171,18 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
   for (const GraphInput& input : graph.inputs) {
     if (options.fetch.empty() || std::ranges::binary_search(needed, input.name)) declare(input, scope);
   }
-  const Terms outputs = scope.convert(graph);
+  const Terms outputs = scope.convert_model(graph);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].is_none() || outputs[i].value().kind() == Value::Kind::Tuple) {
       refuse("its output '{}' is a sequence or empty, and only tensors are supported", graph.outputs[i]);
     }
     builder.output(graph.outputs[i], outputs[i]);
   }
-  return builder.finish();
+  Program program = builder.finish();
+  for (const std::string& output : graph.outputs) {
+    if (const auto names = scope.output_meaning(output).names) program.defs.push_back(table_of_names(output, *names));
+  }
+  return program;
 }
 
 }  // namespace

@@ -11,10 +11,9 @@ Term Node::operator[](size_t input) {
 }
 
 Term Node::optional(size_t input) {
-  if (has(input) && scope_[node_.inputs[input]].is_packed) {
-    refuse("its input '{}' has elements of under 8 bits, which only Cast and DequantizeLinear read",
-           node_.inputs[input]);
-  }
+  const Meaning given = meaning(input);
+  if (given.type != nullptr && (given.type != result_meaning_.type || given.names != result_meaning_.names))
+    refuse("its input '{}' holds {}, which is not supported here", node_.inputs[input], given.type->name);
   if (!widens_) return carried(input);
   const auto [entry, is_new] = wide_inputs_.try_emplace(input);
   if (is_new) entry->second = widened(builder(), carried(input));
@@ -60,7 +59,8 @@ std::string Node::choice(std::string_view attribute,
 
 Array Node::tensor(std::string_view attribute) {
   const auto& stored = get<StoredTensor>(attribute);
-  if (stored.is_packed) refuse("its attribute '{}' has elements of under 8 bits", attribute);
+  if (stored.meaning.type != nullptr && stored.meaning.type != result_meaning_.type)
+    refuse("its attribute '{}' holds {}, which is not supported here", attribute, stored.meaning.type->name);
   return stored.load();
 }
 
@@ -68,6 +68,10 @@ int Node::axis(int64_t otherwise, int rank) { return position_of(integer("axis",
 
 void Node::ignore(std::initializer_list<std::string_view> attributes) {
   for (const std::string_view attribute : attributes) read_attributes_.emplace(attribute);
+}
+
+void Node::expect(std::string_view attribute, int64_t value) {
+  if (integer(attribute, value) != value) refuse("its attribute '{}' is supported only as {}", attribute, value);
 }
 
 void Node::check_all_read() const {
@@ -88,12 +92,25 @@ Mapper in_f32(Mapper mapper) {
   return mapper;
 }
 
+Mapper moving(Mapper mapper) {
+  mapper.map = [map = std::move(mapper.map)](Node& node) {
+    node.gives(node.meaning(0));
+    return map(node);
+  };
+  return mapper;
+}
+
+Terms as_if(Node& node, std::string_view type) { return find_mapper(type)->map(node); }
+
 const Mapper* find_mapper(std::string_view type) {
   static const std::map<std::string_view, Mapper> kMappers = [] {
     std::map<std::string_view, Mapper> mappers;
-    for (const auto family : {attention_mappers, control_flow_mappers, elementwise_mappers, image_mappers,
-                              indexing_mappers, layer_mappers, quantization_mappers, random_mappers, recurrent_mappers,
-                              reduction_mappers, sequence_mappers, shape_mappers, signal_mappers, window_mappers}) {
+    for (const auto family :
+         {attention_mappers, cast_mappers,         control_flow_mappers, elementwise_mappers, feature_mappers,
+          fused_mappers,     image_mappers,        indexing_mappers,     layer_mappers,       linear_model_mappers,
+          packed_mappers,    quantization_mappers, random_mappers,       recurrent_mappers,   reduction_mappers,
+          sequence_mappers,  shape_mappers,        signal_mappers,       transformer_mappers, tree_mappers,
+          window_mappers}) {
       for (const Mapper& mapper : family()) mappers.emplace(mapper.type, mapper);
     }
     return mappers;

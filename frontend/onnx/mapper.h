@@ -28,8 +28,13 @@ class Node {
   Term optional(size_t input);
   /// Likewise, and as a literal if it is one: for a shape, a list of axes or a bound.
   Term plain(size_t input);
-  /// Likewise, for an input whose elements may have under 8 bits. They come as bytes.
+  /// Likewise, for an input whose type may be carried in another; `meaning` says which.
   Term carried(size_t input);
+  Meaning meaning(size_t input) const { return has(input) ? scope_[node_.inputs[input]].meaning : Meaning(); }
+  /// Says what the first output stands for.
+  void gives(Meaning meaning) { result_meaning_ = std::move(meaning); }
+  void gives(const ElementType* text, const Names& names) { gives({text, std::make_shared<Names>(names)}); }
+  const Meaning& result_meaning() const { return result_meaning_; }
   /// All from `first` on.
   Terms inputs(size_t first = 0);
   /// The input from the version on in which it took the place of the attribute.
@@ -63,6 +68,8 @@ class Node {
   int axis(int64_t otherwise, int rank);
   /// Accepts attributes that make no difference to inference.
   void ignore(std::initializer_list<std::string_view> attributes);
+  /// Accepts an attribute only if it has this value.
+  void expect(std::string_view attribute, int64_t value);
 
   Term call(std::string_view name, const Terms& operands, const Options& options = {}) const {
     return builder().call(name, operands, options);
@@ -79,6 +86,7 @@ class Node {
   const GraphNode& node_;
   Scope& scope_;
   std::vector<bool> read_inputs_;
+  Meaning result_meaning_;
   bool widens_ = false;
   std::map<size_t, Term> wide_inputs_;
   std::set<std::string, std::less<>> read_attributes_;
@@ -100,17 +108,24 @@ using Mappers = std::vector<Mapper>;
 
 /// For a mapper of several steps. It sees half floats as `f32`, and its results are rounded once.
 Mapper in_f32(Mapper mapper);
+/// For a mapper that only moves the elements of its first input, which may then have any type.
+Mapper moving(Mapper mapper);
 
 /// Null for an operator that is not supported.
 const Mapper* find_mapper(std::string_view type);
 
 // The families, one to a file in mappers/.
 Mappers attention_mappers();
+Mappers cast_mappers();
 Mappers control_flow_mappers();
 Mappers elementwise_mappers();
+Mappers feature_mappers();
+Mappers fused_mappers();
 Mappers image_mappers();
 Mappers indexing_mappers();
 Mappers layer_mappers();
+Mappers linear_model_mappers();
+Mappers packed_mappers();
 Mappers quantization_mappers();
 Mappers random_mappers();
 Mappers recurrent_mappers();
@@ -118,12 +133,28 @@ Mappers reduction_mappers();
 Mappers sequence_mappers();
 Mappers shape_mappers();
 Mappers signal_mappers();
+Mappers transformer_mappers();
+Mappers tree_mappers();
 Mappers window_mappers();
 
 /// If the graph draws random numbers, gives it a last input, `seed`, and hands that to each node that does.
 void add_seed_input(Graph& graph);
 
 // What several families share.
+
+/// What the mapper of another operator makes of the node.
+Terms as_if(Node& node, std::string_view type);
+/// The numbers that an input stands for. Floats of 8 and 4 bits become `f32`.
+Term decoded(Node& node, size_t input);
+/// The bits of `x` as such a float, by the node's attributes.
+Term encoded(Node& node, const Term& x, const ElementType& type);
+/// `[batch, length, heads * width]` as `[batch, heads, length, width]`, and back.
+Term split_heads(Node& node, const Term& x, const Term& heads);
+Term merge_heads(Node& node, const Term& x);
+/// A sequence whose length only the call knows is one tensor, with its members along the first axis.
+Term stacked_sequence(Builder& builder, const Term& members);
+/// That tensor, of any sequence that has members.
+Term stack_of(Builder& builder, const Term& sequence);
 
 /// The strides, margins and dilations of a convolution or a pool, as options of the operators.
 Options window_options(Node& node);

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,19 +11,24 @@
 #include <vector>
 
 #include "frontend/import/terms.h"
+#include "frontend/onnx/element_types.h"
 
 namespace tdsl::onnx {
 
 using namespace imports;
 using imports::Options;  // Not those of lowering.
 
-/// The element type with one of ONNX's numbers. Refuses those that tdsl lacks, by name.
-DType element_type(int64_t code);
+/// What the elements of a tensor stand for, if they are not plain numbers.
+struct Meaning {
+  /// Null for plain numbers.
+  const ElementType* type = nullptr;
+  /// For text, what the indices stand for.
+  std::shared_ptr<const Names> names = {};
+};
 
 struct StoredTensor {
   std::string name;
-  /// Its elements have 2 or 4 bits, and load as bytes.
-  bool is_packed = false;
+  Meaning meaning;
   /// Decodes it, or reads it from its file, so that a tensor which is not needed costs nothing.
   std::function<Array()> load;
 };
@@ -47,6 +53,8 @@ struct Graph {
   std::vector<StoredTensor> initializers;
   std::vector<GraphNode> nodes;
   Names outputs;
+  /// Of the outputs that declare one.
+  std::map<std::string, int> ranks = {};
 };
 
 /// In a function's body, the value of one of the function's own attributes.

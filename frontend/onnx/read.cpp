@@ -130,7 +130,11 @@ struct Reader {
     for (const auto& initializer : proto.initializer()) result.initializers.push_back(tensor(initializer));
     for (const auto& initializer : proto.sparse_initializer()) result.initializers.push_back(tensor(initializer));
     for (const auto& entry : proto.node()) result.nodes.push_back(node(entry));
-    for (const auto& output : proto.output()) result.outputs.push_back(output.name());
+    for (const auto& output : proto.output()) {
+      result.outputs.push_back(output.name());
+      const auto& tensor = output.type().tensor_type();
+      if (tensor.has_shape()) result.ranks[output.name()] = tensor.shape().dim_size();
+    }
     return result;
   }
 

@@ -11,6 +11,13 @@ namespace {
 constexpr int kMaxRebuilds = 1000;
 /// So do loops, whose bodies are converted a few times, or once for each step.
 constexpr int kMaxCalls = 10'000;
+/// A second version, for calls in which an open dimension broadcasts, more than doubles the time to build.
+constexpr size_t kMaxNodesInTwoVersions = 256;
+
+/// What a fork is about. An If's condition may be built anew for it, and a Squeeze has one for each open extent.
+const void* subject_of(const GraphNode& node, const Term& condition) {
+  return node.type == "If" ? &node : condition.value().id();
+}
 
 }  // namespace
 
@@ -21,14 +28,16 @@ const Binding& Scope::operator[](const std::string& name) const {
   refuse("nothing makes the tensor '{}'", name);
 }
 
-void Scope::define(const std::string& name, const Term& term) { bindings_[name] = {folder_.fold(name, term)}; }
+void Scope::define(const std::string& name, const Term& term, const Meaning& meaning) {
+  bindings_[name] = {folder_.fold(name, term), meaning};
+}
 
-void Scope::define_outputs(const GraphNode& node, const Terms& results) {
+void Scope::define_outputs(const GraphNode& node, const Terms& results, const Meaning& meaning) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;
     if (i >= results.size()) refuse("its output {} is not supported", i);
-    Binding binding{folder_.fold(name, results[i])};
+    Binding binding{folder_.fold(name, results[i]), i == 0 ? meaning : Meaning()};
     const auto is_result = [&](const std::string& input) {
       return !input.empty() && (*this)[input].term.node() == binding.term.node();
     };
@@ -44,7 +53,7 @@ void Scope::convert_node(const GraphNode& node) {
     Node context(node, *this);
     const Terms results = find_mapper(node.type)->map(context);
     context.check_all_read();
-    define_outputs(node, results);
+    define_outputs(node, results, context.result_meaning());
   } catch (Error& error) {
     error.message = fmt::format("node '{}' ({}): {}", node.label(), node.type, error.message);
     throw;
@@ -56,13 +65,18 @@ Terms Scope::convert_from(const Graph& graph, size_t first) {
     try {
       convert_node(graph.nodes[n]);
     } catch (const RanksDiffer& cause) {
-      if (graph.nodes[n].type != "If") throw;
+      if (graph.nodes[n].type != "If" && cause.node != &graph.nodes[n]) throw;
       return fork(graph, n, cause);
     }
   }
   Terms outputs;
   for (const std::string& name : graph.outputs) {
-    if ((*this)[name].is_packed) refuse("the output '{}' has elements of under 8 bits", name);
+    const Meaning& meaning = (*this)[name].meaning;
+    if (&graph == root_.model_) {
+      root_.output_meanings_[name] = meaning;
+    } else if (meaning.type != nullptr) {
+      refuse("a subgraph that gives {}, as '{}' is, is not supported", meaning.type->name, name);
+    }
     outputs.push_back((*this)[name].term);
   }
   return outputs;
@@ -71,27 +85,66 @@ Terms Scope::convert_from(const Graph& graph, size_t first) {
 Terms Scope::fork(const Graph& graph, size_t position, const RanksDiffer& cause) const {
   const auto rest = [&](bool taken) {
     Scope inner = nested();
-    inner.assumption_ = {cause.node, taken};
+    inner.assumption_ = {subject_of(*cause.node, cause.condition), taken};
     return inner.convert_from(graph, position);
   };
-  return branch(*cause.node, cause.condition, [&] { return rest(true); }, [&] { return rest(false); });
+  try {
+    return branch(*cause.node, cause.condition, [&] { return rest(true); }, [&] { return rest(false); });
+  } catch (const RanksDiffer& again) {
+    if (again.node != cause.node || cause.node->type != "Squeeze") throw;
+  }
+  // No later node settles the ranks, so the graph's declarations do. Without them the extent is taken not to be 1.
+  Terms results = rest(false);
+  bool fits = true;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const auto declared = graph.ranks.find(graph.outputs[i]);
+    fits = fits && (declared == graph.ranks.end() || declared->second == results[i].rank());
+  }
+  if (!fits) results = rest(true);
+  const std::string message =
+      fmt::format("the Squeeze '{}' has no axes, and these extents would change an output's rank", cause.node->label());
+  for (Term& result : results) result = builder_.require(result, fits ? !cause.condition : cause.condition, message);
+  return results;
 }
 
 std::optional<bool> Scope::verdict(const GraphNode& node, const Term& condition) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
-    if (scope->assumption_.first == &node) return scope->assumption_.second;
+    if (scope->assumption_.first == subject_of(node, condition)) return scope->assumption_.second;
   }
   return condition.value().as_bool();
+}
+
+int Scope::fork_depth() const {
+  return (assumption_.first != nullptr ? 1 : 0) + (outer_ != nullptr ? outer_->fork_depth() : 0);
 }
 
 Terms Scope::convert(const Graph& graph) {
   for (const StoredTensor& tensor : graph.initializers) {
     if (bindings_.contains(tensor.name)) continue;
-    define(tensor.name, builder_.constant(tensor.name, tensor.load()));
-    bindings_[tensor.name].is_packed = tensor.is_packed;
+    define(tensor.name, builder_.constant(tensor.name, tensor.load()), tensor.meaning);
   }
   return convert_from(graph, 0);
 }
+
+Terms Scope::convert_model(const Graph& graph) {
+  model_ = &graph;
+  Terms plain = convert(graph);
+  const Term broadcasts = broadcasting_.condition();
+  if (broadcasts.is_none() || graph.nodes.size() > kMaxNodesInTwoVersions || !std::ranges::all_of(plain, is_tensor))
+    return plain;
+  const auto general = [&] {
+    broadcasting_.start_second_version();
+    return nested().convert_from(graph, 0);
+  };
+  try {
+    return builder_.if_else(!broadcasts, [&] { return nested().convert_from(graph, 0); }, general);
+  } catch (const Error&) {
+    // The model has a use for those extents that cannot wait for the call, so such calls fail their checks.
+    return plain;
+  }
+}
+
+Meaning Scope::output_meaning(const std::string& name) const { return output_meanings_.at(name); }
 
 Terms Scope::call(const Graph& graph, const Terms& inputs) const {
   if (inputs.size() != graph.inputs.size()) {

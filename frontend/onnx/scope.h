@@ -4,17 +4,18 @@
 #include <unordered_map>
 
 #include "frontend/import/folder.h"
+#include "frontend/onnx/broadcasting.h"
 #include "frontend/onnx/model.h"
 
 namespace tdsl::onnx {
 
 /// What a name stands for.
 struct Binding : Folded {
-  bool is_packed = false;
+  Meaning meaning = {};
 };
 
-/// Thrown where the arms of an If give different ranks. The walk then builds the rest of the graph once for each arm,
-/// and if its outputs differ too, the rest of the graph around it.
+/// Thrown where the arms of an If give different ranks, or an open extent decides a Squeeze's. The walk then builds the
+/// rest of the graph once for each arm, and if its outputs differ too, the rest of the graph around it.
 class RanksDiffer : public Error {
  public:
   RanksDiffer(const GraphNode& node, Term condition)
@@ -36,12 +37,20 @@ class Scope {
   Builder& builder() const { return builder_; }
   const Binding& operator[](const std::string& name) const;
   /// Makes a name stand for a term, folded to a literal if it can be.
-  void define(const std::string& name, const Term& term);
+  void define(const std::string& name, const Term& term, const Meaning& meaning = {});
 
   void learn(const Term& formula) { folder_.learn(formula); }
 
-  /// The outputs of `graph`, whose inputs are defined here.
-  Terms convert(const Graph& graph);
+  /// What this scope takes a condition to be, if it is known or a fork was made for it.
+  std::optional<bool> verdict(const GraphNode& node, const Term& condition) const;
+  /// How many forks this scope lies in.
+  int fork_depth() const;
+  Broadcasting& broadcasting() const { return root_.broadcasting_; }
+
+  /// The outputs of the model's graph, whose inputs are defined here.
+  Terms convert_model(const Graph& graph);
+  /// What one of them stands for.
+  Meaning output_meaning(const std::string& name) const;
   /// The outputs of a subgraph for these inputs.
   Terms call(const Graph& graph, const Terms& inputs) const;
 
@@ -54,19 +63,23 @@ class Scope {
   Scope(const Scope& outer, Scope& root)
       : builder_(outer.builder_), outer_(&outer), root_(root), folder_(builder_, &outer.folder_) {}
 
+  Terms convert(const Graph& graph);
   void convert_node(const GraphNode& node);
-  void define_outputs(const GraphNode& node, const Terms& results);
+  void define_outputs(const GraphNode& node, const Terms& results, const Meaning& meaning);
   Terms convert_from(const Graph& graph, size_t first);
   Terms fork(const Graph& graph, size_t position, const RanksDiffer& cause) const;
-  std::optional<bool> verdict(const GraphNode& node, const Term& condition) const;
 
   Builder& builder_;
   const Scope* outer_ = nullptr;
   Scope& root_;
   std::unordered_map<std::string, Binding> bindings_;
   Folder folder_;
-  /// The If whose arm this scope was made for, and which arm.
-  std::pair<const GraphNode*, bool> assumption_ = {};
+  /// The condition whose arm this scope was made for, and which arm.
+  std::pair<const void*, bool> assumption_ = {};
+  // These three serve only in the root.
+  Broadcasting broadcasting_;
+  const Graph* model_ = nullptr;
+  std::map<std::string, Meaning> output_meanings_;
   /// How often a part of the model was built again for a branch. Only the root counts.
   int rebuilds_ = 0;
   /// How often a subgraph was converted. Only the root counts.

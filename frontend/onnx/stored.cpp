@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <numeric>
 
 #include "frontend/import/files.h"
 
@@ -10,26 +11,6 @@ namespace tdsl::onnx {
 namespace {
 
 using Proto = ::onnx::TensorProto;
-
-struct Encoding {
-  const char* name;
-  std::optional<DType> type = {};
-  /// For a type with several elements to a byte.
-  int packed_bits = 0;
-};
-
-/// By ONNX's numbers, which go past those in the schema that we are compiled with.
-constexpr Encoding kEncodings[] = {
-    {"undefined"},      {"float", f32},   {"uint8", u8},      {"int8", i8},      {"uint16", u16},    {"int16", i16},
-    {"int32", i32},     {"int64", i64},   {"string"},         {"bool", boolean}, {"float16", f16},   {"double", f64},
-    {"uint32", u32},    {"uint64", u64},  {"complex64"},      {"complex128"},    {"bfloat16", bf16}, {"float8e4m3fn"},
-    {"float8e4m3fnuz"}, {"float8e5m2"},   {"float8e5m2fnuz"}, {"uint4", u8, 4},  {"int4", i8, 4},    {"float4e2m1"},
-    {"float8e8m0"},     {"uint2", u8, 2}, {"int2", i8, 2},
-};
-
-Encoding encoding_of(int64_t code) {
-  return code >= 0 && code < std::ssize(kEncodings) ? kEncodings[code] : Encoding{"unknown"};
-}
 
 int64_t count_of(const Ints& shape) {
   constexpr int64_t kMost = int64_t{1} << 48;
@@ -107,12 +88,18 @@ Array unpacked(const Array& bytes, DType type, int bits, int64_t count) {
 }
 
 Array decode(const Proto& proto, const std::string& model_path) {
-  const Encoding encoding = encoding_of(proto.data_type());
+  const ElementType& type = described_type(proto.data_type());
   const Ints shape(proto.dims().begin(), proto.dims().end());
   const int64_t count = count_of(shape);
-  if (encoding.type && encoding.packed_bits != 0) {
-    const Array bytes = read_elements(proto, u8, (count * encoding.packed_bits + 7) / 8, model_path);
-    return unpacked(bytes, *encoding.type, encoding.packed_bits, count).reshaped(shape);
+  if (type.is_text()) {
+    expect_size(proto.string_data_size(), count, "values");
+    const Array indices(i64, shape);
+    std::iota(indices.data<int64_t>(), indices.data<int64_t>() + count, 0);
+    return indices;
+  }
+  if (type.holder && type.bits != 0) {
+    const Array bytes = read_elements(proto, u8, (count * type.bits + 7) / 8, model_path);
+    return unpacked(bytes, *type.holder, type.bits, count).reshaped(shape);
   }
   const Array array = read_elements(proto, element_type(proto.data_type()), count, model_path);
   for (int64_t i = 0; array.dtype() == boolean && i < count; ++i) {
@@ -124,6 +111,7 @@ Array decode(const Proto& proto, const std::string& model_path) {
 Array decode(const ::onnx::SparseTensorProto& proto, const std::string& model_path) {
   const Array values = decode(proto.values(), model_path);
   const Array indices = decode(proto.indices(), model_path);
+  if (proto.values().data_type() == kTextType) refuse("sparse text is not supported");
   const Ints shape(proto.dims().begin(), proto.dims().end());
   // An index is one position in the flattened tensor, or has one member for each axis.
   const Ints extents = indices.shape().size() == 1 ? Ints{count_of(shape)} : shape;
@@ -152,16 +140,13 @@ StoredTensor deferred(const Proto& values, std::shared_ptr<const Message> proto,
       throw;
     }
   };
-  return {values.name(), encoding_of(values.data_type()).packed_bits != 0, load};
+  Meaning meaning = {carried_type(values.data_type())};
+  if (values.data_type() == kTextType)
+    meaning.names = std::make_shared<Names>(values.string_data().begin(), values.string_data().end());
+  return {values.name(), meaning, load};
 }
 
 }  // namespace
-
-DType element_type(int64_t code) {
-  const Encoding encoding = encoding_of(code);
-  if (!encoding.type || encoding.packed_bits != 0) refuse("the element type {} is not supported", encoding.name);
-  return *encoding.type;
-}
 
 StoredTensor stored_tensor(std::shared_ptr<const Proto> proto, const std::string& model_path) {
   const Proto& values = *proto;

@@ -22,6 +22,8 @@ struct OnnxOptions {
   /// Shapes of inputs. They fix the open dimensions in them, and must agree with the sizes that the model declares.
   /// -1 leaves an extent as it is.
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
+  /// Inputs that the caller gives. One that has an initialiser is otherwise a constant.
+  std::vector<std::string> given;
 };
 
 /// The model as a program with one def, `main`, whose parameters and outputs have the model's names and order.

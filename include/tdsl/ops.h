@@ -367,6 +367,14 @@ inline Value cumsum(Value x, const CumsumOptions& options = {}) {
   return call_in_order("cumsum", {x, options.axis, options.exclusive, options.reverse});
 }
 
+struct DecodeFloatOptions {
+  Value format = none;  ///< e4m3fn | e4m3fnuz | e5m2 | e5m2fnuz | e2m1 | e8m0
+};
+/// The `f32` that such bits stand for.
+inline Value decode_float(Value x, const DecodeFloatOptions& options = {}) {
+  return call_in_order("decode_float", {x, options.format});
+}
+
 struct DeformConvOptions {
   ByName by_name = {};
   Value stride = none;  ///< 1
@@ -418,6 +426,14 @@ inline Value dequantize(Value x, Value scale, Value zero) {
   return call_in_order("dequantize", {x, scale, zero, none, none});
 }
 
+struct DequantizeBlocksOptions {
+  Value format = none;  ///< q4_0 | q4_1 | q5_0 | q5_1 | q8_0 | q8_1 | q1_0 | q2_0 | q2_k | q3_k | q4_k | q5_k | q6_k | q8_k | iq4_nl | iq4_xs | tq1_0 | tq2_0 | mxfp4 | nvfp4
+};
+/// The `f32` tensor that a vector of bytes holds in one of GGUF's formats. Its last axis is whole blocks.
+inline Value dequantize_blocks(Value x, Value shape, const DequantizeBlocksOptions& options = {}) {
+  return call_in_order("dequantize_blocks", {x, shape, options.format});
+}
+
 /// The determinant of each matrix in the last two axes.
 inline Value det(Value x) { return call_in_order("det", {x}); }
 
@@ -445,6 +461,17 @@ struct EluOptions {
 };
 /// `alpha * expm1(x)` below zero.
 inline Value elu(Value x, const EluOptions& options = {}) { return call_in_order("elu", {x, options.alpha}); }
+
+struct EncodeFloatOptions {
+  Value format = none;  ///< e4m3fn | e4m3fnuz | e5m2 | e5m2fnuz | e2m1 | e8m0
+  Value saturate = none;  ///< true
+  Value rounding = none;  ///< nearest | up | down
+};
+/// The bits, as `u8`, of a float of 8 or 4 bits. `up` rounds away from zero. Too large a number becomes the largest if
+/// `saturate`, else infinity or NaN.
+inline Value encode_float(Value x, const EncodeFloatOptions& options = {}) {
+  return call_in_order("encode_float", {x, options.format, options.saturate, options.rounding});
+}
 
 /// The error function.
 inline Value erf(Value x) { return call_in_order("erf", {x}); }
@@ -704,6 +731,20 @@ inline Value layer_norm(Value x, Value gain, Value bias) {
 inline Value leaky_relu(Value x) { return call_in_order("leaky_relu", {x, none}); }
 inline Value leaky_relu(Value x, Value slope) { return call_in_order("leaky_relu", {x, slope}); }
 
+struct LinearAttentionOptions {
+  Value state = none;
+  Value decay = none;
+  Value beta = none;
+  Value scale = none;
+};
+/// Over `[batch, heads, length, width]`. Each step multiplies the rows of a state `[batch, heads, key width, value
+/// width]` by `exp(decay)`, adds the outer product of its key and value, and gives `q @ state * scale`. With `beta` the
+/// value becomes `beta * (v - k @ state)`, which is the delta rule. Gives the results, the last state, and the state
+/// after each step.
+inline Value linear_attention(Value q, Value k, Value v, const LinearAttentionOptions& options = {}) {
+  return call_in_order("linear_attention", {q, k, v, options.state, options.decay, options.beta, options.scale});
+}
+
 /// Evenly spaced numbers, both ends included.
 inline Value linspace(Value start, Value stop, Value count) { return call_in_order("linspace", {start, stop, count}); }
 
@@ -786,12 +827,14 @@ struct LstmOptions {
   Value gates = none;  ///< iofc | ifco
   Value peepholes = none;
   Value coupled = none;  ///< false
+  Value quantized = none;  ///< false
 };
 /// Likewise with four gates; gives `(y, h, c)`. Peepholes are `[D, 3 * H]` in the order i, o, f. If `coupled`, the
-/// forget gate is 1 less the input gate.
+/// forget gate is 1 less the input gate. If `quantized`, the input and each state pass through `dynamic_quantize`
+/// before they meet the weights.
 inline Value lstm(Value x, Value w, Value r, const LstmOptions& options = {}) {
   return call_in_order("lstm", {x, w, r, options.bias, options.h0, options.c0, options.lengths, options.direction,
-      options.activations, options.clip, options.gates, options.peepholes, options.coupled});
+      options.activations, options.clip, options.gates, options.peepholes, options.coupled, options.quantized});
 }
 
 struct MatmulOptions {
@@ -994,6 +1037,18 @@ struct OnesOptions {
 /// A tensor of ones.
 inline Value ones(Value shape, const OnesOptions& options = {}) {
   return call_in_order("ones", {shape, options.dtype});
+}
+
+struct PackCodesOptions {
+  Value radix = none;  ///< Required.
+  Value group = none;  ///< 1
+  Value axis = none;  ///< -1
+  Value dtype = none;  ///< u8
+};
+/// Packs `u8` codes below `radix` into words along an axis, low bits first. Each `group` of them makes one number,
+/// which takes as few bits as it can. With a radix of 16, two neighbours share a byte.
+inline Value pack_codes(Value x, const PackCodesOptions& options = {}) {
+  return call_in_order("pack_codes", {x, options.radix, options.group, options.axis, options.dtype});
 }
 
 struct PadOptions {
@@ -1421,6 +1476,20 @@ inline Value top_k(Value x, Value k, const TopKOptions& options = {}) {
 inline Value transpose(Value x) { return call_in_order("transpose", {x, none}); }
 inline Value transpose(Value x, Value axes) { return call_in_order("transpose", {x, axes}); }
 
+struct TreeLeavesOptions {
+  Value depth = none;  ///< Required.
+  Value missing = none;
+  Value equal = none;
+};
+/// The node that each row of `x` reaches from each root in `depth` steps, as `[rows, trees]`. Node `i` leads to
+/// `children[i]` if `x[row, features[i]] <= thresholds[i]`, and else to the node after that. Where `equal` it tests
+/// with `==`, and where `missing` a NaN passes. A leaf has a NaN threshold and leads to itself.
+inline Value tree_leaves(Value x, Value roots, Value features, Value thresholds, Value children,
+    const TreeLeavesOptions& options = {}) {
+  return call_in_order("tree_leaves", {x, roots, features, thresholds, children, options.depth, options.missing,
+      options.equal});
+}
+
 /// Zeros what lies above a diagonal of the last two axes.
 inline Value tril(Value x) { return call_in_order("tril", {x, none}); }
 inline Value tril(Value x, Value diagonal) { return call_in_order("tril", {x, diagonal}); }
@@ -1443,6 +1512,16 @@ struct UniqueOptions {
 /// appearance.
 inline Value unique(Value x, const UniqueOptions& options = {}) {
   return call_in_order("unique", {x, options.axis, options.sorted});
+}
+
+struct UnpackCodesOptions {
+  Value radix = none;  ///< Required.
+  Value group = none;  ///< 1
+  Value axis = none;  ///< -1
+};
+/// The `count` codes that `pack_codes` packed.
+inline Value unpack_codes(Value x, Value count, const UnpackCodesOptions& options = {}) {
+  return call_in_order("unpack_codes", {x, count, options.radix, options.group, options.axis});
 }
 
 /// Adds one axis or a list, of extent 1, at these places in the result.

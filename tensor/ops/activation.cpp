@@ -9,7 +9,8 @@ namespace {
 Value gelu(Numeric x, std::string_view form) {
   return float_map(x, [&](Value v) {
     if (form == "erf") return 0.5 * v * (1 + erf(v * (std::numbers::sqrt2 / 2)));
-    return 0.5 * v * (1 + tanh(std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (v + 0.044715 * v * v * v)));
+    // This is `(1 + tanh(u)) / 2`, without the cancellation below zero.
+    return v * sigmoid(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (v + 0.044715 * v * v * v));
   });
 }
 

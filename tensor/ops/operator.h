@@ -85,13 +85,16 @@ using Operators = std::vector<Operator>;
 // The families, one to a file.
 Operators activation_operators();
 Operators attention_operators();
+Operators block_operators();
 Operators convolution_operators();
 Operators creation_operators();
 Operators detection_operators();
 Operators elementwise_operators();
 Operators indexing_operators();
 Operators linear_algebra_operators();
+Operators linear_attention_operators();
 Operators normalization_operators();
+Operators packing_operators();
 Operators pooling_operators();
 Operators quantization_operators();
 Operators recurrent_operators();
@@ -102,5 +105,6 @@ Operators shape_operators();
 Operators signal_operators();
 Operators slicing_operators();
 Operators sorting_operators();
+Operators tree_operators();
 
 }  // namespace tdsl::ops

@@ -17,6 +17,7 @@ struct Layer {
   std::string_view direction;
   Value activations;
   Value clip;
+  bool quantized = false;
 
   int directions() const { return direction == "bidirectional" ? 2 : 1; }
   Value steps() const { return x.extent(0); }
@@ -36,6 +37,13 @@ struct Layer {
     if (!activations.is_none() && activations.items().size() != functions * directions()) {
       fail("there must be {} activations for each direction", functions);
     }
+  }
+
+  /// What meets the weights in place of `values`.
+  Value factor(Value values) const {
+    if (!quantized) return values;
+    const auto [codes, scale, zero] = unpack<3>(dynamic_quantize(values));
+    return dequantize(codes, scale, zero);
   }
 
   Value initial(Value state, int d) const {
@@ -65,7 +73,7 @@ class Pass {
     const Value b = axis("b", layer.batch());
     const Value g = axis("g", layer.w.extent(1));
     const Value k = axis("k", layer.x.extent(2));
-    inputs_ = local("inputs", compute({t, b, g}, sum_over(k, layer.x(t, b, k) * layer.w(d, g, k))));
+    inputs_ = local("inputs", compute({t, b, g}, sum_over(k, layer.factor(layer.x)(t, b, k) * layer.w(d, g, k))));
   }
 
   int direction() const { return d_; }
@@ -81,7 +89,8 @@ class Pass {
     const Value b = axis("b", layer_.batch());
     const Value g = axis("g", count * layer_.hidden());
     const Value k = axis("k", layer_.hidden());
-    return local("gates", compute({b, g}, sum_over(k, state(b, k) * layer_.r(d_, first * layer_.hidden() + g, k))));
+    return local("gates", compute({b, g}, sum_over(k, layer_.factor(state)(b, k) *
+                                                          layer_.r(d_, first * layer_.hidden() + g, k))));
   }
 
   /// The two shares of a gate's argument at `i`, each with its bias.
@@ -183,8 +192,8 @@ Value gru(Real x, Real w, Real r, Real bias, Real h0, Numeric lengths, std::stri
 }
 
 Value lstm(Real x, Real w, Real r, Real bias, Real h0, Real c0, Numeric lengths, std::string_view direction,
-           Value activations, Value clip, std::string_view gates, Real peepholes, bool coupled) {
-  Layer layer{x, w, r, bias, lengths, direction, activations, clip};
+           Value activations, Value clip, std::string_view gates, Real peepholes, bool coupled, bool quantized) {
+  Layer layer{x, w, r, bias, lengths, direction, activations, clip, quantized};
   layer.check(4, 3);
   if (!peepholes.is_none())
     peepholes = expect_shape(peepholes, {layer.directions(), 3 * layer.hidden()}, "'peepholes'");
@@ -228,10 +237,11 @@ Operators recurrent_operators() {
               "scales the recurrent product, not the state.",
               gru}),
       in_f32({"lstm(x, w, r; bias?, h0?, c0?, lengths?, direction=forward|reverse|bidirectional, activations?, clip?, "
-              "gates=iofc|ifco, peepholes?, coupled=false)",
+              "gates=iofc|ifco, peepholes?, coupled=false, quantized=false)",
               "Likewise with four gates; gives `(y, h, c)`. Peepholes are `[D, 3 * H]` in the order i, o, f. If "
               "`coupled`, "
-              "the forget gate is 1 less the input gate.",
+              "the forget gate is 1 less the input gate. If `quantized`, the input and each state pass through "
+              "`dynamic_quantize` before they meet the weights.",
               lstm}),
   };
 }

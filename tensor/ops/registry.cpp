@@ -29,13 +29,17 @@ constexpr Family kFamilies[] = {
     {"pooling", ops::pooling_operators},
     {"normalisation", ops::normalization_operators},
     {"attention", ops::attention_operators},
+    {"linear attention", ops::linear_attention_operators},
     {"recurrent cells", ops::recurrent_operators},
     {"quantisation", ops::quantization_operators},
+    {"packed numbers", ops::packing_operators},
+    {"quantised blocks", ops::block_operators},
     {"resizing", ops::resize_operators},
     {"sampling", ops::sampling_operators},
     {"sorting and selecting", ops::sorting_operators},
     {"detection", ops::detection_operators},
     {"signals", ops::signal_operators},
+    {"decision trees", ops::tree_operators},
 };
 
 /// Two lists in one order, by name.

@@ -5,6 +5,8 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper, parser
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 from onnx_support import declare, model_of, run_folders, write_folder
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3) - 2
@@ -133,6 +135,52 @@ GRAPHS = {
           y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(p, i, s)
         }""",
         [(np.sin(np.arange(50, dtype=np.float32)).reshape(1, 2, 5, 5),)],
+    ),
+    "open_dimensions_that_are_one": (
+        """g (float[M, 3] a, float[N, K] b) => (float[?, 3] y) {
+          s = Add(a, b)
+          t = Mul(s, a)
+          y = Softmax<axis = 0>(t)
+        }""",
+        [(X, X), (X[:1], X), (X, X[:1]), (X, X[:, :1]), (X[:1], X[:0])],
+    ),
+    "squeeze_that_a_later_node_settles": (
+        """g (float[N, 1, K] x) => (float[?] y) <int64[1] flat = {-1}> {
+          s = Squeeze(x)
+          t = Softmax<axis = 0>(s)
+          y = Reshape(t, flat)
+        }""",
+        [(X[:, None],), (X[:1, None],), (X[:, None, :1],)],
+    ),
+    "decoding_until_data_says": (
+        """g (int64[1] start, int64 stop) => (int64[?] tokens, int64[?] totals)
+            <bool yes = {1}, int64 last = {-1}, int64[1] first = {0}, int64 one = {1}> {
+          tokens, totals = Loop(, yes, start) <
+              body = b (int64 i, bool c, int64[?] t) => (bool more, int64[?] longer, int64 total) {
+            newest = Gather(t, last)
+            next = Add(newest, one)
+            more = Less(next, stop)
+            added = Unsqueeze(next, first)
+            longer = Concat<axis = 0>(t, added)
+            total = ReduceSum<keepdims = 0>(longer)
+          }>
+        }""",
+        [([3], 0), ([3], 9), ([0], 65), ([0], 300)],
+    ),
+    "a_sequence_that_a_loop_appends_to": (
+        """g (float[N, 3] x, int64 count) => (float[?, ?] y, float[?, 3] last) <int64 end = {-1}> {
+          empty = SequenceEmpty()
+          all = Loop(count, , empty) <
+              body = b (int64 i, bool c, seq(float[?, 3]) s) => (bool more, seq(float[?, 3]) t) {
+            more = Identity(c)
+            f = Cast<to = 1>(i)
+            n = Add(x, f)
+            t = SequenceInsert(s, n)
+          }>
+          y = ConcatFromSequence<axis = 1>(all)
+          last = SequenceAt(all, end)
+        }""",
+        [(X, 1), (X[:1], 70)],
     ),
     "sizes_from_data": (
         """g (float[N, 3] x) => (float[?] y, int64[2] count) {
@@ -299,3 +347,25 @@ def test_half_floats_are_rounded_once(tdsl, node, value):
     model = parse(f"g (float16[1, 4] x, float16[1] big, float16[1, 4] huge) => (y) {{ y = {node} }}")
     inputs = {"x": np.float16([[200] * 4]), "big": np.float16([400]), "huge": np.float16([[60_000] * 4])}
     np.testing.assert_allclose(tdsl.run(save(tdsl, model), inputs, "--direct")["y"], value, 1e-3)
+
+
+def test_an_input_with_a_default_is_a_constant_unless_it_is_given(tdsl):
+    file = save(tdsl, parse("g (float[2, 3] x, float gain) => (y) <float gain = {2}> { y = Mul(x, gain) }"))
+    assert np.array_equal(tdsl.run(file, {"x": X}, "--reference")["y"], 2 * X)
+    assert np.array_equal(tdsl.run(file, {"x": X, "gain": np.float32(5)}, "--reference")["y"], 5 * X)
+    assert "gain: f32" in tdsl("check", file, "--keep-input", "gain").stdout
+
+
+BLOCKS = """q4_0 q4_1 q5_0 q5_1 q8_0 q8_1 q1_0 q2_0 q2_k q3_k q4_k q5_k q6_k q8_k iq4_nl iq4_xs tq1_0 tq2_0 mxfp4
+nvfp4"""
+
+
+@pytest.mark.parametrize("name", BLOCKS.split())
+def test_packed_blocks_agree_with_onnx_s_evaluator(name, tmp_path):
+    weights, size = GGUF_BLOCK_SIZES[GGUF_FORMATS[f"gguf:{name}"]]
+    x = np.random.default_rng(0).integers(0, 256, 8 * size, np.uint8)
+    node = helper.make_node("DequantizePacked", ["x"], ["y"], format=f"gguf:{name}", shape=[2, 4 * weights])
+    model = model_of([node], [declare("x", x)], ["y"], opset=29)
+    with np.errstate(all="ignore"):
+        folder = write_folder(tmp_path / name, model, [([x], ReferenceEvaluator(model).run(None, {"x": x}))])
+    assert run_folders([folder], "--reference") == {name: ("pass", "")}

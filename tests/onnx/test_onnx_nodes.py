@@ -115,7 +115,7 @@ def test_node_tests_pass_or_are_refused(request, tmp_path):
     plain = {name: graph for name, graph in graphs.items() if is_plain(graph)}
     passed = {name for name in plain if results[name][0] == "pass"}
     assert len(plain) == 1970
-    assert len(passed) >= 1850
+    assert len(passed) >= 1900
 
     page = ROOT / "docs/onnx.md"
     wanted = TABLE.sub(lambda _: table(plain, passed), page.read_text())

@@ -135,18 +135,22 @@ Number Generator::reduction(DType type, int depth) {
   const auto over = [&](const char* reducer, const std::string& text) {
     return fmt::format("{}[{}]({})", reducer, joined(binders), text);
   };
+  // Totals of short integers widen.
+  const auto total = [&](const char* reducer, const std::string& text) {
+    return is_integer(type) ? fmt::format("{}({})", name_of(type), over(reducer, text)) : over(reducer, text);
+  };
   if (type == boolean) return {over(random_.pick({"any", "all"}), term.text), 1};
   const int choice = random_.below(10);
   if (choice == 0 && binders.size() == 1)
     return converted({over(random_.pick({"argmax", "argmin"}), term.text), 0}, i64, type);
-  if (choice == 1 && is_integer(type)) return {over("prod", term.text + " | 1"), 0};
+  if (choice == 1 && is_integer(type)) return {total("prod", term.text + " | 1"), 0};
   if (choice < 4) {
     // An empty one is infinite.
     const std::string text = over(random_.pick({"max", "min"}), term.text);
     return {is_float(type) && depth < 3 ? fmt::format("clamp({}, -100, 100)", text) : text,
             std::max(term.bound, 100.0)};
   }
-  return {over("sum", term.text), term.bound * terms};
+  return {total("sum", term.text), term.bound * terms};
 }
 
 Number Generator::scalar(DType type, int depth) {

@@ -6,18 +6,14 @@
 namespace tdsl::onnx {
 namespace {
 
-/// [batch, length, heads * width] as [batch, heads, length, width], which a tensor of rank 4 already is.
-Term split_heads(Node& node, const Term& x, std::string_view attribute) {
+/// An input by heads, which one of rank 4 already is.
+Term by_heads(Node& node, const Term& x, std::string_view attribute) {
   node.ignore({attribute});
-  if (x.rank() != 3) return x;
-  const auto heads = node.get<int64_t>(attribute);
-  return node.call("transpose", {node.call("reshape", {x, {x.extent(0), x.extent(1), heads, -1}}), {0, 2, 1, 3}});
+  return x.rank() == 3 ? split_heads(node, x, node.get<int64_t>(attribute)) : x;
 }
 
-/// The inverse, if the node's first input had rank 3.
-Term merge_heads(Node& node, const Term& x) {
-  return node[0].rank() == 3 ? node.call("flatten", {node.call("transpose", {x, {0, 2, 1, 3}}), 2}) : x;
-}
+/// A result in the form of the node's first input.
+Term as_given(Node& node, const Term& x) { return node[0].rank() == 3 ? merge_heads(node, x) : x; }
 
 /// A mask may stop short of the last keys, which are then hidden.
 Term full_mask(Node& node, const Term& keys) {
@@ -49,10 +45,10 @@ Term weighted_values(Node& node, const Term& weights, const Term& v) {
 
 Terms attention(Node& node) {
   const auto with_past = [&](size_t input, size_t past) {
-    const Term x = split_heads(node, node[input], "kv_num_heads");
+    const Term x = by_heads(node, node[input], "kv_num_heads");
     return node.has(past) ? node.call("concat", {{node[past], x}, 2}) : x;
   };
-  const Term q = split_heads(node, node[0], "q_num_heads");
+  const Term q = by_heads(node, node[0], "q_num_heads");
   const Term k = with_past(1, 4);
   const Term v = with_past(2, 5);
   const int64_t shown = node.integer("qk_matmul_output_mode", 0);
@@ -71,14 +67,14 @@ Terms attention(Node& node) {
                                        {"lengths", node.optional(6)},
                                        {"behind", window_size(node, "left_window_size")},
                                        {"ahead", window_size(node, "right_window_size")}});
-  if (!is_staged) return {merge_heads(node, node.call("attention", {q, k, node.cast(type, v)}, masked)), k, v};
+  if (!is_staged) return {as_given(node, node.call("attention", {q, k, node.cast(type, v)}, masked)), k, v};
 
   Terms stages;
   for (const Options& options : {scaled, capped, masked})
     stages.push_back(node.call("attention_scores", {node.cast(type, q), node.cast(type, k)}, options));
   stages.push_back(node.call("softmax", {stages.back()}, {{"masked", true}}));
   if (shown < 0 || shown >= std::ssize(stages)) refuse("'qk_matmul_output_mode' is {}", shown);
-  return {merge_heads(node, weighted_values(node, stages.back(), v)), k, v, node.cast(q.dtype(), stages[shown])};
+  return {as_given(node, weighted_values(node, stages.back(), v)), k, v, node.cast(q.dtype(), stages[shown])};
 }
 
 /// Attention whose scores and weights each pass through a subgraph.
@@ -96,8 +92,31 @@ Term flex_attention(Node& node) {
   return weighted_values(node, modified("prob_mod", node.call("softmax", {modified("score_mod", scores)})), node[2]);
 }
 
+Terms linear_attention(Node& node) {
+  node.ignore({"chunk_size"});
+  const std::string rule = node.choice(
+      "update_rule", {{"gated_delta", "gated delta"}, {"gated", "gated"}, {"delta", "delta"}, {"linear", ""}});
+  const auto key_heads = node.get<int64_t>("kv_num_heads");
+  const int64_t heads = node.integer("v_num_heads", 0) == 0 ? key_heads : node.get<int64_t>("v_num_heads");
+  const auto widened_heads = [&](size_t input, const char* attribute) {
+    const Term x = by_heads(node, node[input], attribute);
+    return heads == key_heads ? x : node.call("repeat", {x, Term(heads) / key_heads, 1});
+  };
+  const Term decay = rule.starts_with("gated") ? split_heads(node, node[4], heads) : Term();
+  const Term beta = rule.ends_with("delta") ? split_heads(node, node[5], node[5].extent(-1)) : Term();
+  const auto wide = [&](const Term& x) { return widened(node.builder(), x); };
+  const Terms results =
+      node.call("linear_attention", {wide(widened_heads(0, "q_num_heads")), wide(widened_heads(1, "kv_num_heads")),
+                                     wide(split_heads(node, node[2], heads)), wide(node.optional(3)), wide(decay),
+                                     wide(beta), node.real("scale", 0) == 0 ? Term() : node.term<double>("scale")})
+          .items();
+  const DType state_type = node[node.has(3) ? 3 : 0].dtype();
+  return {node.cast(node[0].dtype(), merge_heads(node, results[0])), node.cast(state_type, results[1]),
+          node.cast(state_type, node.call("moveaxis", {results[2], 0, 1}))};
+}
+
 Term rotary_embedding(Node& node) {
-  const Term x = split_heads(node, node[0], "num_heads");
+  const Term x = by_heads(node, node[0], "num_heads");
   const int64_t stated = node.integer("rotary_embedding_dim", 0);
   const Term pairs = (stated == 0 ? x.extent(-1) : Term(stated)) / 2;
   const auto table = [&](size_t input) {
@@ -106,14 +125,24 @@ Term rotary_embedding(Node& node) {
         node.builder().require(angles, angles.extent(-1) == pairs, "a cache must be half as wide as what it rotates");
     return node.call("unsqueeze", {checked, 1});
   };
-  return merge_heads(node, node.call("rotary_embedding", {x, table(1), table(2), node.flag("interleaved")}));
+  return as_given(node, node.call("rotary_embedding", {x, table(1), table(2), node.flag("interleaved")}));
 }
 
 }  // namespace
 
+Term split_heads(Node& node, const Term& x, const Term& heads) {
+  return node.call("transpose",
+                   {node.call("reshape", {x, {x.extent(0), x.extent(1), heads, x.extent(2) / heads}}), {0, 2, 1, 3}});
+}
+
+Term merge_heads(Node& node, const Term& x) {
+  return node.call("flatten", {node.call("transpose", {x, {0, 2, 1, 3}}), 2});
+}
+
 Mappers attention_mappers() {
   return {
       {"Attention", attention},
+      {"LinearAttention", linear_attention},
       {"RotaryEmbedding", rotary_embedding},
       {"ai.onnx.preview.FlexAttention", flex_attention},
   };

@@ -1,6 +1,7 @@
 // If, Loop and Scan.
 #include <algorithm>
 
+#include "frontend/onnx/growing.h"
 #include "frontend/onnx/mapper.h"
 
 namespace tdsl::onnx {
@@ -61,9 +62,8 @@ class Loop {
   }
 
   Terms rolled() const {
-    const auto is_sequence = [](const Term& term) { return term.value().kind() == Value::Kind::Tuple; };
-    if (std::ranges::any_of(initial_, is_sequence)) throw Error("a loop over sequences needs a known trip count");
-    const Term limit = limit_.value().as_int() ? limit_ : node_.call("clamp", {limit_, 0, kEndless});
+    if (std::ranges::any_of(initial_, is_sequence)) throw Error("a sequence has no one shape");
+    const Term limit = clamped_limit();
     const auto step = [&](const Term& t, const Terms& states) { return advance(t, states); };
     const bool stacks = body_.outputs.size() > initial_.size();
     if (stacks && always_proceeds()) return part(carry_and_stack(node_, limit, initial_, step), 1);
@@ -94,7 +94,42 @@ class Loop {
     return part(states, 1);
   }
 
+  /// For any number of steps. Sequences, and the further results, are carried as tensors that grow.
+  Terms growing() const {
+    Builder& builder = node_.builder();
+    const Terms sample = advance(0, initial_);
+    const auto none_like = [&](const Term& members) {
+      return node_.call("zeros", {replaced(members.shape(), 0, 0), members.dtype()});
+    };
+    const auto alone = [&](const Term& x) { return node_.call("unsqueeze", {x, 0}); };
+    Terms start = initial_;
+    for (size_t i = 0; i < start.size(); ++i) {
+      if (is_sequence(start[i]))
+        start[i] = start[i].items().empty() ? none_like(stack_of(builder, sample[i])) : stack_of(builder, start[i]);
+    }
+    for (const Term& result : part(sample, initial_.size())) start.push_back(none_like(alone(result)));
+
+    const auto with_sequences = [&](Terms states) {
+      for (size_t i = 0; i < initial_.size(); ++i) {
+        if (is_sequence(initial_[i])) states[i] = stacked_sequence(builder, states[i]);
+      }
+      return states;
+    };
+    const auto step = [&](const Term& t, const Terms& states) {
+      Terms next = advance(t, part(with_sequences(states), 0, initial_.size()));
+      for (size_t i = 0; i < next.size(); ++i) {
+        if (is_sequence(next[i])) next[i] = stack_of(builder, next[i]);
+        if (i >= initial_.size()) next[i] = node_.call("concat", {{states[i], alone(next[i])}});
+      }
+      return next;
+    };
+    return part(with_sequences(fold_growing(builder, clamped_limit(), start, step)), 1);
+  }
+
  private:
+  static bool is_sequence(const Term& term) { return term.value().kind() == Value::Kind::Tuple; }
+  Term clamped_limit() const { return limit_.value().as_int() ? limit_ : node_.call("clamp", {limit_, 0, kEndless}); }
+
   /// The condition and the carried values after a step, then its further results.
   Terms advance(const Term& t, const Terms& states) const {
     Terms results = node_.scope().call(body_, joined(Terms{node_.cast(i64, t)}, states));
@@ -127,10 +162,9 @@ Terms loop(Node& node) {
     return parts.rolled();
   } catch (const Refusal&) {
     throw;
-  } catch (Error& error) {
-    if (const std::optional<Terms> results = parts.unrolled()) return *results;
-    error.help.push_back(fmt::format("shapes may change only in a loop known to take at most {} steps", kMaxUnrolled));
-    throw;
+  } catch (const Error&) {
+    const std::optional<Terms> results = parts.unrolled();
+    return results ? *results : parts.growing();
   }
 }
 

@@ -17,11 +17,8 @@ auto function(const char* name, const char* attribute, const char* option) {
   return [=](Node& node) { return node.call(name, {node[0]}, {{option, node.term<double>(attribute)}}); };
 }
 
-/// `x`, ready to broadcast with `other` also where only the call decides that one of its extents is 1.
 Term stretched(Node& node, const Term& x, const Term& other) {
-  if (known_size(x) || other.rank() == 0) return x;
-  const Term wider = node.call("stretch", {x, other.shape()});
-  return wider.value().id() == x.value().id() ? x : wider;
+  return node.scope().broadcasting().stretched(node.builder(), x, other);
 }
 
 /// An operand, as a bare number where it is one and the `other` operand gives it its type.
@@ -117,19 +114,13 @@ Term is_infinite(Node& node) {
   return node.call("full", {node[0].shape(), false});
 }
 
-Term convert(Node& node, DType type) {
-  // These only concern 8-bit floats.
-  node.ignore({"saturate", "round_mode"});
-  return node.cast(type, node.carried(0).is_none() ? node[0] : node.carried(0));
-}
-
 Term gelu(Node& node) {
   return node.call("gelu", {node[0]}, {{"form", node.choice("approximate", {{"none", "erf"}, {"tanh", "tanh"}})}});
 }
 
 Term prelu(Node& node) {
   if (node.version() < 7) refuse("it is only supported from opset 7");
-  return node.call("leaky_relu", {node[0], node[1]});
+  return node.call("leaky_relu", {node[0], stretched(node, node[1], node[0])});
 }
 
 Terms dropout(Node& node) {
@@ -174,7 +165,7 @@ Mappers elementwise_mappers() {
       {"Neg", [](Node& node) { return -node[0]; }},
       {"Not", [](Node& node) { return !node[0]; }},
       {"BitwiseNot", [](Node& node) { return ~node[0]; }},
-      {"Identity", [](Node& node) { return node.optional(0); }},
+      moving({"Identity", [](Node& node) { return node.optional(0); }}),
       {"Dropout", dropout},
 
       {"Add", binary(add)},
@@ -201,10 +192,6 @@ Mappers elementwise_mappers() {
       in_f32({"Mean", [](Node& node) { return variadic(add)(node) / node.input_count(); }}),
       {"Where", where},
       {"Clip", clip},
-
-      {"Cast", [](Node& node) { return convert(node, element_type(node.get<int64_t>("to"))); }},
-      {"CastLike", [](Node& node) { return convert(node, node[1].dtype()); }},
-      {"BitCast", [](Node& node) { return node.call("bitcast", {node[0], element_type(node.get<int64_t>("to"))}); }},
 
       {"Relu", function("relu")},
       {"Sigmoid", function("sigmoid")},

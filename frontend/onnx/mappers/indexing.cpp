@@ -54,11 +54,12 @@ Term non_max_suppression(Node& node) {
 
 Mappers indexing_mappers() {
   return {
-      {"Gather", [](Node& node) { return node.call("take", {node[0], node.plain(1), node.integer("axis", 0)}); }},
-      {"GatherElements",
-       [](Node& node) { return node.call("take_along_axis", {node[0], node[1], node.integer("axis", 0)}); }},
-      {"GatherND",
-       [](Node& node) { return node.call("gather_nd", {node[0], node[1], node.integer("batch_dims", 0)}); }},
+      moving(
+          {"Gather", [](Node& node) { return node.call("take", {node[0], node.plain(1), node.integer("axis", 0)}); }}),
+      moving({"GatherElements",
+              [](Node& node) { return node.call("take_along_axis", {node[0], node[1], node.integer("axis", 0)}); }}),
+      moving({"GatherND",
+              [](Node& node) { return node.call("gather_nd", {node[0], node[1], node.integer("batch_dims", 0)}); }}),
       {"Scatter", scatter_elements},
       {"ScatterElements", scatter_elements},
       {"ScatterND", [](Node& node) { return scatter(node, "scatter_nd", {}); }},

@@ -28,6 +28,12 @@ Term grouped_product(Node& node) {
   });
 }
 
+Term matmul(Node& node) {
+  Broadcasting& broadcasting = node.scope().broadcasting();
+  const Term a = broadcasting.stretched(node.builder(), node[0], node[1], 2);
+  return node.call("matmul", {a, broadcasting.stretched(node.builder(), node[1], a, 2)});
+}
+
 Term gemm(Node& node) {
   if (node[1].rank() != 2 || (node.version() < 29 && node[0].rank() != 2))
     throw Error("its first two inputs must be matrices");
@@ -150,7 +156,7 @@ Terms skip_norm(Node& node, bool centred) {
 
 Mappers layer_mappers() {
   return {
-      {"MatMul", [](Node& node) { return node.call("matmul", {node[0], node[1]}); }},
+      {"MatMul", matmul},
       in_f32({"Gemm", gemm}),
       in_f32({"GroupedMatMul", grouped_product}),
       {"Einsum",

@@ -4,24 +4,49 @@
 namespace tdsl::onnx {
 namespace {
 
-/// A type that an attribute may give, where 0 gives none.
-std::optional<DType> stated_type(Node& node, std::string_view attribute) {
+/// The scale at input 1, in the type that an attribute may give.
+Term stated_scale(Node& node, std::string_view attribute) {
   const int64_t code = node.integer(attribute, 0);
-  return code == 0 ? std::nullopt : std::optional(element_type(code));
+  return code == 0 ? decoded(node, 1) : node.cast(element_type(code), decoded(node, 1));
+}
+
+Options granularity(Node& node) {
+  return {{"axis", node.integer("axis", 1)}, {"block", node.integer("block_size", 0)}};
+}
+
+/// A scale or a zero point, repeated over the elements of `x` that it serves.
+Term spread(Node& node, const Term& parameter, const Term& x) {
+  return node.call("dequantize", {node.call("ones", {x.shape(), i8}), parameter}, granularity(node));
 }
 
 Term quantize_linear(Node& node) {
   node.ignore({"saturate"});
-  const Term scale = node.cast(stated_type(node, "precision").value_or(node[1].dtype()), node[1]);
-  const std::optional<DType> type = stated_type(node, "output_dtype");
-  return node.call("quantize", {node[0], scale, node.optional(2), node.integer("axis", 1),
-                                node.integer("block_size", 0), type ? Term(*type) : Term()});
+  const Term scale = stated_scale(node, "precision");
+  const int64_t stated = node.integer("output_dtype", 0);
+  const ElementType* carried = stated != 0 ? carried_type(stated) : node.meaning(2).type;
+  const Term zero = node.has(2) ? decoded(node, 2) : Term();
+  if (carried == nullptr || carried->is_text()) {
+    const Term type = stated != 0 ? Term(element_type(stated)) : Term();
+    return node.call("quantize", {node[0], scale, zero}, with(granularity(node), {{"dtype", type}}));
+  }
+  node.gives({carried});
+  if (carried->format != nullptr) {
+    const Term steps = node.cast(f32, node.cast(scale.dtype(), node[0]) / spread(node, scale, node[0]));
+    return encoded(node, zero.is_none() ? steps : steps + spread(node, zero, steps), *carried);
+  }
+  const DType holder = carried->holder.value_or(u8);
+  const int lowest = holder == i8 ? -(1 << (carried->bits - 1)) : 0;
+  const Term bytes = node.call("quantize", {node[0], scale, zero}, with(granularity(node), {{"dtype", holder}}));
+  return node.call("clamp", {bytes, lowest, lowest + (1 << carried->bits) - 1});
 }
 
 Term dequantize_linear(Node& node) {
-  const Term scale = node.cast(stated_type(node, "output_dtype").value_or(node[1].dtype()), node[1]);
-  return node.call("dequantize",
-                   {node.carried(0), scale, node.carried(2), node.integer("axis", 1), node.integer("block_size", 0)});
+  const Term scale = stated_scale(node, "output_dtype");
+  const Term x = decoded(node, 0);
+  const Term zero = node.has(2) ? decoded(node, 2) : Term();
+  if (!is_float(x.dtype())) return node.call("dequantize", {x, scale, zero}, granularity(node));
+  const Term step = widened(node.builder(), spread(node, scale, x));
+  return node.cast(scale.dtype(), node.cast(step.dtype(), zero.is_none() ? x : x - spread(node, zero, x)) * step);
 }
 
 /// A scale in `f32`. A vector is given `trailing` more axes, to broadcast along an earlier one.
@@ -62,6 +87,13 @@ Term qgemm(Node& node) {
   return node.call("requantize", {sums, scale / scale_of(node, 7), sole(node[8])});
 }
 
+/// The product of `a` with the integers at input 1, as floats, plus a bias.
+Term scaled_product(Node& node, const Terms& a, size_t scale, size_t zero, size_t bias) {
+  const Term sums = node.call("integer_matmul", {a[0], node[1], a[2], node.optional(zero)});
+  const Term y = node.cast(f32, sums) * (a[1] * scale_of(node, scale));
+  return node.cast(node[scale].dtype(), node.has(bias) ? y + node.cast(f32, node[bias]) : y);
+}
+
 /// The tensor at an input, which its scale and zero point follow.
 Term real_input(Node& node, size_t input) {
   return node.call("dequantize", {node[input], node[input + 1], node.optional(input + 2)});
@@ -89,6 +121,14 @@ Term global_mean(Node& node, const Term& x) {
 }
 
 Term pool(Node& node, const Term& x) { return average_pool(node, x, node.flag("channels_last") ? "NHWC" : "NCHW"); }
+
+Term where(Node& node) {
+  return quantized(node, node.builder().select(node[0], real_input(node, 1), real_input(node, 4)), 7, node[1]);
+}
+
+Term mean(Node& node, const Term& x) {
+  return node.call("mean", {x, node.get<Ints>("axes"), node.flag("keepdims", true)});
+}
 
 Term concat(Node& node) {
   Terms parts;
@@ -118,6 +158,12 @@ Mappers quantization_mappers() {
       {"com.microsoft.QLinearMul",
        [](Node& node) { return quantized(node, real_input(node, 0) * real_input(node, 3), 6, node[0]); }},
       {"com.microsoft.QLinearConcat", concat},
+      {"com.microsoft.QLinearWhere", where},
+      {"com.microsoft.QLinearReduceMean", unary(mean)},
+      {"com.microsoft.DynamicQuantizeMatMul",
+       [](Node& node) { return scaled_product(node, node.call("dynamic_quantize", {node[0]}).items(), 2, 3, 4); }},
+      {"com.microsoft.MatMulIntegerToFloat",
+       [](Node& node) { return scaled_product(node, {node[0], scale_of(node, 2), node.optional(4)}, 3, 5, 6); }},
       {"com.microsoft.QLinearSigmoid", unary([](Node& node, const Term& x) { return node.call("sigmoid", {x}); })},
       {"com.microsoft.QLinearLeakyRelu",
        unary([](Node& node, const Term& x) { return node.call("leaky_relu", {x, node.term<double>("alpha")}); })},

@@ -54,8 +54,7 @@ Term time_first(Node& node, const Term& x) {
   return node.flag("layout") && !x.is_none() ? node.call("transpose", {x, {1, 0, 2}}) : x;
 }
 
-Terms layer(Node& node, const char* name, size_t functions, Options options) {
-  const Term r = node[2];
+Terms layer(Node& node, const char* name, size_t functions, const Term& w, const Term& r, Options options) {
   if (node.has("hidden_size") && provably(r.extent(-1).value() != node.get<int64_t>("hidden_size"))) {
     refuse("'hidden_size' is not the size of its weights");
   }
@@ -67,26 +66,43 @@ Terms layer(Node& node, const char* name, size_t functions, Options options) {
                   {"direction", direction},
                   {"activations", activations(node, direction == "bidirectional" ? 2 * functions : functions)},
                   {"clip", node.term<double>("clip")}});
-  Terms results = node.call(name, {time_first(node, node[0]), node[1], r}, options).items();
+  Terms results = node.call(name, {time_first(node, node[0]), w, r}, options).items();
   if (node.flag("layout")) results[0] = node.call("transpose", {results[0], {2, 0, 1, 3}});
   for (size_t i = 1; i < results.size(); ++i) results[i] = time_first(node, results[i]);
   return results;
 }
 
-Terms lstm(Node& node) {
-  return layer(node, "lstm", 3,
+Terms lstm(Node& node, const Term& w, const Term& r, bool quantized) {
+  return layer(node, "lstm", 3, w, r,
                {{"c0", time_first(node, node.optional(6))},
                 {"peepholes", node.optional(7)},
-                {"coupled", node.flag("input_forget")}});
+                {"coupled", node.flag("input_forget")},
+                {"quantized", quantized}});
+}
+
+/// Its weights are transposed, and have a scale and a zero point for each direction, or for each row of each.
+Terms quantized_lstm(Node& node) {
+  const auto weights = [&](size_t input, size_t scale) {
+    const auto by_row = [&](const Term& x) {
+      return node.cast(f32, node.call("reshape", {x, {node[input].extent(0), -1, 1}}));
+    };
+    return (node.cast(f32, node.call("transpose", {node[input], {0, 2, 1}})) - by_row(node[scale + 1])) *
+           by_row(node[scale]);
+  };
+  return lstm(node, weights(1, 8), weights(2, 10), true);
 }
 
 }  // namespace
 
 Mappers recurrent_mappers() {
   return {
-      {"RNN", [](Node& node) { return layer(node, "rnn", 1, {}); }},
-      {"GRU", [](Node& node) { return layer(node, "gru", 2, {{"reset_after", node.flag("linear_before_reset")}}); }},
-      {"LSTM", lstm},
+      {"RNN", [](Node& node) { return layer(node, "rnn", 1, node[1], node[2], {}); }},
+      {"GRU",
+       [](Node& node) {
+         return layer(node, "gru", 2, node[1], node[2], {{"reset_after", node.flag("linear_before_reset")}});
+       }},
+      {"LSTM", [](Node& node) { return lstm(node, node[1], node[2], false); }},
+      {"com.microsoft.DynamicQuantizeLSTM", quantized_lstm},
   };
 }
 

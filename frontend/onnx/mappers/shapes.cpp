@@ -9,7 +9,9 @@ namespace {
 Term constant(Node& node) {
   const std::string name = node.wants(0) ? node.source().outputs[0] : "";
   for (const char* attribute : {"value", "sparse_value"}) {
-    if (node.has(attribute)) return node.builder().constant(name, node.tensor(attribute));
+    if (!node.has(attribute)) continue;
+    node.gives(node.get<StoredTensor>(attribute).meaning);
+    return node.builder().constant(name, node.tensor(attribute));
   }
   if (node.has("value_int")) return node.cast(i64, node.get<int64_t>("value_int"));
   if (node.has("value_ints")) return node.cast(i64, node.get<Ints>("value_ints"));
@@ -41,7 +43,7 @@ Term range(Node& node) {
 }
 
 Term shape(Node& node) {
-  const Terms extents = node[0].shape();
+  const Terms extents = (node.meaning(0).type != nullptr ? node.carried(0) : node[0]).shape();
   const auto place = [&](std::string_view attribute, int64_t otherwise) {
     const int64_t given = node.integer(attribute, otherwise);
     return std::clamp<int64_t>(given < 0 ? given + std::ssize(extents) : given, 0, std::ssize(extents));
@@ -73,14 +75,21 @@ Term flatten(Node& node) {
 }
 
 Term squeeze(Node& node) {
+  // Each fork doubles the rest of the graph.
+  constexpr int kMaxForks = 3;
   Term x = node[0];
   const Term axes = node.list("axes", 13, 1);
   if (!axes.is_none() && known_size(axes) != 0) return node.call("squeeze", {x, axes});
-  for (const Term& extent : x.shape()) {
-    if (extent.value().as_int()) continue;
-    x = node.builder().require(x, extent != 1, "a Squeeze without axes met an open extent of 1; fix it with --shape");
+  Ints ones;
+  for (int a = 0; a < x.rank(); ++a) {
+    const Term is_one = node[0].extent(a) == 1;
+    const std::optional<bool> verdict = provably(!is_one.value()) ? false : node.scope().verdict(node.source(), is_one);
+    if (!verdict && node.scope().fork_depth() < kMaxForks) throw RanksDiffer(node.source(), is_one);
+    if (!verdict)
+      x = node.builder().require(x, !is_one, "a Squeeze without axes met an open extent of 1; fix it with --shape");
+    if (verdict == true) ones.push_back(a);
   }
-  return node.call("squeeze", {x});
+  return ones.empty() ? x : node.call("squeeze", {x, ones});
 }
 
 Terms split(Node& node) {
@@ -178,16 +187,17 @@ Mappers shape_mappers() {
       {"Range", range},
       {"Shape", shape},
       {"Size", size},
-      {"Reshape", reshape},
-      {"Flatten", flatten},
-      {"Squeeze", squeeze},
-      {"Unsqueeze", [](Node& node) { return node.call("unsqueeze", {node[0], node.list("axes", 13, 1)}); }},
-      {"Transpose", [](Node& node) { return node.call("transpose", {node[0], node.term<Ints>("perm")}); }},
-      {"Expand", [](Node& node) { return node.call("expand", {node[0], node.plain(1)}); }},
-      {"Tile", [](Node& node) { return node.call("tile", {node[0], node.plain(1)}); }},
-      {"Concat", [](Node& node) { return node.call("concat", {Term(node.inputs()), node.get<int64_t>("axis")}); }},
+      moving({"Reshape", reshape}),
+      moving({"Flatten", flatten}),
+      moving({"Squeeze", squeeze}),
+      moving({"Unsqueeze", [](Node& node) { return node.call("unsqueeze", {node[0], node.list("axes", 13, 1)}); }}),
+      moving({"Transpose", [](Node& node) { return node.call("transpose", {node[0], node.term<Ints>("perm")}); }}),
+      moving({"Expand", [](Node& node) { return node.call("expand", {node[0], node.plain(1)}); }}),
+      moving({"Tile", [](Node& node) { return node.call("tile", {node[0], node.plain(1)}); }}),
+      moving(
+          {"Concat", [](Node& node) { return node.call("concat", {Term(node.inputs()), node.get<int64_t>("axis")}); }}),
       {"Split", split},
-      {"Slice", slice},
+      moving({"Slice", slice}),
       {"Pad", pad},
       {"CenterCropPad",
        [](Node& node) { return node.call("center_crop_pad", {node[0], node.plain(1), node.term<Ints>("axes")}); }},

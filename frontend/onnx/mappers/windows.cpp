@@ -43,6 +43,25 @@ Term deform_conv(Node& node) {
                         {{"offset_groups", node.integer("offset_group", 1)}, {"bias", node.optional(3)}}));
 }
 
+/// A depthwise convolution in time, which also gives the samples that the next call needs before its own.
+Terms causal_conv(Node& node) {
+  const Term x = node[0];
+  const int64_t dilation = node.integer("dilation", 1);
+  const std::optional<int64_t> channels = node[1].extent(0).value().as_int();
+  if (x.rank() != 3 || !channels) throw Error("its input must have rank 3, and its channels must be known");
+  const Term history = (node[1].extent(-1) - 1) * dilation;
+  const Term all =
+      node.has(3) ? node.call("concat", {{node[3], x}, 2}) : node.call("pad", {x}, {{"before", history}, {"axes", 2}});
+  const Term checked = node.builder().require(all, all.extent(2) == history + x.extent(2),
+                                              "the state of a causal convolution has the wrong length");
+  const Term bias = node.optional(2);
+  const Term y = known_size(x) == 0 ? x
+                                    : node.call("conv", {checked, node[1]},
+                                                {{"dilation", dilation}, {"groups", *channels}, {"bias", bias}});
+  const bool is_plain = node.choice("activation", {{"none", "none"}, {"silu", "silu"}, {"swish", "silu"}}) == "none";
+  return {is_plain ? y : node.call("silu", {y}), node.call("strided_slice", {checked, x.extent(2), INT64_MAX, 2})};
+}
+
 /// ONNX's stride is 1 where the operators' would be the kernel.
 Options pool_options(Node& node) {
   Options options = window_options(node);
@@ -101,6 +120,7 @@ Mappers window_mappers() {
   return {
       {"Conv", conv},
       {"ConvTranspose", conv_transpose},
+      in_f32({"CausalConvWithState", causal_conv}),
       {"DeformConv", deform_conv},
       {"Col2Im",
        [](Node& node) { return node.call("col2im", {node[0], node.plain(1), node.plain(2)}, window_options(node)); }},

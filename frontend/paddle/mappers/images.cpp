@@ -85,7 +85,7 @@ using Resize = std::function<Term(Node&, Term, const std::vector<Stretch>&)>;
 /// Paddle copies an image whose size stays the same, even under a scale that would move its samples.
 auto unless_same_size(const Resize& resize) {
   return [resize](Node& node) {
-    const Term x = node["X"];
+    Term x = node["X"];
     const std::vector<Stretch> stretches = stretches_of(node, x);
     Term is_same = true;
     bool moves = false;
