@@ -26,7 +26,7 @@ Array two() {
 }
 
 TEST_CASE("a program's graph and weights go with its last def") {
-  std::jthread([] {
+  std::thread([] {
     for (int round = 0; round < 2; ++round) {
       std::weak_ptr<std::byte> weight;
       {
@@ -41,19 +41,19 @@ TEST_CASE("a program's graph and weights go with its last def") {
       }
       CHECK(weight.expired());
     }
-  });
+  }).join();
 }
 
 TEST_CASE("a value that was taken from a def outlives it") {
   std::weak_ptr<std::byte> weight;
-  std::jthread([&] {
+  std::thread([&] {
     const auto [x, y] = [&] {
       const Def def = elaborate(scaling(weight))[0];
       return std::pair(def.parameters()[0], def.outputs()[0].value);
     }();
     REQUIRE(!weight.expired());
     CHECK(Def("main", {x}, {{"z", y + 1}}).evaluate({two()})[0].as_double(0) == 7);
-  });
+  }).join();
   CHECK(weight.expired());
 }
 

@@ -58,7 +58,9 @@ Weights translate(const Lowered& lowered, const Machine& machine, llvm::Module& 
     unit.globals[storage.buffer] = place_storage(unit, storage);
     unit.writable_globals.push_back(storage.buffer);
   }
-  for (const ir::Function& function : interface.functions) define(unit, function, Role::Interface);
+  // Unoptimised, the loops of that check would be a quarter of an empty call.
+  for (const ir::Function& function : interface.functions)
+    define(unit, function, function.name == interface.overlap_check ? Role::Kernel : Role::Interface);
   describe_module(unit, lowered, interface);
   constexpr int kUsualPriority = 65535;
   if (interface.holds_resources)
