@@ -118,7 +118,7 @@ void fix_sizes(std::vector<GraphInput>& inputs, const OnnxOptions& options) {
   }
 }
 
-void declare(const GraphInput& input, Scope& scope) try {
+void declare(const GraphInput& input, SymbolTable& scope) try {
   if (!input.other_kind.empty()) refuse("it is {}, and only tensors are supported", input.other_kind);
   const ElementType& described = described_type(input.type);
   const DType type = described.bits != 0 ? described.holder.value_or(u8) : element_type(input.type);
@@ -167,7 +167,7 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
 
   const Context context;
   Builder builder(options.module.empty() ? module : options.module);
-  Scope scope(builder);
+  SymbolTable scope(builder);
   for (const GraphInput& input : graph.inputs) {
     if (options.fetch.empty() || std::ranges::binary_search(needed, input.name)) declare(input, scope);
   }

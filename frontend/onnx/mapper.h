@@ -12,10 +12,10 @@ namespace tdsl::onnx {
 /// nothing that would change the result is passed over.
 class Node {
  public:
-  Node(const GraphNode& node, Scope& scope) : node_(node), scope_(scope), read_inputs_(node.inputs.size()) {}
+  Node(const GraphNode& node, SymbolTable& scope) : node_(node), scope_(scope), read_inputs_(node.inputs.size()) {}
 
   Builder& builder() const { return scope_.builder(); }
-  Scope& scope() const { return scope_; }
+  SymbolTable& scope() const { return scope_; }
   const GraphNode& source() const { return node_; }
   int64_t version() const { return node_.version; }
   bool wants(size_t output) const { return output < node_.outputs.size() && !node_.outputs[output].empty(); }
@@ -84,7 +84,7 @@ class Node {
   const Attribute& find(std::string_view attribute);
 
   const GraphNode& node_;
-  Scope& scope_;
+  SymbolTable& scope_;
   std::vector<bool> read_inputs_;
   Meaning result_meaning_;
   bool widens_ = false;

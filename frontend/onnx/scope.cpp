@@ -21,18 +21,18 @@ const void* subject_of(const GraphNode& node, const Term& condition) {
 
 }  // namespace
 
-const Binding& Scope::operator[](const std::string& name) const {
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+const Binding& SymbolTable::operator[](const std::string& name) const {
+  for (const SymbolTable* scope = this; scope != nullptr; scope = scope->outer_) {
     if (const auto found = scope->bindings_.find(name); found != scope->bindings_.end()) return found->second;
   }
   refuse("nothing makes the tensor '{}'", name);
 }
 
-void Scope::define(const std::string& name, const Term& term, const Meaning& meaning) {
+void SymbolTable::define(const std::string& name, const Term& term, const Meaning& meaning) {
   bindings_[name] = {folder_.fold(name, term), meaning};
 }
 
-void Scope::define_outputs(const GraphNode& node, const Terms& results, const Meaning& meaning) {
+void SymbolTable::define_outputs(const GraphNode& node, const Terms& results, const Meaning& meaning) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string& name = node.outputs[i];
     if (name.empty()) continue;
@@ -48,7 +48,7 @@ void Scope::define_outputs(const GraphNode& node, const Terms& results, const Me
   }
 }
 
-void Scope::convert_node(const GraphNode& node) {
+void SymbolTable::convert_node(const GraphNode& node) {
   try {
     Node context(node, *this);
     const Terms results = find_mapper(node.type)->map(context);
@@ -60,7 +60,7 @@ void Scope::convert_node(const GraphNode& node) {
   }
 }
 
-Terms Scope::convert_from(const Graph& graph, size_t first) {
+Terms SymbolTable::convert_from(const Graph& graph, size_t first) {
   for (size_t n = first; n < graph.nodes.size(); ++n) {
     try {
       convert_node(graph.nodes[n]);
@@ -82,9 +82,9 @@ Terms Scope::convert_from(const Graph& graph, size_t first) {
   return outputs;
 }
 
-Terms Scope::fork(const Graph& graph, size_t position, const RanksDiffer& cause) const {
+Terms SymbolTable::fork(const Graph& graph, size_t position, const RanksDiffer& cause) const {
   const auto rest = [&](bool taken) {
-    Scope inner = nested();
+    SymbolTable inner = nested();
     inner.assumption_ = {subject_of(*cause.node, cause.condition), taken};
     return inner.convert_from(graph, position);
   };
@@ -107,18 +107,18 @@ Terms Scope::fork(const Graph& graph, size_t position, const RanksDiffer& cause)
   return results;
 }
 
-std::optional<bool> Scope::verdict(const GraphNode& node, const Term& condition) const {
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+std::optional<bool> SymbolTable::verdict(const GraphNode& node, const Term& condition) const {
+  for (const SymbolTable* scope = this; scope != nullptr; scope = scope->outer_) {
     if (scope->assumption_.first == subject_of(node, condition)) return scope->assumption_.second;
   }
   return condition.value().as_bool();
 }
 
-int Scope::fork_depth() const {
+int SymbolTable::fork_depth() const {
   return (assumption_.first != nullptr ? 1 : 0) + (outer_ != nullptr ? outer_->fork_depth() : 0);
 }
 
-Terms Scope::convert(const Graph& graph) {
+Terms SymbolTable::convert(const Graph& graph) {
   for (const StoredTensor& tensor : graph.initializers) {
     if (bindings_.contains(tensor.name)) continue;
     define(tensor.name, builder_.constant(tensor.name, tensor.load()), tensor.meaning);
@@ -126,7 +126,7 @@ Terms Scope::convert(const Graph& graph) {
   return convert_from(graph, 0);
 }
 
-Terms Scope::convert_model(const Graph& graph) {
+Terms SymbolTable::convert_model(const Graph& graph) {
   model_ = &graph;
   Terms plain = convert(graph);
   const Term broadcasts = broadcasting_.condition();
@@ -144,20 +144,20 @@ Terms Scope::convert_model(const Graph& graph) {
   }
 }
 
-Meaning Scope::output_meaning(const std::string& name) const { return output_meanings_.at(name); }
+Meaning SymbolTable::output_meaning(const std::string& name) const { return output_meanings_.at(name); }
 
-Terms Scope::call(const Graph& graph, const Terms& inputs) const {
+Terms SymbolTable::call(const Graph& graph, const Terms& inputs) const {
   if (inputs.size() != graph.inputs.size()) {
     refuse("its subgraph takes {} inputs, and is given {}", graph.inputs.size(), inputs.size());
   }
   if (++root_.calls_ > kMaxCalls) refuse("its loops and branches expand to over {} subgraphs", kMaxCalls);
-  Scope inner = nested();
+  SymbolTable inner = nested();
   for (size_t i = 0; i < inputs.size(); ++i) inner.define(graph.inputs[i].name, inputs[i]);
   return inner.convert(graph);
 }
 
-Terms Scope::branch(const GraphNode& node, const Term& condition, FunctionRef<Terms()> if_true,
-                    FunctionRef<Terms()> if_false) const {
+Terms SymbolTable::branch(const GraphNode& node, const Term& condition, FunctionRef<Terms()> if_true,
+                          FunctionRef<Terms()> if_false) const {
   if (const std::optional<bool> known = verdict(node, condition)) return *known ? if_true() : if_false();
   std::vector<Terms> arms;
   const auto build = [&](FunctionRef<Terms()> arm) {

@@ -25,14 +25,14 @@ class RanksDiffer : public Error {
   Term condition;
 };
 
-class Scope {
+class SymbolTable {
  public:
-  explicit Scope(Builder& builder) : builder_(builder), root_(*this), folder_(builder) {}
+  explicit SymbolTable(Builder& builder) : builder_(builder), root_(*this), folder_(builder) {}
   /// For a subgraph, which sees the names of those around it.
-  Scope nested() const { return Scope(*this, root_); }
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
-  ~Scope() = default;
+  SymbolTable nested() const { return SymbolTable(*this, root_); }
+  SymbolTable(const SymbolTable&) = delete;
+  SymbolTable& operator=(const SymbolTable&) = delete;
+  ~SymbolTable() = default;
 
   Builder& builder() const { return builder_; }
   const Binding& operator[](const std::string& name) const;
@@ -60,7 +60,7 @@ class Scope {
                FunctionRef<Terms()> if_false) const;
 
  private:
-  Scope(const Scope& outer, Scope& root)
+  SymbolTable(const SymbolTable& outer, SymbolTable& root)
       : builder_(outer.builder_), outer_(&outer), root_(root), folder_(builder_, &outer.folder_) {}
 
   Terms convert(const Graph& graph);
@@ -70,8 +70,8 @@ class Scope {
   Terms fork(const Graph& graph, size_t position, const RanksDiffer& cause) const;
 
   Builder& builder_;
-  const Scope* outer_ = nullptr;
-  Scope& root_;
+  const SymbolTable* outer_ = nullptr;
+  SymbolTable& root_;
   std::unordered_map<std::string, Binding> bindings_;
   Folder folder_;
   /// The condition whose arm this scope was made for, and which arm.

@@ -78,7 +78,7 @@ struct Converter::State {
   }
 
   Conversion conversion;
-  Scope scope;
+  VariableTable scope;
   std::string module;
   std::set<std::string> files;
   std::vector<NamedTerm> fetches;

@@ -4,31 +4,31 @@
 
 namespace tdsl::paddle {
 
-const Folded* Scope::find(const std::string& name) const {
-  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+const Folded* VariableTable::find(const std::string& name) const {
+  for (const VariableTable* scope = this; scope != nullptr; scope = scope->outer_) {
     if (const auto found = scope->variables_.find(name); found != scope->variables_.end()) return &found->second;
   }
   return nullptr;
 }
 
-const Folded& Scope::operator[](const std::string& name) const {
+const Folded& VariableTable::operator[](const std::string& name) const {
   const Folded* found = find(name);
   if (found == nullptr) refuse("the variable '{}' has no value: nothing writes it, or only training does", name);
   return *found;
 }
 
-const TensorType* Scope::declaration(const std::string& name) const {
+const TensorType* VariableTable::declaration(const std::string& name) const {
   const auto found = conversion_.declared.find(name);
   return found == conversion_.declared.end() ? nullptr : &found->second;
 }
 
-Terms Scope::values_of(const Names& names) const {
+Terms VariableTable::values_of(const Names& names) const {
   Terms terms;
   for (const std::string& name : names) terms.push_back((*this)[name].term);
   return terms;
 }
 
-void Scope::define_result(const std::string& name, Term term, const Terms& inputs) {
+void VariableTable::define_result(const std::string& name, Term term, const Terms& inputs) {
   // Before Paddle 2.5 there were no scalars, and only the declaration tells which era a file is of.
   const TensorType* declared = declaration(name);
   if (is_tensor(term) && term.rank() == 0 && declared != nullptr && declared->dims == Ints{1}) {
@@ -41,7 +41,7 @@ void Scope::define_result(const std::string& name, Term term, const Terms& input
   variables_[name] = value;
 }
 
-void Scope::run(const Operation& operation) try {
+void VariableTable::run(const Operation& operation) try {
   const Registry::Entry* mapper = conversion_.registry.find(operation.type);
   if (mapper == nullptr) refuse("it has no mapper");
   Step step{mapper->with_named_slots(operation), operation.blocks, *this};
@@ -70,7 +70,7 @@ void Scope::run(const Operation& operation) try {
   throw;
 }
 
-Terms Scope::run(const Block& block, const Terms& arguments) {
+Terms VariableTable::run(const Block& block, const Terms& arguments) {
   if (arguments.size() != block.arguments.size()) {
     refuse("its body takes {} arguments, and is given {}", block.arguments.size(), arguments.size());
   }

@@ -18,14 +18,14 @@ struct Conversion {
   int64_t loop_bodies = 0;
 };
 
-class Scope {
+class VariableTable {
  public:
-  explicit Scope(Conversion& conversion) : conversion_(conversion), folder_(conversion.builder) {}
+  explicit VariableTable(Conversion& conversion) : conversion_(conversion), folder_(conversion.builder) {}
   /// For a body, which reads the variables around it and keeps what it writes to itself.
-  Scope nested() const { return Scope(conversion_, *this); }
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
-  ~Scope() = default;
+  VariableTable nested() const { return VariableTable(conversion_, *this); }
+  VariableTable(const VariableTable&) = delete;
+  VariableTable& operator=(const VariableTable&) = delete;
+  ~VariableTable() = default;
 
   Conversion& conversion() const { return conversion_; }
   /// Null for a variable that has no value.
@@ -45,13 +45,13 @@ class Scope {
   Terms run(const Block& block, const Terms& arguments = {});
 
  private:
-  Scope(Conversion& conversion, const Scope& outer)
+  VariableTable(Conversion& conversion, const VariableTable& outer)
       : conversion_(conversion), outer_(&outer), folder_(conversion.builder, &outer.folder_) {}
 
   void define_result(const std::string& name, Term term, const Terms& inputs);
 
   Conversion& conversion_;
-  const Scope* outer_ = nullptr;
+  const VariableTable* outer_ = nullptr;
   Folder folder_;
   std::map<std::string, Folded> variables_;
 };
@@ -60,7 +60,7 @@ class Scope {
 struct Step {
   Op op;
   const std::vector<Block>& blocks;
-  Scope& scope;
+  VariableTable& scope;
   std::set<std::string, std::less<>> read_inputs = {};
   /// Whether half floats are read as `f32`, and if any were, the type of the first.
   bool widens = false;

@@ -26,7 +26,7 @@ Terms joined(Terms a, const Terms& b) {
 Terms branch(Node& node) {
   const auto& if_true = node.get<Graph>("then_branch");
   const auto& if_false = node.get<Graph>("else_branch");
-  const Scope& scope = node.scope();
+  const SymbolTable& scope = node.scope();
   return scope.branch(
       node.source(), sole(node[0]), [&] { return scope.call(if_true, {}); }, [&] { return scope.call(if_false, {}); });
 }

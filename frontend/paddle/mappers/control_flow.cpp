@@ -26,7 +26,7 @@ Names written_outside(Node& node) {
   return names;
 }
 
-void define_all(Scope& scope, const Names& names, const Terms& values) {
+void define_all(VariableTable& scope, const Names& names, const Terms& values) {
   for (size_t i = 0; i < names.size(); ++i) scope.define(names[i], values[i]);
 }
 
@@ -56,7 +56,7 @@ Term without_variables(Node& node, const Terms& values, ptrdiff_t first, const N
 Term branch(Node& node) {
   const Names names = overwritten_inside(node);
   const auto arm = [&](size_t position) {
-    Scope inner = node.step().scope.nested();
+    VariableTable inner = node.step().scope.nested();
     const Terms results = inner.run(body_of(node, position));
     return joined(results, inner.values_of(names));
   };
@@ -70,13 +70,13 @@ Term branch(Node& node) {
 Terms conditional_block(Node& node) {
   node.ignore("Input");
   if (!node.flag("is_scalar_condition")) refuse("only a scalar condition is supported");
-  Scope& scope = node.step().scope;
+  VariableTable& scope = node.step().scope;
   const Term condition = truth_of(node, node["Cond"]);
   const Names names = written_outside(node);
   if (names.empty() || condition.value().as_bool() == false) return {};
   Terms values;
   const auto run = [&] {
-    Scope inner = scope.nested();
+    VariableTable inner = scope.nested();
     inner.run(body_of(node));
     return values = inner.values_of(names);
   };
@@ -127,7 +127,7 @@ Term loop(Node& node) {
   const Terms own = joined(Terms(1, node["Cond"]), node.inputs("States"));
   const Terms last = repeat(node, joined(own, node.step().scope.values_of(names)), [&](const Terms& states) {
     const auto cut = states.begin() + std::ssize(own);
-    Scope inner = node.step().scope.nested();
+    VariableTable inner = node.step().scope.nested();
     define_all(inner, names, Terms(cut, states.end()));
     const Terms results = inner.run(body_of(node), Terms(states.begin() + 1, cut));
     return joined(results, inner.values_of(names));
@@ -138,13 +138,13 @@ Term loop(Node& node) {
 Terms loop_over_variables(Node& node) {
   node.ignore("X");
   node["Condition"];
-  Scope& scope = node.step().scope;
+  VariableTable& scope = node.step().scope;
   Names names = node.op().inputs.at("Condition");
   for (const std::string& name : overwritten_inside(node)) {
     if (name != names[0]) names.push_back(name);
   }
   define_all(scope, names, repeat(node, scope.values_of(names), [&](const Terms& states) {
-               Scope inner = scope.nested();
+               VariableTable inner = scope.nested();
                define_all(inner, names, states);
                inner.run(body_of(node));
                return inner.values_of(names);
