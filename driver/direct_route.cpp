@@ -17,13 +17,18 @@ namespace fs = std::filesystem;
 constexpr const char* kText = "text";
 constexpr const char* kCode = "code";
 constexpr const char* kLibrary = "library";
+/// The two libraries of a larger file would not fit in a cache of the usual size.
+constexpr uintmax_t kLargestHashed = 1 << 30;
 
 /// The cache only saves time here: where it is missing or full, the results are the same.
 class InProcess final : public DirectRoute {
  public:
   explicit InProcess(const Unit& unit) : unit_(unit), files_(loaded_files(unit.program)) {
-    const auto is_stream = [](const std::string& path) { return file_stamp(path).empty(); };
-    if (std::ranges::none_of(files_, is_stream)) recipe_.emplace(unit);
+    // A stream can be read only once.
+    const auto can_hash = [](const std::string& path) {
+      return !file_stamp(path).empty() && fs::file_size(path) <= kLargestHashed;
+    };
+    if (std::ranges::all_of(files_, can_hash)) recipe_.emplace(unit);
   }
 
   void prepare() override {
