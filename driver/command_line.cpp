@@ -49,13 +49,13 @@ int64_t parse_size(const std::string& flag, std::string_view text, int64_t least
 }
 
 /// "1,3,224,224", also in brackets or with `x` between. -1 leaves an extent open.
-std::vector<int64_t> parse_shape(std::string_view text) {
+std::vector<int64_t> parse_sizes(const std::string& option, std::string_view text, int64_t least) {
   if ((text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')')))
     text = text.substr(1, text.size() - 2);
   std::vector<int64_t> shape;
   while (!text.empty()) {
     const size_t end = std::min(text.find_first_of(",x"), text.size());
-    shape.push_back(parse_size("--shape", text.substr(0, end), -1));
+    shape.push_back(parse_size(option, text.substr(0, end), least));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return shape;
@@ -88,7 +88,7 @@ void add_program_options(CLI::App& app, Request& request) {
   });
   add_repeated(app, "--shape", "NAME=1,3,...", "Fix the shape of an input", [&](const std::string& text) {
     const auto [name, shape] = split_assignment("--shape", text, /*path=*/false);
-    fixed.shapes.emplace_back(name, parse_shape(shape));
+    fixed.shapes.emplace_back(name, parse_sizes("--shape", shape, -1));
   });
   add_repeated(app, "--fetch", "NAME", "Give this tensor in place of the outputs",
                [&](const std::string& name) { request.fetches.push_back(name); });
@@ -115,6 +115,17 @@ void add_code_options(CLI::App& app, Request& request) {
   app.add_option("--target", options.target, "An LLVM triple; the default is this machine")->type_name("TRIPLE");
   app.add_option("--cpu", options.cpu, "An LLVM CPU name")->type_name("NAME");
   app.add_flag("--strict", options.strict, "Forbid algorithms that round differently, such as Winograd's");
+  add_repeated(app, "--precision", "f32|bf16", "With bf16, products round their f32 factors where that is faster",
+               [&](const std::string& word) {
+                 if (word != "f32" && word != "bf16")
+                   throw CLI::ValidationError(fmt::format("'{}' is not f32 or bf16", word));
+                 request.options.precision = word == "bf16" ? bf16 : f32;
+               });
+  add_repeated(app, "--typical", "NAME=1,512,...", "The usual sizes of an open dimension",
+               [&](const std::string& text) {
+                 const auto [name, sizes] = split_assignment("--typical", text, /*path=*/false);
+                 request.options.typical.emplace_back(name, parse_sizes("--typical", sizes, 1));
+               });
   app.add_flag("--direct", request.direct, "Compile in this process, without a C++ compiler");
   app.add_flag("--timings", request.timings, "Say where the time went");
   app.add_flag("--verify", options.verify, "Check the IR after every pass");
@@ -148,6 +159,7 @@ void add_emit_options(CLI::App& app, Request& request) {
       ->required()
       ->check(CLI::IsMember(emit_kinds()).description(""))
       ->type_name(form);
+  app.add_flag("--explain", request.options.explain, "In a schedule, give each choice's estimate and its runner-up");
   app.add_option("-o,--output", request.output, "Write here, not to standard output")->type_name("PATH");
   add_force(app, request);
 }

@@ -57,10 +57,11 @@ Tuner::Trial Tuner::build(const std::map<Point, int>& taken, bool profile) const
     trial.schedule = to_string(completed);
     for (const schedule::StageNode* stage : completed.stages()) {
       const schedule::StageNode* root = stage;
-      while (root->host != nullptr) root = root->host;
+      while (root->host() != nullptr) root = root->host();
       trial.kernels.emplace(stage->name, root->name);
     }
-    trial.function = tdsl::build(lowering::lower_schedules({&completed}, unit.options)).function(def.name());
+    trial.function =
+        tdsl::build(lowering::lower_schedules({schedule::Versions{{&completed}}}, unit.options)).function(def.name());
   });
   return trial;
 }

@@ -39,6 +39,15 @@ std::string options_text(const Options& options) {
   add(options.threads != defaults.threads, "threads", std::to_string(options.threads));
   add(options.plain, "plain", "true");
   add(options.strict, "strict", "true");
+  add(options.precision != defaults.precision, "precision", std::string(name_of(options.precision)));
+  Lines typical;
+  for (const auto& [dimension, sizes] : options.typical) {
+    Lines numbers;
+    for (const int64_t size : sizes) numbers.push_back(std::to_string(size));
+    typical.push_back(enclose("{", {cpp_string(dimension), enclose("{", numbers, "}")}, "}"));
+  }
+  add(!typical.empty(), "typical", enclose("{", typical, "}"));
+  add(options.explain, "explain", "true");
   add(options.devices, "devices", "true");
   add(options.profile, "profile", "true");
   add(options.verify, "verify", "true");

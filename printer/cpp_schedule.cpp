@@ -8,7 +8,6 @@
 namespace tdsl::printer {
 namespace {
 
-using syntax::DirectiveArgument;
 using syntax::Expr;
 
 class SchedulePrinter {
@@ -33,22 +32,21 @@ class SchedulePrinter {
 
  private:
   Code directive(const Expr& expr) {
-    const std::string& verb = expr.word.text;
+    const DirectiveInfo& info = *syntax::find_method(expr.word.text);
     const Code stage = tensor(expr.operands[0]);
     const std::vector<const Expr*>& arguments = context_.resolution.calls.at(&expr).arguments;
-    if (verb == "axis") return postfix_code(stage, ".axis", {integer_code(syntax::position_in(*arguments[0]))});
+    if (info.name == "axis") return postfix_code(stage, ".axis", {integer_code(syntax::position_in(*arguments[0]))});
     Codes codes;
     for (size_t n = 0; n < arguments.size(); ++n) {
-      if (arguments[n] != nullptr) codes.push_back(argument(*arguments[n], syntax::directive_argument(expr, n)));
+      if (arguments[n] != nullptr) codes.push_back(argument(*arguments[n], info.argument(n)));
     }
-    if (verb == "prefetch" && codes.size() == 2) codes.push_back(integer_code(1));
-    if (verb == "fuse" || verb == "reorder" || verb == "store") codes = {braced(codes)};
-    return postfix_code(stage, verb == "inline" ? ".compute_inline" : "." + verb, codes);
+    if (!info.parameters.empty() && info.parameters.back().name == "loops...") codes = {braced(codes)};
+    return postfix_code(stage, "." + info.method, codes);
   }
 
-  Code argument(const Expr& expr, DirectiveArgument role) {
-    if (role == DirectiveArgument::Tensor) return tensor(expr);
-    if (role == DirectiveArgument::Number) return without_braces(body_.expression(expr));
+  Code argument(const Expr& expr, DirectiveInfo::Argument role) {
+    if (role == DirectiveInfo::Argument::Tensor) return tensor(expr);
+    if (role == DirectiveInfo::Argument::Number) return without_braces(body_.expression(expr));
     if (expr.kind == Expr::Kind::Method) return directive(expr);
     const syntax::Name* loop = context_.resolution.binding_of(expr.word);
     return loop != nullptr ? Code{context_.names.at(loop)} : string_code(expr.word.text);

@@ -153,6 +153,8 @@ void bind_request(nb::module_& core) {
       .def_rw("threads", &Options::threads)
       .def_rw("plain", &Options::plain)
       .def_rw("strict", &Options::strict)
+      .def_rw("typical", &Options::typical)
+      .def("use_bf16", [](Options& options) { options.precision = bf16; })
       .def_rw("devices", &Options::devices)
       .def_rw("renames", &Options::renames);
   nb::class_<Specialization>(core, "Specialization")

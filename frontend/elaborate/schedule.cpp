@@ -8,14 +8,6 @@
 namespace tdsl::syntax {
 namespace {
 
-/// A directive's arguments, by what they stand for.
-struct Operands {
-  std::vector<Stage> tensors;
-  std::vector<Loop> loops;
-  std::vector<Value> numbers;
-  std::string word;
-};
-
 /// Whether `name` stands in `message` as a whole word.
 bool mentions(std::string_view message, std::string_view name) {
   const auto is_inside = [&](size_t at) {
@@ -25,26 +17,6 @@ bool mentions(std::string_view message, std::string_view name) {
     if (!is_inside(at - 1) && !is_inside(at + name.size())) return true;
   }
   return false;
-}
-
-/// Gives the loops that the directive makes.
-std::vector<Loop> apply(const std::string& verb, Stage stage, const Operands& given) {
-  const auto& [tensors, loops, numbers, word] = given;
-  if (verb == "split") return stage.split(loops[0], numbers);
-  if (verb == "fuse") return {stage.fuse(loops)};
-  if (verb == "reorder") stage.reorder(loops);
-  if (verb == "parallel") stage.parallel(loops[0]);
-  if (verb == "vectorize") stage.vectorize(loops[0]);
-  if (verb == "unroll") stage.unroll(loops[0]);
-  if (verb == "compute_at") stage.compute_at(tensors[0], loops[0]);
-  if (verb == "inline") stage.compute_inline();
-  if (verb == "compute_root") stage.compute_root();
-  if (verb == "pack") loops.empty() ? stage.pack(tensors[0]) : stage.pack(tensors[0], loops[0]);
-  if (verb == "store") stage.store(loops);
-  if (verb == "store_in") stage.store_in(tensors[0]);
-  if (verb == "algorithm") stage.algorithm(word);
-  if (verb == "prefetch") stage.prefetch(tensors[0], loops[0], numbers.empty() ? Value(1) : numbers[0]);
-  return {};
 }
 
 class Scheduler {
@@ -74,21 +46,21 @@ class Scheduler {
     if (resolution_.faulty.contains(&directive)) throw Abandoned();
     const Stage stage = tensor(directive.operands[0]);
     const std::vector<const Expr*>& arguments = resolution_.calls.at(&directive).arguments;
-    Operands given;
+    Stage::Arguments given;
     for (size_t n = 0; n < arguments.size(); ++n) {
       if (arguments[n] == nullptr) continue;
       const Expr& argument = *arguments[n];
       if (resolution_.faulty.contains(&argument)) throw Abandoned();
-      switch (directive_argument(directive, n)) {
-        case DirectiveArgument::Loop: given.loops.push_back(loop(argument)); break;
-        case DirectiveArgument::Tensor: given.tensors.push_back(tensor(argument)); break;
-        case DirectiveArgument::Word: given.word = argument.word.text; break;
-        case DirectiveArgument::Number: given.numbers.push_back(evaluator_.evaluate(argument)); break;
+      switch (find_method(directive.word.text)->argument(n)) {
+        case DirectiveInfo::Argument::Loop: given.loops.push_back(loop(argument)); break;
+        case DirectiveInfo::Argument::Tensor: given.tensors.push_back(tensor(argument)); break;
+        case DirectiveInfo::Argument::Word: given.word = argument.word.text; break;
+        case DirectiveInfo::Argument::Number: given.numbers.push_back(evaluator_.evaluate(argument)); break;
       }
     }
     try {
       if (directive.word.text == "axis") return {stage.axis(position_in(*arguments[0]))};
-      return apply(directive.word.text, stage, given);
+      return stage.direct(directive.word.text, given);
     } catch (const Error& error) {
       explain(directive, error);
       throw Abandoned();

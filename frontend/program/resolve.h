@@ -63,8 +63,4 @@ Resolution resolve(const Program& program, Reporter& reporter);
 /// Throws for those mistakes.
 Resolution resolve(const Program& program);
 
-/// What a directive's argument stands for.
-enum class DirectiveArgument : uint8_t { Loop, Tensor, Word, Number };
-DirectiveArgument directive_argument(const Expr& directive, size_t position);
-
 }  // namespace tdsl::syntax

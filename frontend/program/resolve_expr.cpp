@@ -133,7 +133,7 @@ void Resolver::expression(const Expr& expr) {
     case Kind::Loop: return loop(expr);
     case Kind::Method:
       refuse(expr, expr.word.span, fmt::format("values have no method named {}", backquoted(expr.word.text))).help = {
-          find_signature(directives(), expr.word.text) != nullptr && find_operator(expr.word.text) == nullptr
+          find_method(expr.word.text) != nullptr && find_operator(expr.word.text) == nullptr
               ? "a directive belongs in a `schedule` block"
               : fmt::format("operators are functions: `{}(x, ...)`", expr.word.text)};
       return;

@@ -9,23 +9,16 @@
 namespace tdsl::syntax {
 namespace {
 
+using Argument = DirectiveInfo::Argument;
 using Kind = Expr::Kind;
 
 size_t loops_given_by(const Expr& directive) {
-  const std::string& verb = directive.word.text;
-  if (verb == "split") return directive.operands.size() - 1;
-  return verb == "fuse" || verb == "axis" ? 1 : 0;
+  const DirectiveInfo* info = find_method(directive.word.text);
+  if (info == nullptr || info->gives == DirectiveInfo::Gives::Nothing) return 0;
+  return info->gives == DirectiveInfo::Gives::OneLoop ? 1 : directive.operands.size() - 1;
 }
 
 }  // namespace
-
-DirectiveArgument directive_argument(const Expr& directive, size_t position) {
-  const std::vector<Parameter>& parameters = find_signature(directives(), directive.word.text)->parameters;
-  const std::string& name = parameters[std::min(position, parameters.size() - 1)].name;
-  if (name == "at" || name.starts_with("loop")) return DirectiveArgument::Loop;
-  if (name == "tensor" || name == "consumer") return DirectiveArgument::Tensor;
-  return name == "name" ? DirectiveArgument::Word : DirectiveArgument::Number;
-}
 
 void Resolver::resolve_schedule(const Schedule& schedule) {
   const auto found = function_names_.find(schedule.def.text);
@@ -56,10 +49,10 @@ void Resolver::directive(const Expr& expr) {
         "give one directive in each statement"};
     return;
   }
-  const OperatorInfo* signature = find_signature(directives(), expr.word.text);
+  const DirectiveInfo* signature = find_method(expr.word.text);
   if (signature == nullptr) {
     Diagnostic& diagnostic = refuse(expr, expr.word.span, "there is no directive named " + backquoted(expr.word.text));
-    std::vector<std::string> names;
+    std::vector<std::string> names = {"axis"};
     for (const OperatorInfo& each : directives()) names.push_back(each.name);
     if (!reporter_.suggest(expr.word.text, names)) diagnostic.help = {"the directives are " + listed(names)};
     return;
@@ -69,20 +62,19 @@ void Resolver::directive(const Expr& expr) {
     result_.faulty.insert(&expr);
     return;
   }
-  const std::string& owner = expr.word.text == "compute_at" ? (*matched)[0]->word.text : expr.operands[0].word.text;
+  const std::string& owner = signature->names_loop_of_argument ? (*matched)[0]->word.text : expr.operands[0].word.text;
   for (size_t n = 0; n < matched->size(); ++n) {
     const Expr* argument = (*matched)[n];
     if (argument == nullptr) continue;
-    const DirectiveArgument role = directive_argument(expr, n);
-    if (role == DirectiveArgument::Loop) {
+    const Argument role = signature->argument(n);
+    if (role == Argument::Loop) {
       directive_loop(*argument, owner);
     } else if (expr.word.text == "axis" && argument->kind != Kind::Integer) {
       refuse(*argument, argument->span, "a loop's position must be written as a whole number");
-    } else if (role == DirectiveArgument::Number) {
+    } else if (role == Argument::Number) {
       expression(*argument);
     } else if (argument->kind != Kind::Name) {
-      refuse(*argument, argument->span,
-             role == DirectiveArgument::Tensor ? "expected a tensor's name" : "expected an algorithm's name");
+      refuse(*argument, argument->span, role == Argument::Tensor ? "expected a tensor's name" : "expected a name");
     }
   }
   result_.calls[&expr].arguments = *matched;

@@ -102,25 +102,9 @@ const std::vector<OperatorInfo>& builtin_functions() {
   return kFunctions;
 }
 
-const std::vector<OperatorInfo>& directives() {
-  static const std::vector<OperatorInfo> kDirectives = {
-      {"axis", {{"position"}}},
-      {"split", {{"loop"}, {"sizes..."}}},
-      {"fuse", {{"loop"}, {"loops..."}}},
-      {"reorder", {{"loops..."}}},
-      {"parallel", {{"loop"}}},
-      {"vectorize", {{"loop"}}},
-      {"unroll", {{"loop"}}},
-      {"compute_at", {{"consumer"}, {"at"}}},
-      {"inline", {}},
-      {"compute_root", {}},
-      {"pack", {{"tensor"}, optional("at")}},
-      {"store", {{"loops..."}}},
-      {"store_in", {{"consumer"}}},
-      {"algorithm", {{"name"}}},
-      {"prefetch", {{"tensor"}, {"at"}, optional("ahead", "1")}},
-  };
-  return kDirectives;
+const DirectiveInfo* find_method(std::string_view name) {
+  static const DirectiveInfo kAxis = {{"axis", {{"position"}}}, "axis", DirectiveInfo::Gives::OneLoop};
+  return name == kAxis.name ? &kAxis : find_directive(name);
 }
 
 const OperatorInfo& scatter_signature() {

@@ -52,7 +52,8 @@ Value named_constant(std::string_view name);
 // Signatures, in the registry's terms, of what is called with arguments but is no operator.
 /// `shape`, `load`, `require`, `reduce_axis` and the casts.
 const std::vector<OperatorInfo>& builtin_functions();
-const std::vector<OperatorInfo>& directives();
+/// A directive, or `axis`, which is written as one and only names a loop. Null if there is none.
+const DirectiveInfo* find_method(std::string_view name);
 const OperatorInfo& scatter_signature();
 const OperatorInfo* find_signature(const std::vector<OperatorInfo>& signatures, std::string_view name);
 /// A signature's last parameter takes every further argument if its name ends in "...".

@@ -41,6 +41,16 @@ class Loop {
 /// changes nothing. docs/schedules.md describes them.
 class Stage {
  public:
+  /// A directive's arguments, by kind. The members below are short for calls of `direct`.
+  struct Arguments {
+    std::vector<Loop> loops = {};
+    std::vector<Stage> tensors = {};
+    std::vector<Value> numbers = {};
+    std::string word = {};
+  };
+  /// Applies the directive of that name, and gives the loops that it made.
+  std::vector<Loop> direct(std::string_view directive, const Arguments& arguments) const;
+
   /// A loop by position: output axes, then reduction axes.
   Loop axis(int position) const;
 
@@ -67,16 +77,16 @@ class Stage {
   /// Without a loop, packs once before the whole nest.
   void pack(Stage tensor) const;
   void pack(Stage tensor, Loop at) const;
-  void prefetch(Stage tensor, Loop at, Value ahead) const;
+  void prefetch(Stage tensor, Loop at, Value ahead = 1) const;
   void store(const std::vector<Loop>& order) const;
   void store_in(Stage consumer) const;
   void algorithm(std::string_view name) const;
+  void dot(std::string_view instruction) const;
 
  private:
   friend class Def;
   Stage(DefNode* def, const char* name) : def_(def), name_(name) {}
   std::string name_of(Loop loop) const;
-  std::vector<std::string> names_of(const std::vector<Loop>& loops) const;
   Loop loop_named(const std::string& name) const;
 
   DefNode* def_;

@@ -26,6 +26,12 @@ struct Options {
   bool plain = false;
   /// Forbids algorithms that round differently, such as Winograd's.
   bool strict = false;
+  /// `bf16` lets products of `f32` factors round them to that, where the target gains by it.
+  DType precision = f32;
+  /// The usual sizes of open dimensions, by name. All sizes stay right.
+  std::vector<std::pair<std::string, std::vector<int64_t>>> typical;
+  /// Adds each automatic choice to the printed schedule, with its estimate and its runner-up.
+  bool explain = false;
   /// Adds the `devices` struct to the C interface.
   bool devices = false;
   /// Times each kernel.

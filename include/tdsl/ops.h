@@ -148,7 +148,8 @@ struct AttentionOptions {
   Value ahead = none;
 };
 /// `softmax(attention_scores(q, k)) @ v`, over `[batch, heads, length, width]`. Keys and values may have fewer heads,
-/// each serving a run of the queries'. A query that may see no key gives zeros.
+/// each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, or if `causal`
+/// past the last query, are not used.
 inline Value attention(Value q, Value k, Value v, const AttentionOptions& options = {}) {
   return call_in_order("attention", {q, k, v, options.mask, options.scale, options.causal, options.past,
       options.lengths, options.cap, options.behind, options.ahead});

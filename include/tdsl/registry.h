@@ -36,6 +36,24 @@ struct OperatorInfo {
   std::string signature() const;
 };
 
+/// A line of a schedule: its signature, and what a front end must know to read it.
+struct DirectiveInfo : OperatorInfo {
+  enum class Argument : uint8_t { Loop, Tensor, Word, Number };
+  enum class Gives : uint8_t { Nothing, OneLoop, LoopForEachArgument };
+
+  /// The member of `Stage` that stands for it.
+  std::string method;
+  Gives gives = Gives::Nothing;
+  /// Its loop belongs to the tensor that is its first argument.
+  bool names_loop_of_argument = false;
+
+  /// The last parameter takes every further argument if its name ends in "...".
+  Argument argument(size_t position) const;
+};
+
+const std::vector<DirectiveInfo>& directives();
+const DirectiveInfo* find_directive(std::string_view name);
+
 struct NamedValue {
   /// Empty for a positional argument.
   std::string_view name;

@@ -69,6 +69,8 @@ def compile(
     target: str = "",
     cpu: str = "",
     strict: bool = False,
+    precision: Literal["f32", "bf16"] = "f32",
+    typical: Mapping[str, int | Sequence[int]] | None = None,
     module: str = "",
     prefix: str = "tdsl",
     rename: Mapping[str, str] | None = None,
@@ -82,6 +84,8 @@ def compile(
         raise _core.Error(f"threads must be from 1 to {_core.max_threads}, not {threads}")
     if devices not in (None, "cpu"):
         raise _core.Error(f"there is no device '{devices}'; there is only cpu")
+    if precision not in ("f32", "bf16"):
+        raise _core.Error(f"there is no precision '{precision}'; there are f32 and bf16")
     request = _core.Request()
     request.fetches = [fetch] if isinstance(fetch, str) else list(fetch)
     fixed, options = request.specialization, request.options
@@ -91,6 +95,9 @@ def compile(
     options.module, options.prefix, options.renames = module, prefix, list((rename or {}).items())
     options.target, options.cpu, options.threads = target, cpu, threads or 0
     options.plain, options.strict, options.devices = schedule == "plain", strict, devices is not None
+    options.typical = [(name, list(n) if isinstance(n, Sequence) else [n]) for name, n in (typical or {}).items()]
+    if precision == "bf16":
+        options.use_bf16()
 
     given = "" if schedule in ("auto", "plain") else os.fspath(schedule)
     schedule_file, schedule_text = ("", given) if _is_text(schedule) else (given, "")

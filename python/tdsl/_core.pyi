@@ -16,8 +16,10 @@ class Options:
     threads: int
     plain: bool
     strict: bool
+    typical: list[tuple[str, list[int]]]
     devices: bool
     renames: list[tuple[str, str]]
+    def use_bf16(self) -> None: ...
 
 class Specialization:
     function: str

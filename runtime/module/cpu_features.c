@@ -14,7 +14,7 @@ static bool has_all(const uint32_t* required) {
   uint32_t last_subleaf = 0;
   __get_cpuid(1, &unused, &unused, &present[kCpuid1Ecx], &unused);
   __get_cpuid_count(7, 0, &last_subleaf, &present[kCpuid7Ebx], &present[kCpuid7Ecx], &present[kCpuid7Edx]);
-  if (last_subleaf >= 1) __get_cpuid_count(7, 1, &present[kCpuid71Eax], &unused, &unused, &unused);
+  if (last_subleaf >= 1) __get_cpuid_count(7, 1, &present[kCpuid71Eax], &unused, &unused, &present[kCpuid71Edx]);
   __get_cpuid(0x80000001, &unused, &unused, &present[kCpuidExtendedEcx], &unused);
   if (present[kCpuid1Ecx] & kHasXgetbv) __asm__ volatile("xgetbv" : "=a"(present[kXcr0]), "=d"(unused) : "c"(0));
 

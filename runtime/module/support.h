@@ -45,7 +45,17 @@ int32_t tdsl_workspace_release(void* workspace);
 int32_t tdsl_workspace_free_spares(void);
 
 /// The words of feature bits that `tdsl_cpu_has` reads.
-enum { kCpuid1Ecx, kCpuid7Ebx, kCpuid7Ecx, kCpuid7Edx, kCpuid71Eax, kCpuidExtendedEcx, kXcr0, kFeatureWords };
+enum {
+  kCpuid1Ecx,
+  kCpuid7Ebx,
+  kCpuid7Ecx,
+  kCpuid7Edx,
+  kCpuid71Eax,
+  kCpuid71Edx,
+  kCpuidExtendedEcx,
+  kXcr0,
+  kFeatureWords
+};
 enum { kHwcap, kHwcap2 };
 
 /// Whether the CPU has every bit of the `kFeatureWords` in `required`, which must be the same on each call.

@@ -62,6 +62,7 @@ constexpr FeatureBit kX86Features[] = {
     {"avx512fp16", kCpuid7Edx, 23},
     {"avxvnni", kCpuid71Eax, 4},
     {"avx512bf16", kCpuid71Eax, 5},
+    {"avxvnniint8", kCpuid71Edx, 4},
     {"lzcnt", kCpuidExtendedEcx, 5},
     {"sse4a", kCpuidExtendedEcx, 6},
     {"xop", kCpuidExtendedEcx, 11},
@@ -77,25 +78,6 @@ constexpr FeatureBit kAArch64Features[] = {
     {"sve2", kHwcap2, 1}, {"i8mm", kHwcap2, 13},    {"bf16", kHwcap2, 14},
 };
 constexpr FeatureBit kRiscVFeatures[] = {{"v", kHwcap, 'v' - 'a'}};
-
-/// In KiB for each core. The first row that a CPU's name starts with counts.
-struct Caches {
-  std::string_view cpu;
-  int l1;
-  int l2;
-};
-
-constexpr Caches kCaches[] = {
-    {"znver5", 48, 1024},         {"znver4", 32, 1024},        {"znver", 32, 512},
-    {"skylake-avx512", 32, 1024}, {"skx", 32, 1024},           {"cascadelake", 32, 1024},
-    {"cooperlake", 32, 1024},     {"x86-64-v4", 32, 1024},     {"icelake-server", 48, 1280},
-    {"icelake", 48, 512},         {"rocketlake", 48, 512},     {"tigerlake", 48, 1280},
-    {"alderlake", 48, 1280},      {"raptorlake", 48, 2048},    {"meteorlake", 48, 2048},
-    {"arrowlake", 48, 2048},      {"lunarlake", 48, 2048},     {"sapphirerapids", 48, 2048},
-    {"emeraldrapids", 48, 2048},  {"graniterapids", 48, 2048}, {"neoverse", 64, 1024},
-    {"ampere", 64, 2048},         {"apple", 128, 2048},        {"cortex-x", 64, 1024},
-    {"cortex-a76", 64, 512},      {"cortex-a78", 64, 512},     {"cortex-m", 16, 64},
-};
 
 [[noreturn]] void refuse_triple(const std::string& triple) {
   Error error(fmt::format("unsupported target '{}'", triple));
@@ -252,7 +234,6 @@ void describe(Machine& machine) {
       machine.vector_bytes = machine.has_masks ? 64 : (features.has("avx") ? 32 : 16);
       machine.vector_registers = machine.has_masks ? 32 : 16;
       machine.has_fma = features.has("fma");
-      machine.pair_product_bytes = features.has("avx2") ? machine.vector_bytes : 16;
       machine.converts_f16 = features.has("f16c");
       machine.rounds_floats = features.has("sse4.1");
       machine.masks_words = features.has("avx");
@@ -279,10 +260,12 @@ void describe(Machine& machine) {
     case Wasm: break;
   }
 
-  const auto* caches = llvm::find_if(kCaches, [&](const Caches& row) { return machine.cpu.starts_with(row.cpu); });
-  if (caches != std::end(kCaches)) {
-    machine.l1_bytes = int64_t{caches->l1} << 10;
-    machine.l2_bytes = int64_t{caches->l2} << 10;
+  machine.core = &core_of(machine.cpu);
+  for (const Instruction& instruction : instructions()) {
+    for (const Instruction::Encoding& encoding : instruction.encodings) {
+      if (encoding.lanes > 0 && encoding.lanes <= machine.lanes(4) && features.has(encoding.feature))
+        machine.dots.push_back({&instruction, encoding});
+    }
   }
   if (!machine.hosted) {
     machine.baseline_cpu = machine.instruction_cpu;

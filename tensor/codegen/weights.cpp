@@ -45,6 +45,11 @@ void move_section(std::string& elf, int64_t size) {
 
 int64_t Weights::add(const Array& array) {
   const int64_t offset = size_;
+  // One that is too large is refused without being read.
+  if (array.byte_size() <= kMaxBytes) {
+    const std::string_view contents(array.data<char>(), array.byte_size());
+    if (const auto [known, is_new] = offsets_.try_emplace(contents, offset); !is_new) return known->second;
+  }
   size_ += padded(array.byte_size());
   if (size_ > kMaxBytes) fail("the module's constants take more than {} MiB, which is the limit", kMaxBytes >> 20);
   arrays_.push_back(array);

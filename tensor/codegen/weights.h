@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "tdsl/array.h"
@@ -23,6 +24,8 @@ class Weights {
 
  private:
   std::vector<Array> arrays_;
+  /// By contents, so that equal constants are stored once.
+  std::unordered_map<std::string_view, int64_t> offsets_;
   int64_t size_ = 0;
 };
 

@@ -22,6 +22,11 @@ uint64_t payload_of(const T* pointer) {
   return std::bit_cast<uintptr_t>(pointer);
 }
 
+uint64_t payload_of(DotForm form) {
+  return static_cast<uint64_t>(form.left) | static_cast<uint64_t>(form.right) << 8 |
+         static_cast<uint64_t>(form.depth) << 16;
+}
+
 template <class T>
 const T* pointer_in(uint64_t payload) {
   return std::bit_cast<const T*>(static_cast<uintptr_t>(payload));
@@ -110,6 +115,11 @@ const char* Expr::message() const { return pointer_in<char>(node_->payload); }
 std::span<const int> Expr::picks() const { return *pointer_in<std::vector<int>>(node_->payload); }
 const Intrinsic& Expr::intrinsic() const { return *pointer_in<Intrinsic>(node_->payload); }
 
+DotForm Expr::dot_form() const {
+  const uint64_t bits = node_->payload;
+  return {static_cast<DType>(bits & 0xff), static_cast<DType>(bits >> 8 & 0xff), static_cast<int>(bits >> 16)};
+}
+
 Expr integer(Type type, int64_t value) {
   if (type.element == f32) return real(type, static_cast<float>(value));
   if (is_float(type.element)) return real(type, static_cast<double>(value));
@@ -192,6 +202,18 @@ Expr require(Expr condition, std::string_view message) {
   return node(Op::Require, boolean, {condition}, payload_of(Arena::current().copy(message)));
 }
 
+Expr dot(Expr axis, Expr left, Expr right) {
+  const DotForm form{left.dtype(), right.dtype(), static_cast<int>(axis.extent().int_value())};
+  return node(Op::Dot, form.sum(), {axis, left, right}, payload_of(form));
+}
+
+Expr word_dot(DotForm form, Expr left, Expr right) {
+  ensure(left.type() == Type(unsigned_of(form.depth * size_of(form.left)), right.lanes()) &&
+             right.dtype() == unsigned_of(form.depth * size_of(form.right)),
+         "each word holds a factor's elements");
+  return node(Op::WordDot, left.type().with(form.sum()), {left, right}, payload_of(form));
+}
+
 Expr fold(Expr step, Expr proceed, const Exprs& states, const Exprs& initial, const Exprs& next) {
   ensure(proceed.type() == boolean, "a fold proceeds on a scalar");
   Exprs operands{step, proceed};
@@ -255,6 +277,7 @@ Expr rebuild(Expr e, const Exprs& operands) {
     case Op::Bitcast: return bitcast(e.dtype(), operands[0]);
     case Op::Select: return select(operands[0], operands[1], operands[2]);
     case Op::Fma: return fma(operands[0], operands[1], operands[2]);
+    case Op::WordDot: return word_dot(e.dot_form(), operands[0], operands[1]);
     case Op::Extent: return extent_from(operands[0]);
     case Op::Member: return member(operands[0], e.member());
     case Op::Load: return load(operands[0], operands[1], operands[2]);

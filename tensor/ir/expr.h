@@ -92,6 +92,8 @@ enum class Op : uint8_t {
   Read,     ///< An element of `tensor()`; the operands are its indices.
   Reduce,   ///< Axes, then the term. A range that ends before it starts is empty.
   Require,  ///< Its `boolean` operand. Where that is needed and false, the call fails with `message()`.
+  /// An axis of constant extent and two narrow factors: the sum of their products along it, as an `i32` or an `f32`.
+  Dot,
 
   // Only in loops. There both arms of `Select`, `And` and `Or` are safe to evaluate.
   Load,       ///< Handle, index, predicate (which may be a scalar). Where that is false: no access, and zero.
@@ -102,6 +104,7 @@ enum class Op : uint8_t {
   /// ok, failed, code, status: the value is `ok`. If any lane of `failed` is true, the `i32` at the handle `status`
   /// atomically becomes the greater of itself and `code`.
   Report,
+  WordDot,    ///< A `Dot` of the elements in two unsigned words, as `dot_form()` says. The first is in the low bits.
   Intrinsic,  ///< A call to `intrinsic()`.
 
   /// The term of a `Reduce` whose states have several parts. Its operands may differ in type; it has the first's.
@@ -123,6 +126,20 @@ class Reducer {
  private:
   const ReducerDefinition* definition_;
 };
+
+/// The factors of a dot product, and how many products it has.
+struct DotForm {
+  DType left;
+  DType right;
+  int depth;
+
+  constexpr DType sum() const { return is_float(left) ? f32 : i32; }
+};
+
+/// The depth of a `Dot`'s axis. It is below any loop, so that a packed factor has the elements of a word side by side.
+inline constexpr int kDotDepth = 1 << 21;
+
+constexpr DType unsigned_of(int bytes) { return bytes == 1 ? u8 : bytes == 2 ? u16 : bytes == 4 ? u32 : u64; }
 
 inline constexpr int64_t kMaxExtent = int64_t{1} << 48;
 
@@ -174,6 +191,8 @@ class Expr {
   const char* message() const;
   std::span<const int> picks() const;
   const Intrinsic& intrinsic() const;
+  /// Of a `Dot` or a `WordDot`.
+  DotForm dot_form() const;
 
   /// Of an index variable.
   Expr first() const { return (*this)[0]; }
@@ -251,6 +270,7 @@ Expr read(Tensor tensor, const Exprs& indices);
 Expr reduce(Reducer reducer, const Exprs& axes, Expr term);
 Expr tuple(const Exprs& parts);
 Expr require(Expr condition, std::string_view message);
+Expr dot(Expr axis, Expr left, Expr right);
 
 /// A loop over `step`, whose range is scalar. It ends early when the scalar `proceed` is false before a step.
 Expr fold(Expr step, Expr proceed, const Exprs& states, const Exprs& initial, const Exprs& next);
@@ -271,6 +291,7 @@ Expr broadcast(Expr value, int lanes);
 Expr across(Reducer reducer, Expr vector);
 Expr shuffle(const Exprs& vectors, const std::vector<int>& picks);
 Expr report(Expr ok, Expr failed, Expr code, Expr status);
+Expr word_dot(DotForm form, Expr left, Expr right);
 /// `result` must be a type that the intrinsic declares; see ir/intrinsic.h.
 Expr call(const Intrinsic& intrinsic, Type result, const Exprs& arguments);
 

@@ -46,6 +46,9 @@ struct Constant {
 struct Compute {
   Exprs axes;
   Exprs elements;
+  /// Its one element is a `Select`, and nothing reads it where the condition is false, so it need not be computed
+  /// there.
+  bool is_sparse = false;
 };
 
 /// `base`, updated for each point of `axes` in row-major order. An index out of bounds fails the call.
@@ -128,6 +131,8 @@ template <class Kind>
 const Kind* as(Tensor tensor) {
   return as<Kind>(tensor->producer);
 }
+
+inline bool is_sparse(Tensor tensor) { return as<Compute>(tensor) != nullptr && as<Compute>(tensor)->is_sparse; }
 
 struct ResultType {
   DType dtype;

@@ -24,13 +24,13 @@ constexpr int kSelectPrecedence = 1;
 constexpr int kUnaryPrecedence = 11;
 
 constexpr auto kSpellings = std::to_array<Spelling>(
-    {{"constant"}, {"variable"},  {"cast"},   {"bitcast"}, {"-"},     {"!"},    {"abs"},       {"sqrt"},   {"floor"},
-     {"ceil"},     {"round"},     {"trunc"},  {"exp"},     {"expm1"}, {"log"},  {"log1p"},     {"tanh"},   {"sigmoid"},
-     {"erf"},      {"sin"},       {"cos"},    {"atan"},    {"+", 9},  {"-", 9}, {"*", 10},     {"/", 10},  {"%", 10},
-     {"min"},      {"max"},       {"pow"},    {"&", 7},    {"|", 5},  {"^", 6}, {"<<", 8},     {">>", 8},  {"&&", 3},
-     {"||", 2},    {"==", 4},     {"!=", 4},  {"<", 4},    {"<=", 4}, {"?:"},   {"fma"},       {"extent"}, {"fold"},
-     {"member"},   {"read"},      {"reduce"}, {"require"}, {"load"},  {"ramp"}, {"broadcast"}, {"across"}, {"shuffle"},
-     {"report"},   {"intrinsic"}, {"tuple"}});
+    {{"constant"}, {"variable"}, {"cast"},   {"bitcast"},   {"-"},     {"!"},    {"abs"},   {"sqrt"},      {"floor"},
+     {"ceil"},     {"round"},    {"trunc"},  {"exp"},       {"expm1"}, {"log"},  {"log1p"}, {"tanh"},      {"sigmoid"},
+     {"erf"},      {"sin"},      {"cos"},    {"atan"},      {"+", 9},  {"-", 9}, {"*", 10}, {"/", 10},     {"%", 10},
+     {"min"},      {"max"},      {"pow"},    {"&", 7},      {"|", 5},  {"^", 6}, {"<<", 8}, {">>", 8},     {"&&", 3},
+     {"||", 2},    {"==", 4},    {"!=", 4},  {"<", 4},      {"<=", 4}, {"?:"},   {"fma"},   {"extent"},    {"fold"},
+     {"member"},   {"read"},     {"reduce"}, {"require"},   {"dot"},   {"load"}, {"ramp"},  {"broadcast"}, {"across"},
+     {"shuffle"},  {"report"},   {"dot"},    {"intrinsic"}, {"tuple"}});
 static_assert(kSpellings.size() == static_cast<size_t>(Op::Tuple) + 1);
 
 constexpr std::array<std::string_view, 4> kLoopWords = {"for", "parallel for", "unrolled for", "vectorized for"};
@@ -80,6 +80,14 @@ class Printer {
       case Op::Reduce: {
         const std::string axes = binders(e.operands().first(e.operands().size() - 1));
         return fmt::format("{}[{}]({})", name_of(e.reducer()), axes, list(parts_of(e.operands().back())));
+      }
+      case Op::Dot: {
+        const std::string axis = binders(e.operands().first(1));
+        return fmt::format("dot[{}]({})", axis, list(e.operands().subspan(1)));
+      }
+      case Op::WordDot: {
+        const DotForm form = e.dot_form();
+        return applied(fmt::format("dot{}<{}, {}>", form.depth, name_of(form.left), name_of(form.right)), e);
       }
       case Op::Fold: return fold(FoldView(e));
       case Op::Member: return fmt::format("{}.{}", expr(e[0]), e.member());

@@ -47,6 +47,7 @@ Expr without_clashes(Expr root, const ExprMap& replacements) {
 }  // namespace
 
 bool binds(Expr e, size_t position) {
+  if (e.is(Op::Dot)) return position == 0;
   if (e.is(Op::Reduce)) return position + 1 < e.operands().size();
   return e.is(Op::Fold) && position != 1 && position < 2 + FoldView(e).states.size();
 }

@@ -54,6 +54,11 @@ void add_conditions(ir::Stmt s, std::vector<Condition>& conditions) {
   }
 }
 
+bool is_gated(ir::Stmt s) {
+  const auto* branch = ir::as<ir::If>(s);
+  return branch != nullptr && branch->condition.is(Op::Load);
+}
+
 int64_t code_size(ir::Stmt root) {
   std::unordered_set<Expr> seen;
   int64_t size = 0;

@@ -19,6 +19,9 @@ struct Condition {
 /// Those in the statement's own expressions, which read no memory.
 void add_conditions(ir::Stmt s, std::vector<Condition>& conditions);
 
+/// Whether it is a branch that data decides. What is inside seldom runs, and is not worth copies of the loops around.
+bool is_gated(ir::Stmt s);
+
 /// About how many instructions the statements come to.
 int64_t code_size(ir::Stmt root);
 

@@ -58,14 +58,11 @@ ir::Stmt allocate(Expr buffer, Expr count) {
   return ir::stmt(ir::Allocate{buffer, std::max<int64_t>(*known, 1), ir::Memory::Stack});
 }
 
-DefContext::DefContext(const schedule::Schedule& schedule, ModuleBuilder& module)
-    : schedule(schedule),
-      module(module),
-      status(ir::variable("status", ir::Type::handle_to(i32))),
-      pool(ir::variable("pool", ir::Type::handle_to(u8))) {}
+DefContext::DefContext(const schedule::Schedule& schedule, ModuleBuilder& module, Expr pool)
+    : schedule(schedule), module(module), status(ir::variable("status", ir::Type::handle_to(i32))), pool(pool) {}
 
 bool DefContext::is_stored(ir::Tensor tensor) const {
-  return storage_.contains(tensor) || schedule.stage_of(tensor).is_folded;
+  return storage_.contains(tensor) || schedule.stage_of(tensor).is_folded();
 }
 
 const Storage& DefContext::storage_of(ir::Tensor tensor) {

@@ -14,7 +14,7 @@ namespace tdsl::lowering {
 /// The *host* is the def's own function, which runs control flow and calls the kernels.
 class DefContext {
  public:
-  DefContext(const schedule::Schedule& schedule, ModuleBuilder& module);
+  DefContext(const schedule::Schedule& schedule, ModuleBuilder& module, ir::Expr pool);
 
   const schedule::Schedule& schedule;
   ModuleBuilder& module;

@@ -14,7 +14,7 @@
 #include "tensor/lower/nest.h"
 #include "tensor/lower/passes.h"
 #include "tensor/lower/plan_workspace.h"
-#include "tensor/schedule/scopes.h"
+#include "tensor/schedule/control_flow.h"
 #include "tensor/value/internal.h"
 
 namespace tdsl::lowering {
@@ -23,7 +23,7 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 using ir::Tensor;
-using schedule::Scope;
+using schedule::ControlBlock;
 using schedule::StageNode;
 
 constexpr double kMaxElements = 1ULL << 52;
@@ -45,70 +45,59 @@ ir::Stmt report_shape(Expr report, const Exprs& extents) {
   return ir::block(body);
 }
 
-class EntryBuilder {
+/// The entry of a def, with its ports.
+ir::Entry declared(const DefNode& def, const Options& options) {
+  ir::Entry entry{
+      .name = def.name, .dimensions = def.dimensions, .pool = ir::variable("pool", ir::Type::handle_to(u8))};
+  if (options.profile) entry.timings = ir::variable("timings", ir::Type::handle_to(i64));
+  for (const Tensor input : def.inputs)
+    entry.inputs.push_back(
+        {input->name, input->dtype, input->shape, ir::variable(input->name, ir::Type::handle_to(input->dtype))});
+  for (size_t inputs = 0; const Value parameter : def.parameters)
+    entry.parameters.push_back(parameter.is_untyped() ? to_expr(parameter) : entry.inputs[inputs++].buffer);
+  for (size_t i = 0; i < def.outputs.size(); ++i) {
+    const Tensor output = def.results[i];
+    ir::Port port{def.outputs[i].name, output->dtype, output->shape,
+                  ir::variable(def.outputs[i].name, ir::Type::handle_to(output->dtype))};
+    for (Expr& extent : port.shape) {
+      if (!holds(extent, ir::kReads | ir::kLoops) && ir::collect(extent, ir::Op::Extent).empty()) continue;
+      extent = {};
+      if (!port.extents) port.extents = ir::variable("extents", ir::Type::handle_to(i64));
+    }
+    entry.outputs.push_back(port);
+  }
+  return entry;
+}
+
+class VersionBuilder {
  public:
-  EntryBuilder(ModuleBuilder& module, const schedule::Schedule& schedule)
-      : context_(schedule, module), scopes_(schedule) {
+  VersionBuilder(ModuleBuilder& module, const schedule::Schedule& schedule, ir::Entry& entry)
+      : context_(schedule, module, entry.pool), flow_(schedule), entry_(entry) {
     for (const StageNode* stage : schedule.stages()) {
       if (stage->is_live()) used_.insert(stage->operation->operands.begin(), stage->operation->operands.end());
     }
     used_.insert(schedule.outputs().begin(), schedule.outputs().end());
   }
 
-  void build() {
-    ModuleBuilder& module = context_.module;
-    declare_ports();
-    ir::Stmt body = context_.nested_block([&] { emit_scope(scopes_.top()); });
-    if (std::ranges::count(ir::unbound_variables(body), context_.status) > 0) {
-      body = ir::block(
-          {allocate(context_.status, 1), ir::stmt(ir::Store{context_.status, 0, ir::integer(i32, ir::kOk)}), body});
+  /// What the version does, over the entry's ports. The bounds of its run-time sizes are added to `sizes`.
+  ir::Stmt build(ir::Intervals& sizes) {
+    const DefNode& def = context_.schedule.def();
+    for (size_t i = 0; i < def.inputs.size(); ++i)
+      context_.place(def.inputs[i], {entry_.inputs[i].buffer, def.inputs[i]->shape});
+    for (size_t i = 0; i < def.outputs.size(); ++i) {
+      if (entry_.outputs[i].extents) unreported_.push_back(i);
     }
-    body = plan_workspace(simplify_statements(body), context_.run_time_sizes, entry_);
-
-    entry_.function = fmt::format("def_{}", module.module().entries.size());
-    Exprs parameters;
-    for (const std::vector<ir::Port>* ports : {&entry_.inputs, &entry_.outputs}) {
-      for (const ir::Port& port : *ports) parameters.insert(parameters.end(), {port.buffer, port.extents});
-    }
-    parameters.insert(parameters.end(), entry_.dimensions.begin(), entry_.dimensions.end());
-    parameters.insert(parameters.end(), {entry_.workspace, entry_.workspace_room, entry_.pool, entry_.timings});
-    std::erase(parameters, Expr());
-    module.module().functions.push_back({entry_.function, parameters, body});
-    module.module().entries.push_back(std::move(entry_));
+    const ir::Stmt body = context_.nested_block([&] { emit_block(flow_.top()); });
+    sizes.insert(context_.run_time_sizes.begin(), context_.run_time_sizes.end());
+    if (std::ranges::count(ir::unbound_variables(body), context_.status) == 0) return body;
+    return ir::block(
+        {allocate(context_.status, 1), ir::stmt(ir::Store{context_.status, 0, ir::integer(i32, ir::kOk)}), body});
   }
 
  private:
-  void declare_ports() {
-    const DefNode& def = context_.schedule.def();
-    entry_.name = def.name;
-    entry_.dimensions = def.dimensions;
-    entry_.pool = context_.pool;
-    if (context_.module.options().profile) entry_.timings = ir::variable("timings", ir::Type::handle_to(i64));
-    for (const Tensor input : def.inputs) {
-      entry_.inputs.push_back(
-          {input->name, input->dtype, input->shape, ir::variable(input->name, ir::Type::handle_to(input->dtype))});
-      context_.place(input, {entry_.inputs.back().buffer, input->shape});
-    }
-    for (size_t inputs = 0; const Value parameter : def.parameters) {
-      entry_.parameters.push_back(parameter.is_untyped() ? to_expr(parameter) : entry_.inputs[inputs++].buffer);
-    }
-    for (size_t i = 0; i < def.outputs.size(); ++i) {
-      const Tensor output = context_.schedule.outputs()[i];
-      ir::Port port{def.outputs[i].name, output->dtype, output->shape,
-                    ir::variable(def.outputs[i].name, ir::Type::handle_to(output->dtype))};
-      for (Expr& extent : port.shape) {
-        if (!holds(extent, ir::kReads | ir::kLoops) && ir::collect(extent, ir::Op::Extent).empty()) continue;
-        extent = {};
-        if (!port.extents) port.extents = ir::variable("extents", ir::Type::handle_to(i64));
-      }
-      if (port.extents) unreported_.push_back(i);
-      entry_.outputs.push_back(port);
-    }
-  }
-
-  void emit_scope(const Scope& scope) {
+  void emit_block(const ControlBlock& block) {
     const size_t outer_checks = checked_.size();
-    for (const StageNode* stage : scope.stages) emit_stage(*stage);
+    for (const StageNode* stage : block.stages) emit_stage(*stage);
     checked_.resize(outer_checks);
   }
 
@@ -121,27 +110,28 @@ class EntryBuilder {
   void emit_stage(const StageNode& stage) {
     for (const ir::Requirement& requirement : stage.requirements) require(requirement.condition, requirement.message);
     const bool runs_here = stage.as<ir::Input>() == nullptr && stage.as<ir::State>() == nullptr &&
-                           stage.placement == schedule::Placement::Root;
+                           stage.placement() == schedule::Placement::Root;
     if (!runs_here) return;
     reserve_results(stage);
-    if (&scopes_.of(stage) == &scopes_.top()) check_room_early();
+    if (&flow_.of(stage) == &flow_.top()) check_room_early();
     if (stage.as<ir::Branch>() != nullptr) return emit_branch(stage);
     if (stage.as<ir::Loop>() != nullptr) return emit_loop(stage);
-    if (stage.as<ir::Scatter>() != nullptr) emit_copy(*stage.copies[0], context_.storage_of(stage.results()[0]));
+    if (stage.as<ir::Scatter>() != nullptr) emit_copy(*stage.copies()[0], context_.storage_of(stage.results()[0]));
     emit_nest(stage);
   }
 
   /// A stage that holds others is reserved with the first of them.
   void reserve_results(const StageNode& stage) {
     const Tensor first = stage.results()[0];
-    if (!stage.parts.empty() && context_.is_stored(first)) return;
-    if (stage.container != nullptr) {
-      reserve_results(*stage.container);
-      return context_.place(first, context_.storage_of(stage.container->results()[0]).part(first->shape, stage.corner));
+    if (stage.has_loops() && !stage.computed().parts.empty() && context_.is_stored(first)) return;
+    if (const auto container = stage.has_loops() ? stage.computed().container : std::nullopt) {
+      reserve_results(*container->stage);
+      const Storage& whole = context_.storage_of(container->stage->results()[0]);
+      return context_.place(first, whole.part(first->shape, container->corner));
     }
     for (const Tensor result : stage.results()) {
       if (stage.as<ir::Loop>() == nullptr || !stage.as<ir::Loop>()->stacked || used_.contains(result))
-        reserve(result, stage.layout);
+        reserve(result, stage.layout());
     }
   }
 
@@ -194,7 +184,7 @@ class EntryBuilder {
     if (!entry_.timings) return context_.emit_kernel(nest);
     const Expr slot = std::ssize(entry_.notes);
     ir::KernelNote& note = entry_.notes.emplace_back(note_on(context_.schedule, stage));
-    if (in_early_exit_ || !stage.parts.empty()) note.operations = note.bytes = 0;
+    if (in_early_exit_ || !stage.computed().parts.empty()) note.operations = note.bytes = 0;
     const Expr start = ir::variable("start", i64);
     context_.emit(ir::stmt(ir::Let{start, ir::clock_nanoseconds()}));
     context_.emit_kernel(nest);
@@ -204,16 +194,16 @@ class EntryBuilder {
 
   void emit_branch(const StageNode& stage) {
     const size_t count = stage.results().size();
-    const auto arm = [&](const Scope* scope, size_t first_copy) {
+    const auto arm = [&](const ControlBlock* block, size_t first_copy) {
       return context_.nested_block([&] {
-        emit_scope(*scope);
+        emit_block(*block);
         for (size_t i = 0; i < count; ++i)
-          emit_copy(*stage.copies[first_copy + i], context_.storage_of(stage.results()[i]));
+          emit_copy(*stage.copies()[first_copy + i], context_.storage_of(stage.results()[i]));
       });
     };
     const Expr condition = context_.on_host(stage.elements[0]);
-    const ir::Stmt if_true = arm(scopes_.inside(stage).first, 0);
-    context_.emit(ir::stmt(ir::If{condition, if_true, arm(scopes_.inside(stage).second, count)}));
+    const ir::Stmt if_true = arm(flow_.inside(stage).first, 0);
+    context_.emit(ir::stmt(ir::If{condition, if_true, arm(flow_.inside(stage).second, count)}));
   }
 
   void emit_loop(const StageNode& stage) {
@@ -222,19 +212,19 @@ class EntryBuilder {
     for (size_t i = 0; i < count; ++i) {
       loop.stacked ? reserve(loop.states[i], {})
                    : context_.place(loop.states[i], context_.storage_of(stage.results()[i]));
-      emit_copy(*stage.copies[i], context_.storage_of(loop.states[i]));
+      emit_copy(*stage.copies()[i], context_.storage_of(loop.states[i]));
     }
     const Expr step = map_operands(loop.step, [&](Expr bound) { return context_.hoist_extents(bound); });
     context_.run_time_sizes.try_emplace(step);
     const auto emit_body = [&] {
-      emit_scope(*scopes_.inside(stage).second);
-      for (size_t i = 0; i < count; ++i) emit_copy(*stage.copies[count + i], context_.storage_of(loop.states[i]));
+      emit_block(*flow_.inside(stage).second);
+      for (size_t i = 0; i < count; ++i) emit_copy(*stage.copies()[count + i], context_.storage_of(loop.states[i]));
       for (size_t i = 0; loop.stacked && i < count; ++i) {
         if (!used_.contains(stage.results()[i])) continue;
         Storage slice = context_.storage_of(loop.states[i]);
         slice.buffer = context_.storage_of(stage.results()[i]).buffer;
         slice.start = ir::simplify(step * slice.size());
-        emit_copy(*stage.copies[2 * count + i], slice);
+        emit_copy(*stage.copies()[2 * count + i], slice);
       }
     };
 
@@ -244,7 +234,7 @@ class EntryBuilder {
       context_.emit(ir::stmt(ir::Store{going, 0, ir::truth(true)}));
     }
     const auto emit_step = [&] {
-      emit_scope(*scopes_.inside(stage).first);
+      emit_block(*flow_.inside(stage).first);
       if (!going) return emit_body();
       context_.emit(ir::stmt(ir::Store{going, 0, context_.on_host(stage.elements[0])}));
       context_.emit(ir::stmt(ir::If{ir::load(going, 0), context_.nested_block(emit_body)}));
@@ -257,8 +247,8 @@ class EntryBuilder {
   }
 
   DefContext context_;
-  schedule::Scopes scopes_;
-  ir::Entry entry_;
+  schedule::ControlFlow flow_;
+  ir::Entry& entry_;
   std::unordered_set<Tensor> used_;
   /// The requirements that hold here already.
   Exprs checked_;
@@ -271,6 +261,26 @@ class EntryBuilder {
 
 }  // namespace
 
-void add_entry(ModuleBuilder& module, const schedule::Schedule& schedule) { EntryBuilder(module, schedule).build(); }
+void add_entry(ModuleBuilder& module, const schedule::Versions& versions) {
+  ir::Entry entry = declared(versions[0].schedule->def(), module.options());
+  ir::Intervals run_time_sizes;
+  ir::Stmt body = nullptr;
+  for (size_t i = versions.size(); i-- > 0;) {
+    const ir::Stmt own = VersionBuilder(module, *versions[i].schedule, entry).build(run_time_sizes);
+    body = body == nullptr ? own : ir::stmt(ir::If{versions[i].suits, own, body});
+  }
+  body = plan_workspace(simplify_statements(body), run_time_sizes, entry);
+
+  entry.function = fmt::format("def_{}", module.module().entries.size());
+  Exprs parameters;
+  for (const std::vector<ir::Port>* ports : {&entry.inputs, &entry.outputs}) {
+    for (const ir::Port& port : *ports) parameters.insert(parameters.end(), {port.buffer, port.extents});
+  }
+  parameters.insert(parameters.end(), entry.dimensions.begin(), entry.dimensions.end());
+  parameters.insert(parameters.end(), {entry.workspace, entry.workspace_room, entry.pool, entry.timings});
+  std::erase(parameters, Expr());
+  module.module().functions.push_back({entry.function, parameters, body});
+  module.module().entries.push_back(std::move(entry));
+}
 
 }  // namespace tdsl::lowering

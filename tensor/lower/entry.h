@@ -2,11 +2,11 @@
 #pragma once
 
 #include "tensor/lower/module_builder.h"
-#include "tensor/schedule/schedule.h"
+#include "tensor/schedule/versions.h"
 
 namespace tdsl::lowering {
 
 /// Adds the def's kernels, its function and its entry to the module.
-void add_entry(ModuleBuilder& module, const schedule::Schedule& schedule);
+void add_entry(ModuleBuilder& module, const schedule::Versions& versions);
 
 }  // namespace tdsl::lowering

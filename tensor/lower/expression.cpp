@@ -4,6 +4,7 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/reducer.h"
+#include "tensor/lower/dots.h"
 #include "tensor/rewrite/staged.h"
 
 namespace tdsl::lowering {
@@ -76,7 +77,7 @@ const Need* ExpressionLowering::need_that_made(Expr e) const {
 }
 
 Expr ExpressionLowering::operator()(Expr e, const Need& need) {
-  if (e.is(Op::Variable) || !holds(e, ir::kReads | ir::kLoops | ir::kChecks)) return ir::simplify(e);
+  if (e.is(Op::Variable) || !(holds(e, ir::kReads | ir::kLoops | ir::kChecks) || e.is(Op::Dot))) return ir::simplify(e);
   const Need* wider = need_that_made(e);
   if (wider != nullptr && memo_.contains(key_of(e, *wider))) return memo_.at(key_of(e, *wider));
   const auto key = key_of(e, {(wider != nullptr ? *wider : need).where, need.is_speculative});
@@ -94,6 +95,10 @@ Expr ExpressionLowering::lower(Expr e, const Need& need) {
     case Op::Reduce: return (*this)(spelt_out(e), need);
     case Op::Fold: return lower_fold(e, need);
     case Op::Load: return e;
+    case Op::Dot: {
+      const Expr left = word_of((*this)(e[1], need), e[0], lane_);
+      return ir::word_dot(e.dot_form(), left, word_of((*this)(e[2], need), e[0], lane_));
+    }
     case Op::Require: {
       const Expr ok = (*this)(e[0], need);
       return ir::report(ok, both(need.where, negate(ok)), context_.module.code_of(e.message()), context_.status);
@@ -123,6 +128,8 @@ Expr ExpressionLowering::lower_read(Expr e, const Need& need) {
   for (const Expr index : e.operands()) indices.push_back((*this)(index, need));
   Exprs open = need.is_speculative ? storage.bounds(indices) : Exprs();
   std::erase_if(open, [&](Expr condition) { return facts_.proves(condition); });
+  // Most of a sparse tensor is never written, and should not come into the caches.
+  if (ir::is_sparse(e.tensor())) open.push_back(need.where);
   return ir::load(storage.buffer, storage.offset(indices), ir::all_of(open));
 }
 

@@ -18,10 +18,12 @@ using schedule::Stages;
 /// The stages attached at or inside a level, at any depth, consumers first.
 Stages stages_inside(const NestState& nest, int level) {
   Stages inside;
-  for (StageNode* guest : nest.stage.guests) {
-    if (nest.space.level_of(guest->host_loop) >= level) inside.push_back(guest);
+  for (StageNode* guest : nest.stage.loops().guests) {
+    if (nest.space.level_of(guest->host_loop()) >= level) inside.push_back(guest);
   }
-  for (size_t i = 0; i < inside.size(); ++i) std::ranges::copy(Stages(inside[i]->guests), std::back_inserter(inside));
+  for (size_t i = 0; i < inside.size(); ++i) {
+    if (inside[i]->is_open()) std::ranges::copy(inside[i]->loops().guests, std::back_inserter(inside));
+  }
   std::erase_if(inside, [](const StageNode* stage) { return !stage->is_live(); });
   std::ranges::sort(inside, std::greater(), &StageNode::rank);
   return inside;
@@ -35,8 +37,8 @@ Box whole_box(const StageNode& stage) {
 
 /// Widens a box to whole vectors, which keeps its rows aligned and spares each a masked tail.
 void round_to_vectors(const StageNode& stage, Box& box) {
-  for (const schedule::Relation& split : stage.nest.relations) {
-    const schedule::NestLoop& lanes = stage.nest.loops[split.inner];
+  for (const schedule::Relation& split : stage.loops().nest.relations) {
+    const schedule::NestLoop& lanes = stage.loops().nest.loops[split.inner];
     if (!split.size || lanes.kind != ir::LoopKind::Vectorized || lanes.reduces || !std::has_single_bit(lanes.axes))
       continue;
     ir::Interval& range = box[std::countr_zero(lanes.axes)];
@@ -67,7 +69,7 @@ ir::Stmts compute_box(NestState& nest, int level, const StageNode& guest, const 
   DefContext& context = nest.context;
   const ir::Facts facts = nest.space.facts_inside(level, nest.facts);
   const ir::Exprs shape = context.shape_of(guest.results()[0]);
-  Storage storage{.layout = guest.layout};
+  Storage storage{.layout = guest.layout()};
   std::vector<Span> spans;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Expr lo = context.hoist_extents(box[axis].lo);
@@ -102,9 +104,9 @@ ir::Stmts compute_box(NestState& nest, int level, const StageNode& guest, const 
 
 ir::Stmts attach_guests(NestState& nest, int level) {
   const auto is_here = [&](const StageNode* stage) {
-    return stage->host == &nest.stage && nest.space.level_of(stage->host_loop) == level;
+    return stage->host() == &nest.stage && nest.space.level_of(stage->host_loop()) == level;
   };
-  if (std::ranges::none_of(nest.stage.guests, is_here)) return {};
+  if (std::ranges::none_of(nest.stage.loops().guests, is_here)) return {};
   const Stages inside = stages_inside(nest, level);
   const schedule::Boxes boxes = infer_boxes(nest, level, inside);
   for (const StageNode* stage : inside) {

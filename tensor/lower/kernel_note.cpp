@@ -21,6 +21,10 @@ Expr points_of(const ir::Exprs& extents) {
 /// How many values `e` has over `axes`: what does not depend on an axis is not worked out again along it.
 Expr values_of(Expr e, ir::Exprs axes) {
   std::erase_if(axes, [&](Expr axis) { return !ir::depends_on(e, axis); });
+  // A factor of a dot product has a value for each place in a word.
+  for (const Expr variable : ir::free_variables(e)) {
+    if (variable.symbol()->depth == ir::kDotDepth) axes.push_back(variable);
+  }
   return points_of(ir::extents_of(axes));
 }
 
@@ -29,6 +33,7 @@ Expr arithmetic_in(Expr root, const ir::Exprs& axes) {
   ir::visit(root, [&](Expr e) {
     if ((is_unary(e.op()) || is_binary(e.op())) && !e.is(ir::Op::Cast) && e.dtype() != boolean)
       count = ir::simplify(count + values_of(e, axes));
+    if (e.is(ir::Op::Dot)) count = ir::simplify(count + values_of(e, axes) * (2 * e.dot_form().depth - 1));
     return !e.is(ir::Op::Read) && e.dtype() != boolean;
   });
   return count;
@@ -36,12 +41,12 @@ Expr arithmetic_in(Expr root, const ir::Exprs& axes) {
 
 /// Among how many elements the arithmetic is shared, where unrolled loops pick each from the same few values.
 int64_t cases_of(const schedule::StageNode& stage, Expr expanded) {
-  if (!stage.body->accumulators.empty()) return 1;
-  const ir::Exprs extents = stage.nest.extents(ir::extents_of(stage.body->axes));
+  if (!stage.loops().body.accumulators.empty()) return 1;
+  const ir::Exprs extents = stage.loops().nest.extents(ir::extents_of(stage.loops().body.axes));
   const bool picks = !ir::collect(expanded, ir::Op::Eq).empty();
   int64_t cases = 1;
-  for (const schedule::LoopId loop : stage.nest.order)
-    cases *= picks && stage.nest.loops[loop].kind == ir::LoopKind::Unrolled ? extents[loop].int_value() : 1;
+  for (const schedule::LoopId loop : stage.loops().nest.order)
+    cases *= picks && stage.loops().nest.loops[loop].kind == ir::LoopKind::Unrolled ? extents[loop].int_value() : 1;
   return std::max<int64_t>(cases, 1);
 }
 
@@ -54,15 +59,15 @@ ir::KernelNote note_on(const schedule::Schedule& schedule, const schedule::Stage
   std::unordered_set<ir::Tensor> moved;
   // A step of a loop may take only a slice of a tensor.
   const auto move = [&](ir::Tensor tensor, Expr most) {
-    if (schedule.stage_of(tensor).placement == schedule::Placement::Attached || !moved.insert(tensor).second) return;
+    if (schedule.stage_of(tensor).placement() == schedule::Placement::Attached || !moved.insert(tensor).second) return;
     bytes = ir::simplify(bytes + min(points_of(tensor->shape), most) * size_of(tensor->dtype));
   };
   std::vector<const schedule::StageNode*> stages = {&root};
   for (size_t i = 0; i < stages.size(); ++i) {
     const schedule::StageNode& stage = *stages[i];
-    stages.insert(stages.end(), stage.guests.begin(), stage.guests.end());
     if (!stage.is_live()) continue;
-    const schedule::Body& body = *stage.body;
+    stages.insert(stages.end(), stage.loops().guests.begin(), stage.loops().guests.end());
+    const schedule::Body& body = stage.loops().body;
     const ir::Exprs expressions = body.expressions();
     for (size_t n = 0; n < expressions.size(); ++n) {
       const bool is_term = n < body.accumulators.size();

@@ -22,13 +22,12 @@ struct Pass {
 };
 
 constexpr Pass kPasses[] = {
-    {"limit-parallelism", limit_parallelism},      //
-    {"unroll", unroll_loops},                      //
-    {"partition", partition_loops},                //
-    {"version", version_loops},                    //
-    {"vectorize", vectorize_loops},                //
-    {"transpose-loads", transpose_loads},          //
-    {"select-instructions", select_instructions},  //
+    {"limit-parallelism", limit_parallelism},  //
+    {"unroll", unroll_loops},                  //
+    {"partition", partition_loops},            //
+    {"version", version_loops},                //
+    {"vectorize", vectorize_loops},            //
+    {"transpose-loads", transpose_loads},      //
     {"share-out", share_out_loops},
 };
 
@@ -43,11 +42,11 @@ ir::Stmt run_passes(ir::Stmt nest, const Target& target, bool should_verify) {
   return nest;
 }
 
-Lowered lower_schedules(const std::vector<const schedule::Schedule*>& schedules, const Options& options) {
+Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const Options& options) {
   const Phase phase("lowering");
   const Target target = resolve_target(options);
   ModuleBuilder builder(options, target);
-  for (const schedule::Schedule* schedule : schedules) add_entry(builder, *schedule);
+  for (const schedule::Versions& versions : schedules) add_entry(builder, versions);
   auto* module = ir::make<ir::Module>(builder.finish());
   for (const ir::Function& function : options.verify ? module->functions : std::vector<ir::Function>()) {
     ir::Exprs known = function.parameters;
@@ -63,10 +62,11 @@ Lowered lower(const std::vector<Def>& defs, const Options& options) {
   const Lease lease;
   const Target target = resolve_target(options);
   const Phase phase("scheduling");
-  std::vector<const schedule::Schedule*> schedules;
+  schedule::check_typical(defs, options);
+  std::vector<schedule::Versions> schedules;
   for (const Def& def : defs) {
     if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
-    schedules.push_back(&schedule::complete(*def.node(), options, target));
+    schedules.push_back(schedule::complete_versions(*def.node(), options, target));
   }
   return lowering::lower_schedules(schedules, options);
 }
@@ -79,7 +79,9 @@ std::string Lowered::text() const {
 std::string schedule_text(const Def& def, const Options& options) {
   const Lease lease;
   const Phase phase("scheduling");
-  return to_string(schedule::complete(*def.node(), options, resolve_target(options)));
+  schedule::Choices choices{.explains = options.explain};
+  const schedule::Schedule& completed = schedule::complete(*def.node(), options, resolve_target(options), &choices);
+  return to_string(completed, choices.notes);
 }
 
 }  // namespace tdsl

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "tdsl/lower.h"
-#include "tensor/schedule/schedule.h"
+#include "tensor/schedule/versions.h"
 
 namespace tdsl::lowering {
 
 /// One entry for each schedule, which must be complete.
-Lowered lower_schedules(const std::vector<const schedule::Schedule*>& schedules, const Options& options);
+Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const Options& options);
 
 }  // namespace tdsl::lowering

@@ -24,10 +24,11 @@ Expr clamped(Expr e, Expr least, Expr most) { return ir::Facts().simplify(ir::si
 
 /// Adds what `box` has outside `part`: along each axis in turn, the slabs before and after it.
 void add_difference(const Box& box, const schedule::StageNode& part, std::vector<Box>& boxes) {
+  const ir::Exprs& corner = part.computed().container.value().corner;
   Box common;
   for (size_t axis = 0; axis < box.size(); ++axis) {
-    const Expr first = clamped(part.corner[axis], box[axis].first, box[axis].end);
-    common.push_back({first, clamped(part.corner[axis] + part.results()[0]->shape[axis], first, box[axis].end)});
+    const Expr first = clamped(corner[axis], box[axis].first, box[axis].end);
+    common.push_back({first, clamped(corner[axis] + part.results()[0]->shape[axis], first, box[axis].end)});
   }
   if (std::ranges::any_of(common, is_empty)) return boxes.push_back(box);
   Box rest = box;
@@ -43,11 +44,11 @@ void add_difference(const Box& box, const schedule::StageNode& part, std::vector
 }  // namespace
 
 std::vector<std::vector<Span>> margins_of(const schedule::StageNode& stage) {
-  if (stage.parts.empty()) return {{}};
+  if (stage.computed().parts.empty()) return {{}};
   const ir::Exprs& shape = stage.results()[0]->shape;
   std::vector<Box> boxes(1);
   for (const Expr extent : shape) boxes[0].push_back({0, extent});
-  for (const schedule::StageNode* part : stage.parts) {
+  for (const schedule::StageNode* part : stage.computed().parts) {
     std::vector<Box> smaller;
     for (const Box& box : boxes) add_difference(box, *part, smaller);
     if (smaller.size() <= kMaxBoxes) boxes = std::move(smaller);

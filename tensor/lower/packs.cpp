@@ -4,7 +4,9 @@
 #include "tensor/arith/graph_map.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
+#include "tensor/lower/dots.h"
 #include "tensor/lower/nest.h"
+#include "tensor/lower/passes.h"
 
 namespace tdsl::lowering {
 namespace {
@@ -85,11 +87,18 @@ ir::Stmts fill_pack(NestState& nest, int at, Expr read) {
     if (is_used && ir::constant_value(all[level].bound()) > ir::kMaxExtent >> 31) return {};
   }
   if (levels.empty()) return {};
+  // The axis of a dot product is no level, and comes last.
+  Exprs within_word = ir::collect(read, Op::Variable);
+  std::erase_if(within_word, [](Expr variable) { return variable.symbol()->depth != ir::kDotDepth; });
+  indices.insert(indices.end(), within_word.begin(), within_word.end());
 
   const Expr buffer =
       ir::variable(nest.context.schedule.name_of(read.tensor()) + "/packed", ir::Type::handle_to(read.dtype()));
   const Expr value = nest.lowering_inside(at)(read, {ir::truth(false), true});
   ir::Stmt fill = ir::stmt(ir::Store{buffer, linear_index(indices), value});
+  for (const Expr axis : within_word)
+    fill = unroll_loops(ir::stmt(ir::For{axis, axis.extent(), ir::LoopKind::Unrolled, fill}),
+                        nest.context.module.target());
 
   // The copy walks the source in its own order, which the hardware prefetches best.
   const auto key = [&](int level) {
@@ -147,16 +156,16 @@ void add_prefetches(const NestState& nest, int at, int64_t ahead, Expr load, ir:
 }  // namespace
 
 void pack_constants(NestState& nest) {
-  for (const schedule::Staging& pack : nest.stage.packs) {
-    if (!nest.context.schedule.stage_of(pack.tensor).is_folded) continue;
+  for (const schedule::Staging& pack : nest.stage.loops().packs) {
+    if (!nest.context.schedule.stage_of(pack.tensor).is_folded()) continue;
     for (const Expr read : packable_reads(nest, pack.tensor)) pack_constant(nest, read);
   }
 }
 
 ir::Stmts fill_packs(NestState& nest, int level) {
   ir::Stmts statements;
-  for (const schedule::Staging& pack : nest.stage.packs) {
-    if (nest.context.schedule.stage_of(pack.tensor).is_folded || nest.space.level_of(pack.at) != level) continue;
+  for (const schedule::Staging& pack : nest.stage.loops().packs) {
+    if (nest.context.schedule.stage_of(pack.tensor).is_folded() || nest.space.level_of(pack.at) != level) continue;
     for (const Expr read : packable_reads(nest, pack.tensor))
       std::ranges::copy(fill_pack(nest, level, read), std::back_inserter(statements));
   }
@@ -169,7 +178,7 @@ ir::Stmts prefetches_at(const NestState& nest, int level, const Exprs& values) {
       !std::all_of(levels.begin() + level + 1, levels.end(), std::mem_fn(&Level::is_expanded)))
     return {};
   ir::Stmts statements;
-  for (const auto& [tensor, loop, ahead] : nest.stage.prefetches) {
+  for (const auto& [tensor, loop, ahead] : nest.stage.loops().prefetches) {
     const int at = nest.space.level_of(loop);
     if (at < 0 || at > level) continue;
     Exprs buffers;
@@ -179,7 +188,8 @@ ir::Stmts prefetches_at(const NestState& nest, int level, const Exprs& values) {
     if (buffers.empty() && nest.context.is_stored(tensor)) buffers.push_back(nest.context.storage_of(tensor).buffer);
     for (const Expr value : values) {
       ir::visit(value, [&](Expr e) {
-        if (e.is(Op::Load) && std::ranges::count(buffers, e[0]) > 0) add_prefetches(nest, at, ahead, e, statements);
+        if (e.is(Op::Load) && std::ranges::count(buffers, buffer_of(e)) > 0)
+          add_prefetches(nest, at, ahead, e, statements);
         return !e.is(Op::Fold);
       });
     }

@@ -18,14 +18,18 @@ using ir::Stmt;
 constexpr int64_t kSizeBudget = 1200;
 constexpr size_t kMaxPieces = 256;
 
+void gather(Stmt s, std::vector<Condition>& conditions, ir::Exprs& inner) {
+  if (is_gated(s)) return;
+  const auto* loop = ir::as<ir::For>(s);
+  loop != nullptr ? inner.push_back(loop->index) : add_conditions(s, conditions);
+  for (const Stmt child : children_of(s)) gather(child, conditions, inner);
+}
+
 /// The steps at which some condition starts or ceases to be the same for everything inside.
 std::set<int64_t> boundaries_of(const ir::For& loop, int64_t count) {
   std::vector<Condition> conditions;
   ir::Exprs inner;
-  ir::visit(loop.body, [&](Stmt s) {
-    const auto* nested = ir::as<ir::For>(s);
-    nested != nullptr ? inner.push_back(nested->index) : add_conditions(s, conditions);
-  });
+  gather(loop.body, conditions, inner);
   std::set<int64_t> boundaries = {0, count};
   for (const Condition& condition : conditions) {
     const std::optional<Expr> stride = ir::stride_of(condition.slack, loop.index);

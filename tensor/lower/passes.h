@@ -19,7 +19,6 @@ ir::Stmt partition_loops(ir::Stmt root, const Target& target);
 ir::Stmt version_loops(ir::Stmt root, const Target& target);
 ir::Stmt vectorize_loops(ir::Stmt root, const Target& target);
 ir::Stmt transpose_loads(ir::Stmt root, const Target& target);
-ir::Stmt select_instructions(ir::Stmt root, const Target& target);
 ir::Stmt share_out_loops(ir::Stmt root, const Target& target);
 
 /// Takes out each workspace allocation, for the caller to make. One inside a parallel loop becomes a slice, for each

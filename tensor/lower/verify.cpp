@@ -41,7 +41,8 @@ class Verifier {
     for (const Expr variable : ir::free_variables(root))
       expect(bound_.contains(variable.symbol()), "a variable is bound before its use");
     ir::visit(root, [&](Expr e) {
-      expect(!e.is(Op::Read) && !e.is(Op::Reduce) && !e.is(Op::Require), "nothing of the graph is left");
+      expect(!e.is(Op::Read) && !e.is(Op::Reduce) && !e.is(Op::Require) && !e.is(Op::Dot),
+             "nothing of the graph is left");
       expect(!e.is(Op::Intrinsic) || matches(e.intrinsic(), e.type(), e.operands()),
              "a call has its intrinsic's types");
       return true;

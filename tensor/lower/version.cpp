@@ -110,7 +110,7 @@ class Versioner {
   }
 
   void gather(Stmt s, std::vector<Condition>& conditions, ir::Intervals& inner) {
-    if (versioned_.contains(s)) return;
+    if (versioned_.contains(s) || is_gated(s)) return;
     if (const auto* loop = ir::as<ir::For>(s)) inner.try_emplace(loop->index);
     if (const auto* let = ir::as<ir::Let>(s)) inner.try_emplace(let->variable);
     if (ir::as<ir::Store>(s) != nullptr) add_conditions(s, conditions);

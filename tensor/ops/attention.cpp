@@ -61,7 +61,15 @@ Value attention(Real q, Real k, Real values, Numeric mask, Numeric scale, bool c
   const Values axes = {axis("b", q.extent(0)), axis("h", q.extent(1)), axis("i", q.extent(2)), axis("d", v.extent(3))};
   const auto [b, h, i, d] = unpack<4>(axes);
   const Value j = axis("j", k.extent(2));
-  return narrowed(compute(axes, sum_over(j, weights(b, h, i, j) * widened(v(b, head_of(v, h), j, d)))), q);
+  // The unused part of a cache may hold anything, and a weight of 0 would not hide a NaN there.
+  const auto of_member = [&, b = b](Value count) {
+    return whole(read_channel(per_channel(count, q.extent(0), "it"), b));
+  };
+  const Value end = of_member(past) + q.extent(2);
+  Value is_used = causal && !provably(end >= k.extent(2)) ? j < end : Value(true);
+  if (!lengths.is_none()) is_used = is_used && j < of_member(lengths);
+  const Value value = select(is_used, widened(v(b, head_of(v, h), j, d)), 0);
+  return narrowed(compute(axes, sum_over(j, weights(b, h, i, j) * value)), q);
 }
 
 Value rotary_embedding(Real x, Real cosines, Real sines, bool interleaved) {
@@ -92,7 +100,9 @@ Operators attention_operators() {
   return {
       {"attention(q, k, v; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",
        "`softmax(attention_scores(q, k)) @ v`, over `[batch, heads, length, width]`. Keys and values may have fewer "
-       "heads, each serving a run of the queries'. A query that may see no key gives zeros.",
+       "heads, each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, or "
+       "if "
+       "`causal` past the last query, are not used.",
        attention},
       {"attention_scores(q, k; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",
        "`q @ transpose(k) * scale`, by default over the root of the width. A positive `cap` makes that `cap * "

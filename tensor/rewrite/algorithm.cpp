@@ -1,8 +1,11 @@
 #include "tensor/rewrite/algorithm.h"
 
+#include <cmath>
+
 #include "tdsl/text.h"
 #include "tensor/ir/fail.h"
 #include "tensor/rewrite/algorithms.h"
+#include "tensor/rewrite/dot.h"
 #include "tensor/rewrite/flash.h"
 #include "tensor/rewrite/one_pass.h"
 #include "tensor/rewrite/staged.h"
@@ -16,16 +19,18 @@ constexpr std::string_view kCorrelation =
     "a float convolution of stride 1 with a kernel of 2 to 5, and tiles of at most 36 points";
 
 std::optional<ir::Exprs> winograd_by_cost(const Definition& definition) {
-  const auto share = [&](int tile) {
-    return winograd_share(
-        definition, tile, [](ir::Expr e) { return static_cast<double>(ir::constant_value(e).value_or(64)); }, 1);
-  };
+  const auto estimate = [](ir::Expr e) { return static_cast<double>(ir::constant_value(e).value_or(64)); };
+  // A schedule means the same on every target, so the choice is that of a scalar core.
+  const Target target{.vector_bytes = 0};
+  const auto cycles = [&](int tile) { return winograd_cycles(definition, tile, {estimate, target}); };
   const std::optional<ir::Exprs> large =
-      share(2).value_or(1) < share(4).value_or(0) ? std::nullopt : winograd(definition, 4);
+      cycles(2).value_or(HUGE_VAL) < cycles(4).value_or(0) ? std::nullopt : winograd(definition, 4);
   return large ? large : winograd(definition, 2);
 }
 
-constexpr Algorithm kAlgorithms[] = {
+constexpr std::string_view kIntegerProducts = "an i32 sum of products of integers that fit the instruction's operands";
+
+const Algorithm kAlgorithms[] = {
     {"direct", "", false, [](const Definition& d) { return std::optional(d.elements); }},
     {"staged", "a second long reduction, or a costly part that its loops repeat", false, stage_reductions},
     {"factored", "a reduction over a flattened tensor with open extents", false, factor_reductions},
@@ -34,7 +39,10 @@ constexpr Algorithm kAlgorithms[] = {
     {"scaled", "a constant factor after a sum of products with constant weights", false, scale_weights},
     {"selected", "a sum of products with a one-hot vector", true, select_term},
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},
-    {"paired", "an i32 sum of products of 8 or 16-bit integers", false, pair_products},
+    {"ordered", "the greatest of integers that were scaled to floats", false, compare_integers},
+    {"requantized", "a rounding of scaled integers", true, fold_scales},
+    {"narrow", "a read of a large constant that is widened from a narrower one", false, widen_late},
+    {"paired", kIntegerProducts, false, [](const Definition& d) { return use_dot(d, instruction_named("pmaddwd")); }},
     {"flash", "a sum of products with a softmax that nothing else reads", true, attend_by_blocks},
     {"online", "a maximum, and a sum of exponentials that it shifts", true, softmax_online},
     {"welford", "a mean, and a sum of squared deviations from it", true, variance_by_welford},
@@ -55,6 +63,13 @@ const Algorithm& algorithm_named(std::string_view name) {
   Error error(fmt::format("there is no algorithm called {}", source_name(name)));
   error.help.push_back("the algorithms are " + names);
   throw error;
+}
+
+Algorithm dot_algorithm(std::string_view instruction) {
+  const Instruction& row = instruction_named(instruction);
+  const bool rounds = is_float(row.form.left);
+  return {row.name, rounds ? "an f32 sum of products" : kIntegerProducts, rounds,
+          [&row](const Definition& d) { return use_dot(d, row); }};
 }
 
 }  // namespace tdsl::rewrite

@@ -21,6 +21,8 @@ struct Definition {
   std::function<ir::Expr(ir::Expr read)> look_through;
   /// Whether nothing else needs a tensor, so that doing its work here would not do it twice.
   std::function<bool(ir::Tensor)> has_one_reader;
+  /// The automatic scheduler is asking, so an algorithm may decline where it finds that it would not pay.
+  bool may_decline = false;
 };
 
 struct Algorithm {
@@ -30,10 +32,11 @@ struct Algorithm {
   /// By more than reordering sums and products does, so that `--strict` forbids it.
   bool rounds_differently;
   /// The new elements, over the same axes. They may read new tensors.
-  std::optional<ir::Exprs> (*apply)(const Definition& definition);
+  std::function<std::optional<ir::Exprs>(const Definition& definition)> apply;
 };
 
-/// Throws if there is none.
+/// Each throws if there is none.
 const Algorithm& algorithm_named(std::string_view name);
+Algorithm dot_algorithm(std::string_view instruction);
 
 }  // namespace tdsl::rewrite

@@ -11,6 +11,8 @@ std::optional<ir::Exprs> join_in_parts(const Definition& definition);
 std::optional<ir::Exprs> scale_weights(const Definition& definition);
 std::optional<ir::Exprs> select_term(const Definition& definition);
 std::optional<ir::Exprs> multiply_integers(const Definition& definition);
-std::optional<ir::Exprs> pair_products(const Definition& definition);
+std::optional<ir::Exprs> compare_integers(const Definition& definition);
+std::optional<ir::Exprs> fold_scales(const Definition& definition);
+std::optional<ir::Exprs> widen_late(const Definition& definition);
 
 }  // namespace tdsl::rewrite

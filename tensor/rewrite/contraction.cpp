@@ -1,10 +1,12 @@
 #include "tensor/rewrite/contraction.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
+#include "tensor/value/known.h"
 
 namespace tdsl::rewrite {
 
@@ -21,7 +23,8 @@ std::optional<Contraction> Contraction::of(Expr e) {
   if (found.axes.empty() || !e.is(Op::Mul) || holds(e, ir::kLoops | ir::kChecks) ||
       !std::ranges::all_of(found.axes, is_box))
     return {};
-  const bool swaps = is_constant_read(e[0]) && !is_constant_read(e[1]);
+  const auto is_variable = [](Expr factor) { return !is_constant_read(factor) && !is_constant(factor); };
+  const bool swaps = !is_variable(e[0]) && is_variable(e[1]);
   found.left = e[swaps ? 1 : 0];
   found.right = e[swaps ? 0 : 1];
   return found;
@@ -48,6 +51,36 @@ bool is_box(Expr axis) {
 bool is_constant_read(Expr e) {
   return e.is(Op::Read) && e.tensor()->producer->is_constant &&
          std::ranges::none_of(e.operands(), [](Expr i) { return holds(i, ir::kReads); });
+}
+
+bool is_constant(Expr e) {
+  bool constant = !holds(e, ir::kLoops | ir::kChecks);
+  ir::visit(e, [&](Expr node) {
+    constant &= node.is(Op::Read) ? is_constant_read(node) : !node.is(Op::Variable);
+    return constant && !node.is(Op::Read);
+  });
+  const auto is_known = [](Expr v) { return !v.operands().empty() && v.extent().is(Op::Constant); };
+  return constant && std::ranges::all_of(ir::collect(e, Op::Variable), is_known);
+}
+
+bool all_elements(Expr e, FunctionRef<bool(double)> test) {
+  if (e.is(Op::Constant)) return test(e.float_value());
+  const Array& values = contents_of(e.tensor());
+  for (int64_t i = 0; i < values.size(); ++i) {
+    if (!test(values.as_double(i))) return false;
+  }
+  return true;
+}
+
+Exprs indices_of(Expr read) { return {read.operands().begin(), read.operands().end()}; }
+
+Exprs joined(Exprs a, const Exprs& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+bool is_known_finite(Expr e) {
+  return is_constant_read(e) && all_elements(e, [](double value) { return std::isfinite(value); });
 }
 
 bool is_reused(Expr e, const Definition& definition) {

@@ -25,6 +25,14 @@ struct Contraction {
 /// Whether an axis could be a tensor's own: it starts at 0, and its extent is the same everywhere.
 bool is_box(ir::Expr axis);
 bool is_constant_read(ir::Expr e);
+/// Whether `e` is made of literals and elements of constant tensors alone.
+bool is_constant(ir::Expr e);
+/// Whether a literal, or every element of the constant tensor that `e` reads, passes a test.
+bool all_elements(ir::Expr e, FunctionRef<bool(double)> test);
+ir::Exprs indices_of(ir::Expr read);
+ir::Exprs joined(ir::Exprs a, const ir::Exprs& b);
+/// Whether `e` is an element of a constant tensor that holds no infinity and no NaN.
+bool is_known_finite(ir::Expr e);
 /// Whether the definition has an axis along which `e` stays the same.
 bool is_reused(ir::Expr e, const Definition& definition);
 /// Those of `axes` that `e` uses.

@@ -120,13 +120,24 @@ Exprs rows_of(const Attention& attention, const Definition& definition) {
 /// Finds, in the scores' definition, how many leading keys may be visible.
 class Horizon {
  public:
-  Horizon(const Attention& attention, const Definition& definition) : key_(attention.key), definition_(definition) {
-    add_score(attention.score, kMaskDepth);
+  /// From each of these keys on, every score is -inf.
+  static Exprs of_scores(const Attention& attention, const Definition& definition) {
+    Horizon horizon(attention.key, definition);
+    horizon.add_score(attention.score, kMaskDepth);
+    return horizon.ends_;
   }
-  /// From each of these on, every score is -inf.
-  const Exprs& ends() const { return ends_; }
+
+  /// From each of these keys on, every value is 0.
+  static Exprs of_values(const Attention& attention, const Definition& definition) {
+    Horizon horizon(attention.key, definition);
+    const Expr value = attention.value;
+    if (value.is(Op::Select) && value[2] == zero_like(value)) horizon.add_condition(value[0], true, kMaskDepth);
+    return horizon.ends_;
+  }
 
  private:
+  Horizon(Expr key, const Definition& definition) : key_(key), definition_(definition) {}
+
   Expr behind(Expr e) const {
     const Expr element = e.is(Op::Read) ? definition_.look_through(e) : Expr();
     return element ? ir::simplify(element) : Expr();
@@ -189,9 +200,18 @@ class Horizon {
   Exprs ends_;
 };
 
-Exprs followed_by(Exprs first, const Exprs& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+/// What the keys from `skipped` on would have added with their weights of 0: NaN if one of their values is not finite.
+Expr skipped_terms(const Attention& attention, Expr skipped, Expr query, bool grows, const Definition& definition) {
+  const Expr first =
+      !depends_on(skipped, query) || grows ? ir::simplify(ir::substitute(skipped, {query}, {0})) : Expr(0);
+  Expr end = attention.key.extent();
+  for (const Expr limit : Horizon::of_values(attention, definition)) end = min(end, limit);
+  const Expr key = ir::index_variable("k", first, ir::simplify(end - first));
+  const Expr value = ir::substitute(attention.value, {attention.key}, {key});
+  const Expr last = reduce(ir::Reducer::Max, {key}, select(ne(value - value, value - value), key, -1));
+  const Exprs axes = axes_used(last, definition.axes);
+  const Expr wild = ir::read(ir::make_compute("last_wild", axes, ir::simplify(last), definition.requirements), axes);
+  return select(le(skipped, wild), ir::real(value.type(), NAN), zero_like(value));
 }
 
 }  // namespace
@@ -200,7 +220,7 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
   const std::optional<Attention> attention = attention_in(definition);
   if (!attention) return {};
   const Exprs rows = rows_of(*attention, definition);
-  const Exprs ends = Horizon(*attention, definition).ends();
+  const Exprs ends = Horizon::of_scores(*attention, definition);
   const bool is_causal = std::ranges::any_of(ends, [&](Expr end) { return depends_on(end, rows.back()); });
   const int64_t size = is_causal ? kCausalBlock : kBlock;
 
@@ -213,7 +233,7 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
     return ir::read(ir::make_compute(label, axes, ir::simplify(element), definition.requirements), axes);
   };
 
-  const Exprs tile = followed_by(rows, {block});
+  const Exprs tile = joined(rows, {block});
   const DType type = attention->score.dtype();
   // A block that is all hidden then has weights of 0.
   const Expr lowest =
@@ -222,26 +242,31 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
       stored("block_max", tile, max(reduce(ir::Reducer::Max, {k}, in_block(attention->score, k)), lowest));
   const Expr power = unary(Op::Exp, in_block(attention->score, slot) - peak);
   const Expr weights =
-      stored("block_exp", followed_by(tile, {slot}), select(lt(block * size + slot, keys), power, zero_like(power)));
+      stored("block_exp", joined(tile, {slot}), select(lt(block * size + slot, keys), power, zero_like(power)));
   const Expr weight = ir::substitute(weights, {slot}, {k});
   const Expr total = stored("block_sum", tile, sum_over({k}, weight));
   Exprs columns = axes_used(attention->value, definition.axes);
   std::erase_if(columns, [&](Expr axis) { return std::ranges::count(rows, axis) > 0; });
   const Expr values =
-      stored("block_values", followed_by(tile, columns), sum_over({k}, weight * in_block(attention->value, k)));
+      stored("block_values", joined(tile, columns), sum_over({k}, weight * in_block(attention->value, k)));
 
   Expr count = block.extent();
   for (const Expr end : ends) count = ir::simplify(min(count, max(ir::ceil_div(end, size), 1)));
   const Expr step = ir::index_variable("block", 0, count);
   const Expr state = ir::simplify(ir::substitute(ir::tuple({peak, total, values}), {block}, {step}));
-  return with_replaced(definition, attention->node, reduce(ir::Reducer(*attention->reducer), {step}, state));
+  Expr result = reduce(ir::Reducer(*attention->reducer), {step}, state);
+  const auto grows = [&](Expr end) { return ir::constant_value(ir::stride_of(end, rows.back()).value_or(-1)) >= 0; };
+  if (!ends.empty())
+    result =
+        result + skipped_terms(*attention, count * size, rows.back(), std::ranges::all_of(ends, grows), definition);
+  return with_replaced(definition, attention->node, result);
 }
 
 std::optional<AttentionSize> attention_size(const Definition& definition) {
   const std::optional<Attention> attention = attention_in(definition);
   if (!attention) return {};
   return AttentionSize{rows_of(*attention, definition).back().extent(), attention->key.extent(),
-                       !Horizon(*attention, definition).ends().empty()};
+                       !Horizon::of_scores(*attention, definition).empty()};
 }
 
 Expr query_of(ir::Reducer reducer, Expr term) {

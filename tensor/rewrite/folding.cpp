@@ -38,13 +38,15 @@ bool is_worth_folding(const ir::Operation* operation) {
   bool is_costly = false;
   double terms = 1;
   for (const Expr root : expressions_of(operation)) {
+    double own = 1;
     ir::visit(root, [&](Expr e) {
       is_costly |= is_transcendental(e.op());
       for (size_t i = 0; i < e.operands().size(); ++i) {
-        if (binds(e, i) && !e[i].operands().empty()) terms *= most(e[i].extent());
+        if (binds(e, i) && !e[i].operands().empty()) own *= most(e[i].extent());
       }
       return true;
     });
+    terms = std::max(terms, own);
   }
   double source = 0;
   for (const ir::Tensor operand : operation->operands) source += points_of(operand->shape);

@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tensor/arith/fold.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 #include "tensor/rewrite/algorithms.h"
 #include "tensor/rewrite/contraction.h"
-#include "tensor/value/known.h"
 
 namespace tdsl::rewrite {
 namespace {
@@ -17,14 +15,7 @@ using ir::Op;
 
 /// Factors further from 1 could overflow or vanish in a weight, where they would not in the sum.
 bool is_moderate(Expr scale) {
-  const auto is_fine = [](Expr value) {
-    return value.float_value() == 0 || std::abs(std::log2(std::abs(value.float_value()))) < 24;
-  };
-  const Array& values = contents_of(scale.tensor());
-  for (int64_t i = 0; i < values.size(); ++i) {
-    if (!is_fine(ir::constant_at(values, i))) return false;
-  }
-  return true;
+  return all_elements(scale, [](double value) { return value == 0 || std::abs(std::log2(std::abs(value))) < 24; });
 }
 
 /// `sum * scale`, where `sum` is a contraction with constant weights, perhaps with a constant added.

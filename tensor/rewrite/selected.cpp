@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "tensor/arith/facts.h"
 #include "tensor/arith/fold.h"
@@ -43,9 +44,19 @@ bool counts(Expr e, Expr axis) {
   return true;
 }
 
+/// What the terms that a look-up leaves out add to `chosen`: NaN if any of their weights is not finite.
+Expr with_other_terms(Expr chosen, const Contraction& product, const Definition& definition) {
+  if (!is_float(chosen.dtype()) || is_known_finite(product.right)) return chosen;
+  const auto is_wild = [](Expr weight) { return ir::cast(i64, ne(weight - weight, weight - weight)); };
+  const Exprs axes = axes_used(product.right, definition.axes);
+  const ir::Tensor wild =
+      ir::make_compute("wild", axes, sum_over(product.axes, is_wild(product.right)), definition.requirements);
+  return select(lt(is_wild(chosen), ir::read(wild, axes)), ir::real(chosen.type(), NAN), chosen);
+}
+
 }  // namespace
 
-/// Turns a product with a one-hot vector into a look-up. An infinity among the other weights no longer gives NaN.
+/// Turns a product with a one-hot vector into a look-up.
 ///
 ///   sum[k](f32(id == k) * w[k, j])   becomes   0 <= id && id < K ? w[id, j] : 0
 std::optional<Exprs> select_term(const Definition& definition) {
@@ -62,8 +73,8 @@ std::optional<Exprs> select_term(const Definition& definition) {
     const Expr place = ir::cast(i64, key);
     const Expr is_hit = both(ir::in_bounds(place, axis.extent()),
                              is_float(key.dtype()) ? eq(ir::cast(key.dtype(), place), key) : ir::truth(true));
-    return with_replaced(definition, product->node,
-                         select(is_hit, ir::substitute(product->right, {axis}, {place}), ir::integer(mask.type(), 0)));
+    const Expr chosen = select(is_hit, ir::substitute(product->right, {axis}, {place}), ir::integer(mask.type(), 0));
+    return with_replaced(definition, product->node, with_other_terms(chosen, *product, definition));
   }
   return {};
 }

@@ -83,19 +83,27 @@ std::optional<Tap> tap_at(int64_t number, const PaddedProduct& padded, const Exp
   return tap;
 }
 
-/// The taps that ever meet the input.
 std::optional<std::vector<Tap>> taps_of(const PaddedProduct& padded, const Exprs& axes) {
   std::vector<Tap> taps;
   for (int64_t number = 0; number < padded.tap_count; ++number) {
     const std::optional<Tap> tap = tap_at(number, padded, axes);
     if (!tap) return {};
-    if (std::ranges::count(tap->count, 0) == 0) taps.push_back(*tap);
+    taps.push_back(*tap);
   }
   return taps;
 }
 
-/// What one tap adds to an element.
-Expr contribution_of(const Tap& tap, const PaddedProduct& padded, const Definition& definition) {
+/// What one tap adds over the padding: zero, or NaN if one of its weights is not finite.
+Expr blank_of(const Tap& tap, const PaddedProduct& padded, const Definition& definition) {
+  const Expr weight = ir::simplify(ir::substitute(padded.product.right, padded.taps, tap.place));
+  const Exprs axes = axes_used(weight, definition.axes);
+  const Expr sum = sum_over(padded.channels, weight * ir::integer(weight.type(), 0));
+  return ir::read(ir::make_compute("blank", axes, sum, definition.requirements), axes);
+}
+
+/// What one tap adds to an element: `blank` where it misses the input.
+Expr contribution_of(const Tap& tap, Expr blank, const PaddedProduct& padded, const Definition& definition) {
+  if (std::ranges::count(tap.count, 0) > 0) return blank;
   Exprs axes;
   Exprs from = padded.taps;
   Exprs to = tap.place;
@@ -112,7 +120,7 @@ Expr contribution_of(const Tap& tap, const PaddedProduct& padded, const Definiti
   const Expr term = ir::substitute(padded.sample * padded.product.right, from, to);
   const ir::Tensor sums =
       ir::make_compute("tap", axes, ir::simplify(sum_over(padded.channels, term)), definition.requirements);
-  return select(ir::all_of(is_inside), ir::read(sums, indices), ir::integer(term.type(), 0));
+  return select(ir::all_of(is_inside), ir::read(sums, indices), blank);
 }
 
 }  // namespace
@@ -121,16 +129,17 @@ std::optional<Exprs> trim_taps(const Definition& definition) {
   const std::optional<PaddedProduct> padded = padded_product_in(definition);
   const std::optional<std::vector<Tap>> taps = padded ? taps_of(*padded, definition.axes) : std::nullopt;
   if (!padded || !taps) return {};
-  Expr total;
+  const Expr zero = ir::integer(padded->product.node.type(), 0);
+  const bool is_finite = is_known_finite(padded->product.right);
+  Expr total = zero;
   for (const Tap& tap : *taps) {
-    const Expr part = contribution_of(tap, *padded, definition);
-    total = total ? total + part : part;
+    const Expr part = contribution_of(tap, is_finite ? zero : blank_of(tap, *padded, definition), *padded, definition);
+    if (part != zero) total = total == zero ? part : total + part;
   }
-  const Expr sum = padded->product.node;
-  return with_replaced(definition, sum, total ? total : ir::integer(sum.type(), 0));
+  return with_replaced(definition, padded->product.node, total);
 }
 
-std::optional<double> trimmed_share(const Definition& definition, FunctionRef<double(Expr)> value) {
+std::optional<double> trimmed_cycles(const Definition& definition, const Sizes& sizes) {
   const std::optional<PaddedProduct> padded = padded_product_in(definition);
   const std::optional<std::vector<Tap>> taps = padded ? taps_of(*padded, definition.axes) : std::nullopt;
   if (!padded || !taps) return {};
@@ -138,11 +147,13 @@ std::optional<double> trimmed_share(const Definition& definition, FunctionRef<do
   for (const Tap& tap : *taps) {
     double covered = 1;
     for (size_t i = 0; i < tap.count.size(); ++i)
-      covered *= value(tap.count[i]) / std::max(value(definition.axes[i].extent()), 1.0);
+      covered *= sizes.estimate(tap.count[i]) / sizes.value(definition.axes[i].extent());
     passes += covered;
   }
-  const double terms = std::max(value(ir::product(ir::extents_of(padded->channels))), 1.0);
-  return passes / static_cast<double>(padded->tap_count) * (1 + kTermsPerTap / terms);
+  ProductSize size = sizes.of(padded->product, definition);
+  size.rows *= passes / static_cast<double>(padded->tap_count);
+  size.terms += kTermsPerTap * static_cast<double>(padded->tap_count);
+  return sizes.product_cycles(size);
 }
 
 }  // namespace tdsl::rewrite

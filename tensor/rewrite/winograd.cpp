@@ -6,69 +6,23 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
-#include "tensor/rewrite/contraction.h"
 #include "tensor/rewrite/cook_toom.h"
+#include "tensor/rewrite/winograd_fallback.h"
 
 namespace tdsl::rewrite {
 namespace {
 
 using ir::Expr;
 using ir::Exprs;
-using ir::Op;
 
-constexpr int64_t kMaxTaps = 5;
 /// Larger tiles lose too many digits.
 constexpr int64_t kMaxPoints = 36;
 
-struct Window {
-  /// Of the input's indices, the one that is `position + tap + offset`.
-  size_t place;
-  Expr position;
-  Expr tap;
-  Expr offset;
-
-  int taps() const { return static_cast<int>(tap.extent().int_value()); }
-};
-
-struct Correlation {
-  Contraction product;
-  std::vector<Window> windows;
-  /// The other reduction axes.
-  Exprs channels;
-};
-
-std::optional<Window> window_at(size_t place, const Contraction& product, const Exprs& axes) {
-  const Expr index = product.left[place];
-  const Exprs positions = axes_used(index, axes);
-  const Exprs taps = axes_used(index, product.axes);
-  if (positions.size() != 1 || taps.size() != 1 || depends_on(product.right, positions[0])) return {};
-  const auto uses_either = [&](Expr other) { return depends_on(other, positions[0]) || depends_on(other, taps[0]); };
-  const Expr offset = ir::simplify(index - positions[0] - taps[0]);
-  const int64_t count = ir::constant_value(taps[0].extent()).value_or(0);
-  const bool is_window =
-      !holds(offset, ir::kIndices | ir::kReads) && std::ranges::count_if(product.left.operands(), uses_either) == 1;
-  return is_window && count >= 2 && count <= kMaxTaps ? std::optional(Window{place, positions[0], taps[0], offset})
-                                                      : std::nullopt;
-}
-
 std::optional<Correlation> correlation_in(const Definition& definition, int tile) {
-  const std::optional<Contraction> product = Contraction::in(definition);
-  if (!product || !product->left.is(Op::Read) || !product->right.is(Op::Read)) return {};
-  if (product->node.dtype() != f32 && product->node.dtype() != f64) return {};
-  const auto is_indirect = [](Expr read) {
-    return std::ranges::any_of(read.operands(), [](Expr i) { return holds(i, ir::kReads); });
-  };
-  if (is_indirect(product->left) || is_indirect(product->right)) return {};
-  Correlation found{*product, {}, product->axes};
+  std::optional<Correlation> found = Correlation::in(definition);
   int64_t points = 1;
-  for (size_t place = product->left.operands().size(); place-- > 0 && found.windows.size() < 2;) {
-    const std::optional<Window> window = window_at(place, *product, definition.axes);
-    if (!window) continue;
-    found.windows.insert(found.windows.begin(), *window);
-    std::erase(found.channels, window->tap);
-    points *= tile + window->taps() - 1;
-  }
-  return found.windows.empty() || points > kMaxPoints ? std::nullopt : std::optional(found);
+  for (const Window& window : found ? found->windows : std::vector<Window>()) points *= tile + window.taps() - 1;
+  return points > kMaxPoints ? std::nullopt : found;
 }
 
 /// `values[choice]`.
@@ -78,15 +32,11 @@ Expr pick(Expr choice, const Exprs& values) {
   return result;
 }
 
-Exprs joined(Exprs a, const Exprs& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 class Builder {
  public:
-  Builder(const Definition& definition, Correlation correlation, int tile)
+  Builder(const Definition& definition, const Correlation& correlation, int tile)
       : definition_(definition),
+        correlation_(correlation),
         product_(correlation.product),
         windows_(correlation.windows),
         channels_(correlation.channels),
@@ -99,7 +49,7 @@ class Builder {
     }
   }
 
-  Exprs build() {
+  std::optional<Exprs> build() {
     // Axes that only the weights use go last, as the channels of the transformed input do.
     Exprs leading;
     Exprs trailing;
@@ -118,7 +68,9 @@ class Builder {
     const auto back = [&](size_t w, const Exprs& line) {
       return pick(windows_[w].position % tile_, methods_[w].results(line));
     };
-    return with_replaced(definition_, product_.node, along_each(windows_.size(), {}, product_at, back));
+    const Expr result =
+        with_fallback(definition_, correlation_, tile_, along_each(windows_.size(), {}, product_at, back));
+    return result ? std::optional(with_replaced(definition_, product_.node, result)) : std::nullopt;
   }
 
  private:
@@ -156,7 +108,7 @@ class Builder {
         const Window& window = windows_[w];
         const Expr step = tiles_[w] * tile_ + point[w];
         at[window.place] = step + window.offset;
-        is_needed = both(is_needed, lt(step, window.position.extent() + (window.taps() - 1)));
+        is_needed = both(is_needed, lt(step, window.span()));
       }
       return select(is_needed, ir::read(read.tensor(), at), ir::integer(read.type(), 0));
     };
@@ -182,6 +134,7 @@ class Builder {
   }
 
   const Definition& definition_;
+  const Correlation& correlation_;
   Contraction product_;
   std::vector<Window> windows_;
   Exprs channels_;
@@ -194,48 +147,37 @@ class Builder {
 }  // namespace
 
 std::optional<Exprs> winograd(const Definition& definition, int tile) {
-  std::optional<Correlation> correlation = correlation_in(definition, tile);
-  return correlation ? std::optional(Builder(definition, std::move(*correlation), tile).build()) : std::nullopt;
+  const std::optional<Correlation> correlation = correlation_in(definition, tile);
+  return correlation ? Builder(definition, *correlation, tile).build() : std::nullopt;
 }
 
-std::optional<double> winograd_share(const Definition& definition, int tile, FunctionRef<double(Expr)> value,
-                                     int lanes) {
-  // In the time of one product: transforming one value, in or out, and bringing in one weight from memory.
-  constexpr double kTransform = 8;
-  constexpr double kFetch = 9;
+std::optional<double> winograd_cycles(const Definition& definition, int tile, const Sizes& sizes) {
+  // In passes over a value: transforming it along one window, in or out, and taking its magnitude.
+  constexpr double kTransform = 1;
+  constexpr double kWatching = 1;
   // So few values stay near the core, where transforming them takes half the time.
   constexpr double kFewValues = 1 << 16;
   const std::optional<Correlation> found = correlation_in(definition, tile);
-  if (!found || !is_constant_read(found->product.right)) return {};
-  double tiles = 1;
-  double positions = 1;
+  // A group has few channels to spread the transforms over.
+  if (!found || !is_constant_read(found->product.right) ||
+      !axes_used(found->product.left, axes_used(found->product.right, definition.axes)).empty())
+    return {};
+  const ProductSize direct = sizes.of(found->product, definition);
+  ProductSize size{direct.rows, direct.terms, sizes.filled(direct.columns)};
   double points = 1;
-  double taps = 1;
-  double outputs = 1;
-  double inputs = 1;
-  for (const Expr axis : definition.axes) {
-    const auto window = std::ranges::find(found->windows, axis, &Window::position);
-    const double extent = std::max(value(axis.extent()), 1.0);
-    if (depends_on(found->product.right, axis)) {
-      // Each group has few channels to spread the transforms over.
-      if (depends_on(found->product.left, axis)) return {};
-      outputs *= extent;
-      continue;
-    }
-    positions *= extent;
-    tiles *= window == found->windows.end() ? extent : std::ceil(extent / tile);
-    points *= window == found->windows.end() ? 1 : tile + window->taps() - 1;
-    taps *= window == found->windows.end() ? 1 : window->taps();
+  for (const Window& window : found->windows) {
+    const double extent = sizes.value(window.position.extent());
+    size.rows *= std::ceil(extent / tile) / extent;
+    size.terms /= window.taps();
+    points *= tile + window.taps() - 1;
   }
-  for (const Expr axis : found->channels) inputs *= std::max(value(axis.extent()), 1.0);
-  const auto filled = [&](double count) { return std::ceil(count / lanes) * lanes; };
-  const double passes = static_cast<double>(found->windows.size()) / 2 + 0.25;
-  const double products = points * (inputs + 2) * filled(outputs) * (std::max(tiles, kFetch) + kFetch / 4);
-  const double values = tiles * points * (filled(inputs) + filled(outputs));
-  const double transforms = values * kTransform * passes * (values < kFewValues ? 0.55 : 1);
-  // With few outputs the direct sum wastes lanes too, or needs its input in another order.
-  const double direct = taps * inputs * std::min(filled(outputs), outputs * 1.25) * std::max(positions, kFetch);
-  return (products + transforms) / direct;
+  const double values = size.rows * points * (sizes.filled(size.terms) + size.columns);
+  const double transforms = (static_cast<double>(found->windows.size()) + 0.5) * (values < kFewValues ? 0.55 : 1);
+  const double watched = direct.rows * (sizes.filled(size.terms) + 2 * sizes.filled(1));
+  // Each product is short, and storing its result costs as much as two more terms.
+  size.terms += 2;
+  return points * sizes.product_cycles(size) +
+         sizes.pass_cycles(values * transforms * kTransform + watched * kWatching);
 }
 
 }  // namespace tdsl::rewrite

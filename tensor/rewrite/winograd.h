@@ -2,8 +2,8 @@
 // point of a tile, and a transform back.
 #pragma once
 
-#include "tdsl/function_ref.h"
 #include "tensor/rewrite/algorithm.h"
+#include "tensor/rewrite/sizes.h"
 
 namespace tdsl::rewrite {
 
@@ -11,8 +11,7 @@ namespace tdsl::rewrite {
 /// transform gives `tile` results along a window.
 std::optional<ir::Exprs> winograd(const Definition& definition, int tile);
 
-/// About how long it takes, as a share of the time that the direct sum does. `value` estimates extents.
-std::optional<double> winograd_share(const Definition& definition, int tile, FunctionRef<double(ir::Expr)> value,
-                                     int lanes);
+/// About how long it takes; none if it does not apply, or could not gain.
+std::optional<double> winograd_cycles(const Definition& definition, int tile, const Sizes& sizes);
 
 }  // namespace tdsl::rewrite

@@ -34,7 +34,7 @@ void inherit(Schedule& schedule, const Stages& copies) {
   };
   for (Directive directive : callee.directives()) {
     directive.tensor = translate(directive.tensor);
-    if (directive.verb != Verb::Algorithm && !directive.other.empty()) directive.other = translate(directive.other);
+    if (!directive.redefines() && !directive.other.empty()) directive.other = translate(directive.other);
     try {
       schedule.apply(std::move(directive));
     } catch (const Error&) {
@@ -62,20 +62,23 @@ void inherit_from_callees(Schedule& schedule) {
 void place_between(Schedule& schedule) {
   const Stages stages = schedule.stages();
   for (const StageNode* stage : stages) {
-    if (stage->placement != Placement::Attached) continue;
-    Stages between = check_attachment(schedule, *stage, *stage->host, stage->host_loop);
+    if (stage->placement() != Placement::Attached) continue;
+    Stages between = check_attachment(schedule, *stage, *stage->host(), stage->host_loop());
     std::ranges::sort(between, std::greater(), &StageNode::rank);
     for (const StageNode* user : between) {
-      schedule.apply(
-          {Verb::ComputeAt, user->name, {stage->host->nest.loops[stage->host_loop].name}, {}, stage->host->name});
+      schedule.apply({"compute_at",
+                      user->name,
+                      {stage->host()->loops().nest.loops[stage->host_loop()].name},
+                      {},
+                      stage->host()->name});
     }
   }
 }
 
 void check_strict(const Schedule& schedule) {
   for (const Directive& directive : schedule.directives()) {
-    if (directive.verb != Verb::Algorithm || !rewrite::algorithm_named(directive.other).rounds_differently) continue;
-    fail("--strict forbids the algorithm {}, which the schedule chooses for {}", directive.other,
+    if (!directive.redefines() || !algorithm_of(directive).rounds_differently) continue;
+    fail("--strict forbids the {} {}, which the schedule chooses for {}", directive.verb, directive.other,
          source_name(directive.tensor));
   }
 }
@@ -91,28 +94,32 @@ const Schedule& complete(const DefNode& def, const Options& options, const Targe
   if (options.strict) check_strict(schedule);
   place_between(schedule);
   Choices usual;
-  if (!options.plain) schedule_automatically(schedule, target, options.strict, choices != nullptr ? *choices : usual);
+  if (!options.plain) schedule_automatically(schedule, target, options, choices != nullptr ? *choices : usual);
 
   for (StageNode* stage : schedule.stages()) {
     if (!stage->is_live() || !stage->has_loops()) continue;
-    if (!stage->is_directed) schedule.apply({Verb::ComputeRoot, stage->name});
-    if (stage->placement == Placement::Undecided) stage->placement = Placement::Root;
+    if (!stage->is_directed()) schedule.apply({"compute_root", stage->name});
+    if (stage->placement() == Placement::Undecided) stage->computed().placement = Placement::Root;
   }
   for (StageNode* stage : schedule.stages()) {
-    if (stage->is_live() && stage->has_loops() && stage->placement != Placement::Inline) schedule.open(*stage);
+    if (stage->is_live() && stage->has_loops() && stage->placement() != Placement::Inline) schedule.open(*stage);
   }
   schedule.check();
   return schedule;
 }
 
-std::string to_string(const Schedule& schedule) {
+std::string to_string(const Schedule& schedule, std::map<std::string, std::vector<std::string>> notes) {
   std::string text = fmt::format("schedule {} {{\n", source_name(schedule.def().name));
   const Directive* previous = nullptr;
-  const auto has_loops = [](const Directive& directive) { return directive.verb > Verb::Inline; };
+  const auto has_loops = [](const Directive& directive) {
+    return !directive.redefines() && directive.verb != "inline";
+  };
   for (const Directive& directive : schedule.directives()) {
     const bool starts_paragraph =
         previous != nullptr && previous->tensor != directive.tensor && (has_loops(directive) || has_loops(*previous));
-    text += fmt::format("{}  {}\n", starts_paragraph ? "\n" : "", to_string(directive));
+    if (starts_paragraph) text += '\n';
+    for (const std::string& note : std::exchange(notes[directive.tensor], {})) text += fmt::format("  # {}\n", note);
+    text += fmt::format("  {}\n", to_string(directive));
     previous = &directive;
   }
   return text + "}\n";

@@ -12,7 +12,7 @@ namespace tdsl::schedule {
 /// for every stage that is left. Applying its directives to the bare def gives the same schedule again.
 const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices = nullptr);
 
-/// Its directives, as a `schedule` block.
-std::string to_string(const Schedule& schedule);
+/// Its directives, as a `schedule` block. A tensor's notes stand as comments before the first that names it.
+std::string to_string(const Schedule& schedule, std::map<std::string, std::vector<std::string>> notes = {});
 
 }  // namespace tdsl::schedule

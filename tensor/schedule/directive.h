@@ -7,33 +7,20 @@
 
 namespace tdsl::schedule {
 
-enum class Verb : uint8_t {
-  Algorithm,
-  Inline,
-  ComputeRoot,
-  Split,
-  Fuse,
-  Reorder,
-  Store,
-  StoreIn,
-  Parallel,
-  Vectorize,
-  Unroll,
-  ComputeAt,
-  Pack,
-  Prefetch,
-};
-
 struct Directive {
-  Verb verb;
+  /// A name in the table of apply.cpp.
+  std::string verb;
   std::string tensor;
-  /// Loops of `tensor`; for `ComputeAt`, of `other`.
+  /// Loops of `tensor`; for `compute_at`, of `other`.
   std::vector<std::string> loops = {};
   std::vector<int64_t> numbers = {};
-  /// The consumer, the tensor packed or prefetched, or the algorithm.
+  /// The consumer, the tensor packed or prefetched, the algorithm or the instruction.
   std::string other = {};
   /// The loops that it made, filled in when it is applied.
   std::vector<std::string> made = {};
+
+  /// It gives its tensor another definition, which `other` names.
+  bool redefines() const;
 };
 
 /// As the language writes it.

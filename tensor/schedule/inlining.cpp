@@ -36,7 +36,7 @@ Expr Schedule::expand(Expr e, FunctionRef<bool(ir::Tensor)> keep) const {
     e = ir::simplify(ir::transform(e, [&](Expr node) {
       if (!node.is(ir::Op::Read)) return node;
       const StageNode& producer = stage_of(node.tensor());
-      if (producer.placement != Placement::Inline || producer.is_folded || keep(node.tensor())) return node;
+      if (producer.placement() != Placement::Inline || producer.is_folded() || keep(node.tensor())) return node;
       changed = true;
       return ir::substitute(producer.elements[node.tensor()->position], producer.axes,
                             {node.operands().begin(), node.operands().end()});
@@ -50,7 +50,7 @@ Expr Schedule::expand(Expr e) const {
 }
 
 Body Schedule::body_of(const StageNode& stage) const {
-  if (stage.body) return *stage.body;
+  if (stage.is_open()) return stage.loops().body;
   if (stage.as<ir::Scatter>() != nullptr) return {.axes = stage.axes, .results = stage.elements};
   if (Body own = Body::of(stage.axes, stage.elements); !own.accumulators.empty()) return own;
 
@@ -72,12 +72,13 @@ Body Schedule::body_of(const StageNode& stage) const {
 }
 
 void Schedule::open(StageNode& stage) const {
-  if (stage.body) return;
-  stage.body = body_of(stage);
+  if (stage.is_open()) return;
+  stage.computed().loops = Loops{body_of(stage)};
   const bool is_scatter = stage.as<ir::Scatter>() != nullptr;
-  for (const Expr axis : stage.body->axes)
-    stage.nest.add_axis(axis.symbol()->name, is_scatter && !separates_updates(axis, stage) && axis.extent() != 1);
-  for (const Expr axis : stage.body->reduce_axes) stage.nest.add_axis(axis.symbol()->name, true);
+  for (const Expr axis : stage.loops().body.axes)
+    stage.loops().nest.add_axis(axis.symbol()->name,
+                                is_scatter && !separates_updates(axis, stage) && axis.extent() != 1);
+  for (const Expr axis : stage.loops().body.reduce_axes) stage.loops().nest.add_axis(axis.symbol()->name, true);
 }
 
 }  // namespace tdsl::schedule

@@ -27,7 +27,7 @@ bool reaches(const Schedule& schedule, const ir::Tensors& tensors, const StageNo
     const StageNode* stage = pending.back();
     pending.pop_back();
     if (stage == &wanted) return true;
-    if (stage->rank < wanted.rank || stage->placement == Placement::Root || !seen.insert(stage).second) continue;
+    if (stage->rank < wanted.rank || stage->placement() == Placement::Root || !seen.insert(stage).second) continue;
     pending.insert(pending.end(), stage->producers.begin(), stage->producers.end());
   }
   return false;
@@ -36,18 +36,18 @@ bool reaches(const Schedule& schedule, const ir::Tensors& tensors, const StageNo
 /// The tensors that a stage needs outside its loops: to find how far they run, or once they have ended.
 ir::Tensors needed_around_loops(const StageNode& stage) {
   ir::Tensors tensors = tensors_used_outside_loops(stage);
-  if (!stage.body) return tensors;
+  if (!stage.is_open()) return tensors;
   ir::Exprs around;
-  for (const Expr axis : stage.body->reduce_axes) around.insert(around.end(), {axis.first(), axis.extent()});
+  for (const Expr axis : stage.loops().body.reduce_axes) around.insert(around.end(), {axis.first(), axis.extent()});
   const auto is_shared_sum = [](const NestLoop& loop) { return loop.reduces && loop.kind == LoopKind::Parallel; };
-  if (std::ranges::any_of(stage.nest.loops, is_shared_sum))
-    around.insert(around.end(), stage.body->results.begin(), stage.body->results.end());
+  if (std::ranges::any_of(stage.loops().nest.loops, is_shared_sum))
+    around.insert(around.end(), stage.loops().body.results.begin(), stage.loops().body.results.end());
   for (const Expr e : around) std::ranges::copy(ir::tensors_read(e), std::back_inserter(tensors));
   return tensors;
 }
 
 void check_ragged(const StageNode& stage, const Nest& nest, size_t axis) {
-  const ir::Exprs axes = stage.body->all_axes();
+  const ir::Exprs axes = stage.loops().body.all_axes();
   uint64_t sources = 0;
   for (size_t other = 0; other < axes.size(); ++other) {
     if (depends_on(axes[axis].extent(), axes[other])) sources |= uint64_t{1} << other;
@@ -102,8 +102,23 @@ void check_scatter(const StageNode& stage, const Nest& nest) {
 
 bool is_inside(const StageNode& stage, const StageNode& host, LoopId loop) {
   const StageNode* guest = &stage;
-  while (guest->placement == Placement::Attached && guest->host != &host) guest = guest->host;
-  return guest->placement == Placement::Attached && host.nest.position(guest->host_loop) >= host.nest.position(loop);
+  while (guest->placement() == Placement::Attached && guest->host() != &host) guest = guest->host();
+  return guest->placement() == Placement::Attached &&
+         host.loops().nest.position(guest->host_loop()) >= host.loops().nest.position(loop);
+}
+
+bool feeds_fallback(const StageNode& stage, const StageNode& host) {
+  std::unordered_set<const StageNode*> seen;
+  for (Stages pending = stage.consumers; !pending.empty();) {
+    const StageNode* user = pending.back();
+    pending.pop_back();
+    if (user->rank >= host.rank || !user->has_loops() || !seen.insert(user).second) continue;
+    const bool is_undecided = user->placement() == Placement::Undecided;
+    if (user->computed().is_held_outside || (is_undecided && ir::is_sparse(user->results()[0]))) return true;
+    if (is_undecided || user->placement() == Placement::Inline)
+      pending.insert(pending.end(), user->consumers.begin(), user->consumers.end());
+  }
+  return false;
 }
 
 Stages check_attachment(const Schedule& schedule, const StageNode& stage, const StageNode& host, LoopId loop) {
@@ -120,19 +135,20 @@ Stages check_attachment(const Schedule& schedule, const StageNode& stage, const 
     if (user == &host || !seen.insert(user).second) continue;
     if (reaches(schedule, tensors_used_outside_loops(*user), stage))
       fail("{}: {} needs it for a shape or a condition", refusal, quoted(*user));
-    const bool can_move = user->placement == Placement::Inline || user->placement == Placement::Undecided;
-    if (can_move && user->pinned_because.empty() && user->rank < host.rank) {
-      if (user->placement == Placement::Undecided) between.push_back(user);
+    const bool can_move = user->placement() == Placement::Inline || user->placement() == Placement::Undecided;
+    if (can_move && !user->is_pinned() && user->rank < host.rank) {
+      if (user->placement() == Placement::Undecided) between.push_back(user);
       pending.insert(pending.end(), user->consumers.begin(), user->consumers.end());
     } else if (!is_inside(*user, host, loop)) {
-      fail("{}: {} needs it too, outside the loop {}", refusal, quoted(*user), source_name(host.nest.loops[loop].name));
+      fail("{}: {} needs it too, outside the loop {}", refusal, quoted(*user),
+           source_name(host.loops().nest.loops[loop].name));
     }
   }
   return between;
 }
 
 void check_nest(const StageNode& stage, const Nest& nest) {
-  const ir::Exprs axes = stage.body->all_axes();
+  const ir::Exprs axes = stage.loops().body.all_axes();
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     if (!longest_extent(axes[axis], axes)) check_ragged(stage, nest, axis);
   }
@@ -162,7 +178,7 @@ void check_nest(const StageNode& stage, const Nest& nest) {
 
 void Schedule::check() const {
   for (const StageNode* stage : order_) {
-    if (stage->placement == Placement::Attached) check_attachment(*this, *stage, *stage->host, stage->host_loop);
+    if (stage->placement() == Placement::Attached) check_attachment(*this, *stage, *stage->host(), stage->host_loop());
   }
 }
 

@@ -8,84 +8,11 @@
 #include <vector>
 
 #include "tensor/rewrite/algorithm.h"
-#include "tensor/schedule/body.h"
 #include "tensor/schedule/directive.h"
-#include "tensor/schedule/layout.h"
-#include "tensor/schedule/nest.h"
+#include "tensor/schedule/stage_node.h"
 #include "tensor/value/def_node.h"
 
 namespace tdsl::schedule {
-
-struct StageNode;
-using Stages = std::vector<StageNode*>;
-
-enum class Placement : uint8_t { Undecided, Root, Inline, Attached };
-
-/// Stands for "before the whole nest" where a loop is expected.
-inline constexpr LoopId kBeforeLoops = -1;
-
-/// A `pack` or a `prefetch`.
-struct Staging {
-  ir::Tensor tensor;
-  LoopId at;
-  int64_t ahead = 0;
-};
-
-/// One operation of the graph.
-struct StageNode {
-  std::string name;
-  /// Its results are what other stages read. What it computes is `axes` and `elements`, which may have moved on.
-  const ir::Operation* operation;
-  /// Grows from producers to consumers.
-  double rank = 0;
-
-  /// Of a compute, with its reads guarded. A scatter's elements are its indices, whether they are in bounds, and its
-  /// update. A branch has its condition, and a loop the condition to proceed.
-  ir::Exprs axes;
-  ir::Exprs elements;
-  std::vector<ir::Requirement> requirements;
-
-  Stages producers;
-  Stages consumers;
-  /// The copies through which a scatter, loop or branch writes its buffers: see `build_stages`.
-  Stages copies;
-  /// Of such a copy.
-  StageNode* owner = nullptr;
-  /// It is evaluated at build time, whatever its directives say.
-  bool is_folded = false;
-  /// It could be, and so may what is made from it.
-  bool is_foldable = false;
-  /// Why it must be computed whole and stored; empty if it need not.
-  std::string_view pinned_because;
-  bool is_output = false;
-
-  bool is_directed = false;
-  Placement placement = Placement::Undecided;
-  StageNode* host = nullptr;
-  LoopId host_loop = 0;
-  /// The stages attached to its loops.
-  Stages guests;
-  /// Both are set by the first directive that names one of its loops.
-  std::optional<Body> body;
-  Nest nest;
-  Layout layout;
-  /// The stage in whose buffer it is stored, if not in its own, and its first element's indices there.
-  StageNode* container = nullptr;
-  ir::Exprs corner;
-  /// The stages that are stored in its buffer.
-  Stages parts;
-  std::vector<Staging> packs;
-  std::vector<Staging> prefetches;
-
-  template <class Kind>
-  const Kind* as() const {
-    return ir::as<Kind>(operation);
-  }
-  const ir::Tensors& results() const { return operation->results; }
-  bool has_loops() const { return as<ir::Compute>() != nullptr || as<ir::Scatter>() != nullptr; }
-  /// Some output needs it at run time.
-  bool is_live() const { return !is_folded && (is_output || !consumers.empty()); }
-};
 
 class Schedule {
  public:
@@ -108,6 +35,9 @@ class Schedule {
 
   /// Checks a directive, carries it out and records it. Returns the loops that it made. Throws if it is not legal.
   std::vector<std::string> apply(Directive directive);
+  /// The same for a directive that redefines an undirected tensor, but gives false if it does not apply there, or
+  /// would not pay.
+  bool try_algorithm(Directive directive);
   /// Throws if the directives, each legal alone, do not hold together.
   void check() const;
 
@@ -119,8 +49,9 @@ class Schedule {
   ir::Expr expand(ir::Expr e) const;
   ir::Expr expand(ir::Expr e, FunctionRef<bool(ir::Tensor)> keep) const;
 
-  /// Gives a stage new elements. Tensors that they read and that are new become stages named after it.
-  void redefine(StageNode& stage, ir::Exprs elements);
+  /// Gives a stage the elements that an algorithm makes of its own, if that applies. Tensors that they read and that
+  /// are new become stages named after it.
+  bool redefine(StageNode& stage, const rewrite::Algorithm& algorithm, bool may_decline = false);
 
  private:
   void build_stages();
@@ -141,6 +72,8 @@ class Schedule {
   std::vector<Directive> log_;
 };
 
+/// Of a directive that `redefines`. Throws if it names none.
+rewrite::Algorithm algorithm_of(const Directive& directive);
 /// A stage as an algorithm sees it.
 rewrite::Definition definition_of(const Schedule& schedule, const StageNode& stage);
 

@@ -1,4 +1,5 @@
 // The public face of schedules. Each method spells a directive and hands it to the def's schedule.
+#include "tdsl/registry.h"
 #include "tdsl/text.h"
 #include "tensor/ir/arena.h"
 #include "tensor/ir/fail.h"
@@ -7,8 +8,6 @@
 
 namespace tdsl {
 namespace {
-
-using schedule::Verb;
 
 schedule::Schedule& schedule_of(DefNode* def) {
   if (def->schedule == nullptr) def->schedule = ir::make<schedule::Schedule>(*def);
@@ -50,65 +49,51 @@ Loop Stage::loop_named(const std::string& name) const {
   return loop;
 }
 
-std::vector<std::string> Stage::names_of(const std::vector<Loop>& loops) const {
-  std::vector<std::string> names;
-  for (const Loop loop : loops) names.push_back(name_of(loop));
-  return names;
-}
-
 Loop Stage::axis(int position) const {
   const schedule::StageNode& stage = node_of(def_, name_);
   schedule::StageNode preview = stage;
   if (preview.has_loops()) schedule_of(def_).open(preview);
-  const size_t count = preview.body ? preview.body->all_axes().size() : 0;
+  const size_t count = preview.is_open() ? preview.loops().body.all_axes().size() : 0;
   if (position < 0 || static_cast<size_t>(position) >= count) {
     fail("{} has {} {}, so there is no axis {}", source_name(name_), count, count == 1 ? "axis" : "axes", position);
   }
-  return loop_named(preview.nest.loops[position].name);
+  return loop_named(preview.loops().nest.loops[position].name);
+}
+
+std::vector<Loop> Stage::direct(std::string_view directive, const Arguments& arguments) const {
+  const DirectiveInfo* info = find_directive(directive);
+  if (info == nullptr) fail("there is no directive called {}", source_name(directive));
+  const Stage other = arguments.tensors.empty() ? *this : arguments.tensors[0];
+  schedule::Directive line{info->name, name_, {}, {}, arguments.tensors.empty() ? arguments.word : other.name_};
+  for (const Loop loop : arguments.loops)
+    line.loops.push_back((info->names_loop_of_argument ? other : *this).name_of(loop));
+  for (const Value number : arguments.numbers)
+    line.numbers.push_back(known_number(fmt::format("a number in {}", directive), number));
+  std::vector<Loop> made;
+  for (const std::string& name : schedule_of(def_).apply(std::move(line))) made.push_back(loop_named(name));
+  return made;
 }
 
 std::vector<Loop> Stage::split(Loop loop, const std::vector<Value>& sizes) const {
-  std::vector<int64_t> numbers;
-  for (const Value size : sizes) numbers.push_back(known_number("the size of a split", size));
-  std::vector<Loop> loops;
-  for (const std::string& name : schedule_of(def_).apply({Verb::Split, name_, {name_of(loop)}, numbers}))
-    loops.push_back(loop_named(name));
-  return loops;
+  return direct("split", {.loops = {loop}, .numbers = sizes});
 }
-
-Loop Stage::fuse(const std::vector<Loop>& loops) const {
-  return loop_named(schedule_of(def_).apply({Verb::Fuse, name_, names_of(loops)})[0]);
-}
-
-void Stage::reorder(const std::vector<Loop>& loops) const {
-  schedule_of(def_).apply({Verb::Reorder, name_, names_of(loops)});
-}
-void Stage::store(const std::vector<Loop>& order) const {
-  schedule_of(def_).apply({Verb::Store, name_, names_of(order)});
-}
-void Stage::store_in(Stage consumer) const { schedule_of(def_).apply({Verb::StoreIn, name_, {}, {}, consumer.name_}); }
-void Stage::parallel(Loop loop) const { schedule_of(def_).apply({Verb::Parallel, name_, {name_of(loop)}}); }
-void Stage::vectorize(Loop loop) const { schedule_of(def_).apply({Verb::Vectorize, name_, {name_of(loop)}}); }
-void Stage::unroll(Loop loop) const { schedule_of(def_).apply({Verb::Unroll, name_, {name_of(loop)}}); }
-void Stage::compute_inline() const { schedule_of(def_).apply({Verb::Inline, name_}); }
-void Stage::compute_root() const { schedule_of(def_).apply({Verb::ComputeRoot, name_}); }
-
-void Stage::compute_at(Stage consumer, Loop loop) const {
-  schedule_of(def_).apply({Verb::ComputeAt, name_, {consumer.name_of(loop)}, {}, consumer.name_});
-}
-
-void Stage::pack(Stage tensor) const { schedule_of(def_).apply({Verb::Pack, name_, {}, {}, tensor.name_}); }
-void Stage::pack(Stage tensor, Loop at) const {
-  schedule_of(def_).apply({Verb::Pack, name_, {name_of(at)}, {}, tensor.name_});
-}
-
+Loop Stage::fuse(const std::vector<Loop>& loops) const { return direct("fuse", {loops})[0]; }
+void Stage::reorder(const std::vector<Loop>& loops) const { direct("reorder", {loops}); }
+void Stage::parallel(Loop loop) const { direct("parallel", {.loops = {loop}}); }
+void Stage::vectorize(Loop loop) const { direct("vectorize", {.loops = {loop}}); }
+void Stage::unroll(Loop loop) const { direct("unroll", {.loops = {loop}}); }
+void Stage::compute_at(Stage consumer, Loop loop) const { direct("compute_at", {{loop}, {consumer}}); }
+void Stage::compute_inline() const { direct("inline", {}); }
+void Stage::compute_root() const { direct("compute_root", {}); }
+void Stage::pack(Stage tensor) const { direct("pack", {.tensors = {tensor}}); }
+void Stage::pack(Stage tensor, Loop at) const { direct("pack", {{at}, {tensor}}); }
 void Stage::prefetch(Stage tensor, Loop at, Value ahead) const {
-  schedule_of(def_).apply({Verb::Prefetch, name_, {name_of(at)}, {known_number("ahead", ahead)}, tensor.name_});
+  direct("prefetch", {{at}, {tensor}, std::vector(1, ahead)});
 }
-
-void Stage::algorithm(std::string_view name) const {
-  schedule_of(def_).apply({Verb::Algorithm, name_, {}, {}, std::string(name)});
-}
+void Stage::store(const std::vector<Loop>& order) const { direct("store", {order}); }
+void Stage::store_in(Stage consumer) const { direct("store_in", {.tensors = {consumer}}); }
+void Stage::algorithm(std::string_view name) const { direct("algorithm", {.word = std::string(name)}); }
+void Stage::dot(std::string_view instruction) const { direct("dot", {.word = std::string(instruction)}); }
 
 Stage Def::operator[](const char* path) const { return (*this)[std::string(path)]; }
 

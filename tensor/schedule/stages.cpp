@@ -52,6 +52,17 @@ void take_definition(StageNode& stage, FunctionRef<Expr(Expr)> prepare) {
   }
 }
 
+decltype(StageNode::kind) kind_of(const ir::Operation* operation) {
+  if (ir::as<ir::Compute>(operation) != nullptr || ir::as<ir::Scatter>(operation) != nullptr) return Computed();
+  if (ir::as<ir::Loop>(operation) != nullptr || ir::as<ir::Branch>(operation) != nullptr) return Control();
+  return Given();
+}
+
+/// A stage without loops is whole anyway.
+void pin(StageNode& stage, std::string_view reason) {
+  if (stage.has_loops()) stage.computed().pinned_because = reason;
+}
+
 void add_read(Expr e, ir::Tensors& tensors) { std::ranges::copy(ir::tensors_read(e), std::back_inserter(tensors)); }
 
 }  // namespace
@@ -71,22 +82,21 @@ ir::Tensors tensors_used_outside_loops(const StageNode& stage) {
 Schedule::Schedule(const DefNode& def) : def_(def) { build_stages(); }
 
 StageNode& Schedule::add_stage(const ir::Operation* operation, Stages& order) {
-  StageNode& stage = nodes_.emplace_back(StageNode{.operation = operation});
+  StageNode& stage = nodes_.emplace_back(StageNode{.operation = operation, .kind = kind_of(operation)});
   stage_of_.emplace(operation, &stage);
-  stage.is_foldable = std::ranges::all_of(operation->operands, [&](Tensor t) { return stage_of(t).is_foldable; }) &&
-                      rewrite::is_worth_folding(operation);
-  stage.is_folded = stage.is_foldable && !rewrite::is_uniform(operation);
+  const auto is_known = [&](Tensor tensor) { return stage_of(tensor).folding != Folding::Never; };
+  if (std::ranges::all_of(operation->operands, is_known) && rewrite::is_worth_folding(operation))
+    stage.folding = rewrite::is_uniform(operation) ? Folding::Uniform : Folding::Folded;
 
   // A constant of one element is better as a literal.
   const auto literal = [&](Expr e) {
-    if (!e.is(ir::Op::Read) || !stage_of(e.tensor()).is_foldable || ir::product(e.tensor()->shape) != 1) return e;
+    if (!e.is(ir::Op::Read) || !is_known(e.tensor()) || ir::product(e.tensor()->shape) != 1) return e;
     const bool is_first = std::ranges::all_of(e.operands(), [](Expr index) { return index == 0; });
     return is_first ? ir::constant_at(contents_of(e.tensor()), 0) : e;
   };
-  take_definition(stage, [&](Expr e) { return stage.is_folded ? e : ir::transform(e, literal); });
-  if (!stage.has_loops()) stage.placement = Placement::Root;
-  if (stage.as<ir::Scatter>() != nullptr) stage.pinned_because = "it is a scatter";
-  if (!stage.is_folded) add_copies(stage, order);
+  take_definition(stage, [&](Expr e) { return stage.is_folded() ? e : ir::transform(e, literal); });
+  if (stage.as<ir::Scatter>() != nullptr) pin(stage, "it is a scatter");
+  if (!stage.is_folded()) add_copies(stage, order);
   order.push_back(&stage);
   return stage;
 }
@@ -95,10 +105,11 @@ StageNode& Schedule::add_copy(StageNode& owner, Tensor source, std::string_view 
   const Tensor tensor = copy_of(source, label);
   tensor->name = fmt::format("{}/{}", owner.results()[0]->name, label);
   StageNode& copy = add_stage(tensor->producer, order);
-  copy.is_folded = false;
-  copy.owner = &owner;
-  copy.pinned_because = "it fills the buffer of a scatter, a loop or a branch";
-  owner.copies.push_back(&copy);
+  copy.folding = Folding::Never;
+  copy.computed().owner = &owner;
+  pin(copy, "it fills the buffer of a scatter, a loop or a branch");
+  if (owner.has_loops()) owner.computed().base = &copy;
+  if (!owner.has_loops()) std::get<Control>(owner.kind).copies.push_back(&copy);
   return copy;
 }
 
@@ -122,7 +133,7 @@ void Schedule::add_copies(StageNode& stage, Stages& order) {
       next->name = stage.results()[0]->name + "/held";
       add_stage(next->producer, order);
     }
-    if (!next->producer->free_variables.empty()) stage_of(next).pinned_because = "it is the next state of a loop";
+    if (!next->producer->free_variables.empty()) pin(stage_of(next), "it is the next state of a loop");
     add_copy(stage, next, "next", order);
   }
   for (const Tensor state : loop->stacked ? loop->states : ir::Tensors()) add_copy(stage, state, "stack", order);
@@ -136,14 +147,14 @@ void Schedule::build_stages() {
   for (size_t i = 0; i < def_.results.size(); ++i) {
     Tensor output = def_.results[i];
     const StageNode& source = stage_of(output);
-    if (source.is_folded || source.as<ir::Input>() != nullptr || std::ranges::count(outputs_, output) > 0) {
+    if (source.is_folded() || source.as<ir::Input>() != nullptr || std::ranges::count(outputs_, output) > 0) {
       output = copy_of(output, "copy");
       output->name = def_.outputs[i].name + "/copy";
-      add_stage(output->producer, order_).is_folded = false;
+      add_stage(output->producer, order_).folding = Folding::Never;
     }
     outputs_.push_back(output);
     stage_of(output).is_output = true;
-    stage_of(output).pinned_because = "it is an output";
+    pin(stage_of(output), "it is an output");
   }
 
   // What a def binds hides a constant of the same name.
@@ -174,7 +185,7 @@ void Schedule::give_name(StageNode& stage, const std::string& path) {
 void Schedule::connect(StageNode& stage) {
   ir::Tensors used = tensors_used_outside_loops(stage);
   for (const Expr element : stage.elements) add_read(element, used);
-  for (const StageNode* copy : stage.copies) used.push_back(copy->results()[0]);
+  for (const StageNode* copy : stage.copies()) used.push_back(copy->results()[0]);
   std::unordered_set<const StageNode*> seen;
   for (const Tensor tensor : used) {
     StageNode& producer = stage_of(tensor);
@@ -188,9 +199,14 @@ void Schedule::disconnect(StageNode& stage) {
   for (StageNode* producer : std::exchange(stage.producers, {})) std::erase(producer->consumers, &stage);
 }
 
-void Schedule::redefine(StageNode& stage, Exprs elements) {
+bool Schedule::redefine(StageNode& stage, const rewrite::Algorithm& algorithm, bool may_decline) {
+  if (stage.as<ir::Compute>() == nullptr) return false;
+  rewrite::Definition definition = definition_of(*this, stage);
+  definition.may_decline = may_decline;
+  std::optional<Exprs> elements = algorithm.apply(definition);
+  if (!elements || stage.is_folded()) return elements.has_value();
   ir::Tensors read;
-  for (const Expr element : elements) add_read(element, read);
+  for (const Expr element : *elements) add_read(element, read);
   Stages added;
   for (const ir::Operation* operation :
        ir::operations_of(read, [&](const ir::Operation* op) { return stage_of_.contains(op); })) {
@@ -207,7 +223,7 @@ void Schedule::redefine(StageNode& stage, Exprs elements) {
 
   Stages dropped = stage.producers;
   disconnect(stage);
-  stage.elements = std::move(elements);
+  stage.elements = std::move(*elements);
   for (Stages pending = {&stage}; !pending.empty();) {
     StageNode* next = pending.back();
     pending.pop_back();
@@ -220,7 +236,7 @@ void Schedule::redefine(StageNode& stage, Exprs elements) {
     dropped.pop_back();
     if (next->is_live()) continue;
     // What it required still holds of the def.
-    if (!next->is_folded && !next->requirements.empty() && std::ranges::count(stage.producers, next) == 0) {
+    if (!next->is_folded() && !next->requirements.empty() && std::ranges::count(stage.producers, next) == 0) {
       stage.producers.push_back(next);
       next->consumers.push_back(&stage);
       continue;
@@ -228,6 +244,7 @@ void Schedule::redefine(StageNode& stage, Exprs elements) {
     dropped.insert(dropped.end(), next->producers.begin(), next->producers.end());
     disconnect(*next);
   }
+  return true;
 }
 
 Tensor Schedule::tensor_named(const std::string& name) const {

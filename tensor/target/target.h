@@ -1,8 +1,13 @@
 // What scheduling and lowering know of a machine.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
+
+#include "tensor/target/core.h"
+#include "tensor/target/instruction.h"
 
 namespace tdsl {
 
@@ -24,12 +29,14 @@ struct Target {
   bool has_fma = false;
   /// Masked loads and stores are single instructions.
   bool has_masks = false;
-  /// The widest vector in which one instruction multiplies 16-bit pairs and adds each two products; 0 if none does.
-  int pair_product_bytes = 0;
+  struct Dot {
+    const Instruction* instruction;
+    Instruction::Encoding encoding;
+  };
+  /// The rows of the table of instructions that it has, in their order.
+  std::vector<Dot> dots;
 
-  /// For each core. They follow from `cpu` alone, so that a build is the same on every machine.
-  int64_t l1_bytes = 32 << 10;
-  int64_t l2_bytes = 256 << 10;
+  const Core* core = &cores().back();
   /// The threads that a schedule plans for, and the most that a call uses. They are equal unless the count is left to
   /// the machine that runs the code.
   int threads = 1;
@@ -37,6 +44,12 @@ struct Target {
 
   /// Elements of that size in one register; at least 1.
   int lanes(int element_bytes) const { return vector_bytes > element_bytes ? vector_bytes / element_bytes : 1; }
+  /// The best instruction for a dot product in so many lanes; null if there is none.
+  const Dot* find_dot(const ir::DotForm& form, int count) const {
+    const auto found = std::ranges::find_if(
+        dots, [&](const Dot& dot) { return dot.encoding.lanes == count && dot.instruction->serves(form); });
+    return found == dots.end() ? nullptr : &*found;
+  }
 };
 
 }  // namespace tdsl

@@ -209,7 +209,11 @@ TEST_CASE("names that collide in C are refused with the header, and can be renam
 TEST_CASE("targets resolve by name, or are refused with the reason") {
   const auto x86 = [](const char* cpu) { return resolve_target({.target = "x86_64-linux-gnu", .cpu = cpu}); };
   CHECK((x86("").vector_bytes == 16 && !x86("").has_fma));
-  CHECK((x86("znver3").vector_bytes == 32 && x86("znver3").l2_bytes == 512 << 10));
+  CHECK((x86("znver3").vector_bytes == 32 && x86("znver3").core->l2_kib == 512));
+  for (const auto& [cpu, core] :
+       {std::pair("znver2", "Zen 3"), std::pair("znver4", "Zen 4"), std::pair("skylake", "Skylake"),
+        std::pair("skylake-avx512", "Skylake server"), std::pair("haswell", "other")})
+    CHECK(x86(cpu).core->name == core);
   CHECK((x86("skylake-avx512").vector_bytes == 64 && x86("skylake-avx512").has_masks));
   CHECK(resolve_target({.target = "aarch64"}).vector_registers == 32);
   CHECK(resolve_target({.target = "thumbv7em-none-eabihf"}).cpu == "cortex-m4");

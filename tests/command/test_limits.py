@@ -125,12 +125,6 @@ MODELS = {
     "calls": (functions(70, "y = {}(x)"), "64 calls deep"),
     "nodes": (functions(40, "h = {0}(x) y = {0}(h)"), "200000 nodes"),
     "sequence": ("g (float[5000] x) => (int64 y) { s = SplitToSequence(x) y = SequenceLength(s) }", "4096 members"),
-    "loop": (
-        """g (float[1] x) => (float[N] y) <int64 n = {1000000000}> {
-          y = Loop(n, , x) <body = b (int64 t, bool go, float[M] h) => (bool on, float[K] next) {
-            on = Identity(go)  next = Concat<axis = 0>(h, x) }> }""",
-        "256",
-    ),
 }
 
 

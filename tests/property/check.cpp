@@ -6,9 +6,11 @@
 #include <cmath>
 #include <cstring>
 
+#include "tdsl/compute.h"
 #include "tdsl/module.h"
 #include "tensor/ir/module.h"
 #include "tests/property/isolate.h"
+#include "tests/property/random.h"
 #include "tests/property/trial.h"
 
 namespace tdsl::property {
@@ -67,6 +69,24 @@ std::string difference(const std::string& name, const Array& got, const Array& e
   return "";
 }
 
+/// Copies with an infinity or a NaN here and there among the floats. No order of evaluation changes where those go.
+std::vector<Array> spoilt(const std::vector<Array>& arguments, uint64_t seed) {
+  Random random(seed);
+  std::vector<Array> copies;
+  for (const Array& argument : arguments) {
+    if (!is_float(argument.dtype())) {
+      copies.push_back(argument);
+      continue;
+    }
+    Array wide(f64, argument.shape());
+    for (int64_t n = 0; n < wide.size(); ++n)
+      wide.data<double>()[n] =
+          random.percent(1) ? random.pick<double>({HUGE_VAL, -HUGE_VAL, NAN}) : argument.as_double(n);
+    copies.push_back(*cast(argument.dtype(), constant(wide)).as_array());
+  }
+  return copies;
+}
+
 std::string compare(const Trial& trial, bool compiles) {
   const Context context;
   std::vector<Def> defs;
@@ -89,6 +109,10 @@ std::string compare(const Trial& trial, bool compiles) {
   // Where data sizes an intermediate, the call finds its own room.
   const bool knows_workspace = !lowered.ir().entries[0].workspace_room;
   for (const Edge edge : {Edge::End, Edge::Start}) {
+    if (edge == Edge::Start && trial.seed % 2 == 0) {
+      arguments = spoilt(arguments, trial.seed);
+      expected = def.evaluate(arguments);
+    }
     const std::vector<Array> got = run_guarded(function, arguments, expected, edge, knows_workspace);
     for (size_t n = 0; n < got.size(); ++n) {
       if (std::string text = difference(def.outputs()[n].name, got[n], expected[n]); !text.empty()) return text;

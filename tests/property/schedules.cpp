@@ -18,8 +18,8 @@ struct Nest {
 
 class ScheduleWriter {
  public:
-  ScheduleWriter(std::string program, const std::vector<Tensor>& tensors, Random& random)
-      : program_(std::move(program)), tensors_(tensors), random_(random) {}
+  ScheduleWriter(std::string program, const std::vector<Tensor>& tensors, Random& random, bool is_strict)
+      : program_(std::move(program)), tensors_(tensors), random_(random), is_strict_(is_strict) {}
 
   std::string write() {
     // Consumers first, so that a producer can be computed at loops that they already have.
@@ -49,6 +49,8 @@ class ScheduleWriter {
   std::string fresh() { return fmt::format("l{}", loop_count_++); }
 
   void direct(const std::string& tensor) {
+    if (random_.percent(50)) attempt(fmt::format("{}.dot({})", tensor, random_.pick({"vpdpbusd", "sdot", "pmaddwd"})));
+    if (tensor.starts_with(kRough) && !is_strict_) attempt(tensor + ".algorithm(winograd)");
     if (random_.percent(10) && attempt(tensor + ".inline()")) return;
     Nest nest{tensor};
     for (std::string loop = fresh(); attempt(fmt::format("{} = {}.axis({})", loop, tensor, nest.loops.size()));
@@ -127,6 +129,7 @@ class ScheduleWriter {
   std::string program_;
   const std::vector<Tensor>& tensors_;
   Random& random_;
+  bool is_strict_;
   Texts directives_;
   std::vector<Nest> nests_;
   int loop_count_ = 0;
@@ -134,6 +137,8 @@ class ScheduleWriter {
 
 }  // namespace
 
-void Generator::add_schedule() { trial_.source = ScheduleWriter(trial_.source, tensors_, random_).write(); }
+void Generator::add_schedule() {
+  trial_.source = ScheduleWriter(trial_.source, tensors_, random_, trial_.strict).write();
+}
 
 }  // namespace tdsl::property

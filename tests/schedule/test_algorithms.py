@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from noise import RANDOM, noise
+from noise import noise
 from schedule_support import AVX2, check, correlate, program, schedule_of, softmax
 
 
@@ -76,15 +76,6 @@ def test_repeated_reductions_get_tensors_of_their_own(tdsl):
     file, x = program(tdsl, text), noise(37, 201)
     assert "y.algorithm(staged)" in schedule_of(tdsl, file)
     check(tdsl, file, {"x": x}, softmax(x.astype(float)))
-
-
-def test_integer_products_are_exact_at_the_extremes(tdsl):
-    a = RANDOM.choice(np.array([0, 255, 17], np.uint8), (23, 37))
-    w = RANDOM.choice(np.array([-128, 127, 3], np.int8), (37, 21))
-    text = "def main(a: u8[23, 37]) -> y { y[i: 23, j: 21] = sum[k: 37]((i32(a[i, k]) - 3) * i32(w[k, j])) }"
-    file = program(tdsl, text, w=w)
-    assert "vpmaddwd" in tdsl("emit", file, "--as", "asm", "--direct", *AVX2).stdout
-    check(tdsl, file, {"a": a}, (a.astype(int) - 3) @ w, tolerance=0)
 
 
 def test_a_one_hot_product_becomes_a_look_up(tdsl):

@@ -55,15 +55,15 @@ def test_open_lengths_and_no_keys(tdsl):
 
 
 @pytest.mark.parametrize("words", [(), fixed(150, 700)])
-def test_hidden_blocks_are_never_read(tdsl, words):
+def test_the_unused_part_of_a_cache_may_hold_anything(tdsl, words):
     call = "attention(q, k, v, causal=true, past=past, lengths=lengths)"
     file = program(tdsl, f"def main({SIGNATURE}, past: i32, lengths: i32[2]) -> y {{ y = {call} }}")
     inputs, past, lengths = operands(150, 700), np.int32(200), np.array([700, 100], np.int32)
     i, j = np.ogrid[:150, :700]
     wanted = attend(**inputs, visible=(j <= i + past) & (j < lengths[:, None, None, None]))
-    # A weight of 0 would still make NaN of these.
-    inputs["v"][0, :, 384:] = inputs["v"][1, :, 128:] = np.nan
-    check(tdsl, file, {**inputs, "past": past, "lengths": lengths}, wanted, *words)
+    inputs["v"][0, :, 350:] = inputs["v"][1, :, 100:] = np.nan
+    for more in ([], ["--strict"]):
+        check(tdsl, file, {**inputs, "past": past, "lengths": lengths}, wanted, *words, *more)
 
 
 def test_a_query_that_sees_no_key_gives_zeros(tdsl):
@@ -84,9 +84,15 @@ def test_a_causal_mask_that_a_model_adds_is_found(tdsl):
     }"""
     q, k, v = noise(400, 16), noise(400, 16), noise(400, 8)
     wanted = attend(q[None, None], k[None, None], v[None, None], np.tri(400, dtype=bool))[0, 0]
-    v[256:], q[5], wanted[5] = np.nan, np.nan, 0
-    got = tdsl.run(program(tdsl, text), {"q": q, "k": k, "v": v}, "--direct", "--verify")["y"]
-    np.testing.assert_allclose(got[:256], wanted[:256], atol=1e-5)
+    # A weight of 0 makes NaN of an infinite value, whether its block is skipped or not.
+    q[5], wanted[5] = np.nan, 0
+    v[399, 3], wanted[:, 3], wanted[399, 3] = np.inf, np.nan, np.inf
+    file = program(tdsl, text)
+    assert "y.algorithm(flash)" in schedule_of(tdsl, file)
+    assert "last_wild" in schedule_of(tdsl, file)
+    for words in ([], ["--strict"]):
+        got = tdsl.run(file, {"q": q, "k": k, "v": v}, "--direct", "--verify", *words)["y"]
+        np.testing.assert_allclose(got, wanted, atol=1e-5)
 
 
 def test_one_row_of_weights(tdsl):

@@ -154,3 +154,27 @@ def test_the_printed_schedule_gives_the_same_assembly(tdsl, shared, case):
     pasted = tdsl.write("chosen.schedule", schedule_of(tdsl, file))
     emit = ("emit", file, "--as", "asm", "--direct", *AVX2, "--threads", 2)
     assert tdsl(*emit, "--schedule", pasted).stdout == tdsl(*emit).stdout
+
+
+def test_typical_sizes_get_versions_and_all_sizes_stay_right(tdsl):
+    w = noise(70, 96)
+    file = program(tdsl, "def main(a: f32[M, 70]) -> y { y = relu(a @ w) }", w=w)
+    one, many = (schedule_of(tdsl, file, "--typical", f"M={rows}") for rows in (1, 512))
+    assert "y.split(i0," not in one
+    assert "y.split(i0," in many
+    assert "if f32(M) <= 22.6" in tdsl("emit", file, "--as", "ir", "--typical", "M=512,1").stdout
+    for rows in (0, 1, 22, 23, 600):
+        a = noise(rows, 70)
+        got = tdsl.run(file, {"a": a}, "--direct", "--verify", "--typical", "M=1,512")["y"]
+        np.testing.assert_allclose(got, np.maximum(a.astype(float) @ w, 0), atol=1e-4)
+    assert "no open dimension" in tdsl("emit", file, "--as", "ir", "--direct", "--typical", "N=4", status=1).stderr
+
+
+def test_each_choice_is_explained_with_its_runner_up(tdsl):
+    text = "def main(x: f32[1, 32, 28, 28]) -> y { y = conv2d(x, w, pad=1) }"
+    file = program(tdsl, text, w=noise(32, 32, 3, 3))
+    explained = schedule_of(tdsl, file, "--explain")
+    notes = re.findall(r"# (\w+): .*, (-?\d+) cycles; runner-up: .*, (-?\d+)$", explained, re.M)
+    assert {kind for kind, _, _ in notes} >= {"algorithm", "layout", "tile"}
+    assert all(int(chosen) <= int(other) for _, chosen, other in notes)
+    assert re.sub(r" *#.*\n", "", explained) == schedule_of(tdsl, file)

@@ -12,11 +12,13 @@ import pytest
 HERE = Path(__file__).parent
 PROGRAMS = sorted(HERE.glob("*.tdsl"))
 AVX2 = ["--target", "x86_64-unknown-linux-gnu", "--cpu", "haswell"]
-NEON = ["--target", "aarch64-unknown-linux-gnu", "--cpu", "cortex-a72"]
+AVX512 = ["--target", "x86_64-unknown-linux-gnu", "--cpu", "znver4"]
+NEON = ["--target", "aarch64-unknown-linux-gnu", "--cpu", "cortex-a76"]
 STAGES = {
     "cpp": ["--as", "cpp", *AVX2],
     "ir": ["--as", "ir", *AVX2],
     "avx2.s": ["--as", "asm", *AVX2],
+    "avx512.s": ["--as", "asm", *AVX512],
     "aarch64.s": ["--as", "asm", *NEON],
 }
 MOST_LINES = 300

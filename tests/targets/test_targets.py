@@ -1,4 +1,4 @@
-"""A small convolutional network on each emulated target, against NumPy."""
+"""Small networks, in floats and quantised, on each emulated target, against NumPy."""
 
 import shutil
 import subprocess
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from quantized import Network
 
 HERE = Path(__file__).parent
 UNSUPPORTED_CPU = 7
@@ -27,6 +28,7 @@ CASES = {
     "avx2": ("x86_64-linux-gnu", ["--cpu", "haswell"], LINUX, ["qemu-x86_64", "-cpu", "max"], 0),
     "aarch64": ("aarch64-linux-gnu", [], LINUX, ["qemu-aarch64", "-cpu", "cortex-a53"], 0),
     "sve": ("aarch64-linux-gnu", ["--cpu", "neoverse-v1"], LINUX, ["qemu-aarch64", "-cpu", "max"], 0),
+    "dot": ("aarch64-linux-gnu", ["--cpu", "neoverse-n1"], LINUX, ["qemu-aarch64", "-cpu", "max"], 0),
     "no sve": (
         "aarch64-linux-gnu",
         ["--cpu", "neoverse-v1"],
@@ -73,6 +75,21 @@ def test_the_network_gives_the_right_scores(tdsl, name):
     write_example(tdsl.folder)
     tdsl("build", shutil.copy(HERE / "network.tdsl", tdsl.folder), "-o", ".", "--direct", "--target", triple, *options)
     assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "check.c", "libnetwork.a") == status
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case[-1] == 0])
+def test_random_quantised_networks_give_the_same_bytes(tdsl, name):
+    triple, options, c_options, emulator, _ = CASES[name]
+    for seed in range(3):
+        network = Network([seed, *name.encode()])
+        with (tdsl.folder / "example.h").open("w") as header:
+            print(f"#include <stdint.h>\ntypedef {network.output.dtype}_t Output;", file=header)
+            for label, values in (("kInput", network.input), ("kExpected", network.output)):
+                print(
+                    f"static const {values.dtype}_t {label}[] = {{{str(values.ravel().tolist())[1:-1]}}};", file=header
+                )
+        tdsl("build", network.save(tdsl.folder), "-o", ".", "--direct", "--target", triple, *options)
+        assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "compare.c", "libnetwork.a") == 0
 
 
 @pytest.mark.parametrize("name", ["aarch64", "riscv64"])

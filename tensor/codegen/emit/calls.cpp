@@ -57,21 +57,6 @@ Value* swap_word(Emitter& emitter, Value* word, Value* value) {
   return old;
 }
 
-/// An intrinsic of fixed type takes any vectors of the right size, since the IR cannot regroup bytes into lanes.
-Value* call_llvm(Emitter& emitter, llvm::StringRef name, llvm::Type* result, Values arguments) {
-  llvm::IRBuilder<>& builder = emitter.builder;
-  const llvm::Intrinsic::ID id = llvm::Function::lookupIntrinsicID(name);
-  ensure(id != llvm::Intrinsic::not_intrinsic, "LLVM knows the intrinsic");
-  if (llvm::Intrinsic::isOverloaded(id)) return emit_call(emitter, name, result, arguments);
-  llvm::Function* function = llvm::Intrinsic::getDeclaration(&emitter.unit.module, id);
-  ensure(function->arg_size() == arguments.size(), "an LLVM intrinsic has all its arguments");
-  for (const llvm::Argument& parameter : function->args()) {
-    Value*& argument = arguments[parameter.getArgNo()];
-    argument = builder.CreateBitCast(argument, parameter.getType());
-  }
-  return builder.CreateBitCast(builder.CreateCall(function, arguments), result);
-}
-
 Value* call_function(Emitter& emitter, Expr e, std::string_view name, const Values& arguments) {
   llvm::CallInst* call = emit_call(emitter, name, emitter.type_of(e.type()), arguments);
   if (e.intrinsic().pure) {
@@ -94,6 +79,20 @@ llvm::CallInst* emit_call(Emitter& emitter, llvm::StringRef function, llvm::Type
   llvm::CallInst* call = emitter.builder.CreateCall(callee, arguments);
   call->setDoesNotThrow();
   return call;
+}
+
+Value* call_llvm(Emitter& emitter, llvm::StringRef name, llvm::Type* result, Values arguments) {
+  llvm::IRBuilder<>& builder = emitter.builder;
+  const llvm::Intrinsic::ID id = llvm::Function::lookupIntrinsicID(name);
+  ensure(id != llvm::Intrinsic::not_intrinsic, "LLVM knows the intrinsic");
+  if (llvm::Intrinsic::isOverloaded(id)) return emit_call(emitter, name, result, arguments);
+  llvm::Function* function = llvm::Intrinsic::getDeclaration(&emitter.unit.module, id);
+  ensure(function->arg_size() == arguments.size(), "an LLVM intrinsic has all its arguments");
+  for (const llvm::Argument& parameter : function->args()) {
+    Value*& argument = arguments[parameter.getArgNo()];
+    argument = builder.CreateBitCast(argument, parameter.getType());
+  }
+  return builder.CreateBitCast(builder.CreateCall(function, arguments), result);
 }
 
 Value* emit_intrinsic(Emitter& emitter, Expr call) {

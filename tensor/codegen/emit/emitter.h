@@ -112,6 +112,10 @@ llvm::Value* emit_any(Emitter& emitter, llvm::Value* mask);
 llvm::Value* emit_load(Emitter& emitter, ir::Expr load);
 void emit_store(Emitter& emitter, const ir::Store& store);
 llvm::Value* emit_intrinsic(Emitter& emitter, ir::Expr call);
+/// A `WordDot`, or an addition of one, that is a single instruction; null for anything else.
+llvm::Value* emit_dot(Emitter& emitter, ir::Expr e);
+/// One of LLVM's intrinsics. If its types are fixed, it takes any vectors of the right size.
+llvm::Value* call_llvm(Emitter& emitter, llvm::StringRef name, llvm::Type* result, Values arguments);
 /// Calls a function by name, which is declared if the module does not have it yet.
 llvm::CallInst* emit_call(Emitter& emitter, llvm::StringRef function, llvm::Type* result, const Values& arguments);
 /// Moves the body into a function of its own, and has a thread pool run that.

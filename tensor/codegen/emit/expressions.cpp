@@ -48,6 +48,7 @@ Values Emitter::values(std::span<const Expr> list) {
 }
 
 Value* Emitter::compute(Expr e) {
+  if (Value* dot = emit_dot(*this, e)) return dot;
   switch (e.op()) {
     case Op::Load: return emit_load(*this, e);
     case Op::Intrinsic: return emit_intrinsic(*this, e);

@@ -7,6 +7,7 @@
 #include "tensor/codegen/emit/index.h"
 #include "tensor/codegen/math/narrow.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/intrinsic.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -56,7 +57,10 @@ class Access {
         bytes_(size_of(buffer.dtype())),
         element_(emitter.type_of(is_boolean_ ? u8 : buffer.dtype())),
         type_(vector_of(lanes_)),
-        align_(bytes_),
+        // Words that are read from narrower elements are only aligned as those are.
+        align_(buffer.is(Op::Intrinsic) && &buffer.intrinsic() == &ir::kAddressOf
+                   ? std::min(bytes_, size_of(buffer[0].dtype()))
+                   : bytes_),
         index_(split_index(index)),
         step_(index_.step()),
         buffer_(emitter.value(buffer)) {

@@ -1,9 +1,11 @@
 #include "tensor/codegen/math/expand.h"
 
 #include "tensor/codegen/intrinsics.h"
+#include "tensor/codegen/math/dots.h"
 #include "tensor/codegen/math/functions.h"
 #include "tensor/codegen/math/halves.h"
 #include "tensor/codegen/math/narrow.h"
+#include "tensor/codegen/math/quantize.h"
 #include "tensor/codegen/math/tools.h"
 #include "tensor/ir/reducer.h"
 
@@ -71,6 +73,8 @@ Expr combine_lanes(Reducer reducer, Expr vector) {
 
 Expr expand(Expr e, const Machine& machine) {
   if (e.type().handle) return {};
+  if (e.is(Op::WordDot)) return expand_dot(e, machine);
+  if (const Expr quick = e.is(Op::Cast) ? expand_quantize(e, machine) : Expr()) return quick;
   if (const Expr plain = expand_halves(e, machine)) return plain;
   if (const Expr narrow = narrow_indices(e, machine)) return narrow;
   if (e.is(Op::Across) && e.reducer() != Reducer::Any && e.reducer() != Reducer::All) {

@@ -1,5 +1,5 @@
 // Which stages get another definition.
-#include "tensor/rewrite/contraction.h"
+#include "tensor/rewrite/dot.h"
 #include "tensor/rewrite/flash.h"
 #include "tensor/rewrite/one_pass.h"
 #include "tensor/rewrite/trimmed.h"
@@ -9,8 +9,10 @@
 namespace tdsl::schedule {
 namespace {
 
-/// Another way to convolve must be expected to save this much, for what it adds is hard to cost.
-constexpr double kDirectShare = 0.85;
+/// What an algorithm adds is hard to cost, so its estimate counts for this much more than the direct sum's.
+constexpr double kDoubt = 1.18;
+/// A search need not try what is expected to take this many times as long as the best.
+constexpr double kHopeless = 1.8;
 /// Attention goes by blocks from so many keys on, or from fewer if some blocks are hidden.
 constexpr double kManyKeys = 768;
 constexpr double kManyMaskedKeys = 384;
@@ -20,65 +22,89 @@ constexpr double kLongRowBytes = 48 << 20;
 
 class AlgorithmChooser {
  public:
-  AlgorithmChooser(Survey& survey, bool strict) : survey_(survey), strict_(strict) {
-    for (const Directive& directive : survey.schedule.directives()) {
-      if (directive.verb == Verb::Algorithm) decided_.insert(directive.tensor);
+  explicit AlgorithmChooser(Plan& plan) : plan_(plan) {
+    for (const Directive& directive : plan.schedule.directives()) {
+      if (directive.redefines()) decided_.insert(directive.tensor);
     }
   }
 
   void run() {
-    for (const std::string_view name : {"staged", "running", "parted"}) {
+    for (const char* name : {"staged", "running", "parted"}) {
       for (StageNode* stage : free_stages()) try_apply(*stage, name);
     }
     for (StageNode* stage : free_stages()) {
-      if (has_reduction(*stage) && !survey_.schedule.def().dimensions.empty()) try_apply(*stage, "factored");
-      if (!strict_) try_apply(*stage, "selected");
-      try_apply(*stage, "scaled");
+      if (has_reduction(*stage) && !plan_.schedule.def().dimensions.empty()) try_apply(*stage, "factored");
+      if (try_apply(*stage, "integer")) exact_.insert(stage);
+      for (const char* name : {"ordered", "requantized", "selected", "scaled"}) try_apply(*stage, name);
     }
     // Consumers first, so that a softmax goes to the attention that uses it.
-    const Stages stages = strict_ ? Stages() : free_stages();
+    const Stages stages = free_stages();
     for (size_t i = stages.size(); i-- > 0;) {
       if (stages[i]->is_live()) choose_passes(*stages[i]);
     }
     for (StageNode* stage : free_stages()) {
-      if (!has_reduction(*stage)) continue;
-      if (survey_.target.pair_product_bytes >= std::max(survey_.target.vector_bytes, 1)) {
-        if (has_deep_channels(*stage)) try_apply(*stage, "integer");
-        if (try_apply(*stage, "paired")) continue;
-      }
-      if (!strict_) choose_convolution(*stage);
+      if (has_reduction(*stage)) choose_product(*stage);
     }
+    for (StageNode* stage : free_stages()) try_apply(*stage, "narrow");
   }
 
  private:
+  struct Way {
+    double cycles;
+    Directive directive;
+  };
+
   Stages free_stages() const {
-    Stages stages = survey_.schedule.stages();
+    Stages stages = plan_.schedule.stages();
     std::erase_if(stages, [&](const StageNode* stage) {
-      return !Survey::is_free(*stage) || stage->owner != nullptr || decided_.contains(stage->name);
+      return !Plan::is_free(*stage) || stage->is_copy() || decided_.contains(stage->name) ||
+             ir::is_sparse(stage->results()[0]);
     });
     return stages;
   }
 
   static bool has_reduction(const StageNode& stage) { return stage.is_live() && holds(stage.elements[0], ir::kLoops); }
 
-  /// Integers only gain over floats where there are pairs of terms to take.
-  bool has_deep_channels(const StageNode& stage) const {
-    const auto product = rewrite::Contraction::in(definition_of(survey_.schedule, stage));
-    const auto is_deep = [&](ir::Expr axis) {
-      return survey_.estimate.value(axis.extent()) >= 8 && std::ranges::count(product->left.operands(), axis) > 0;
-    };
-    return product && std::ranges::any_of(product->axes, is_deep);
+  bool is_allowed(const Directive& directive) const {
+    return !plan_.options.strict || !algorithm_of(directive).rounds_differently;
   }
 
-  bool try_apply(const StageNode& stage, std::string_view name) {
-    if (!stage.is_live() || !rewrite::algorithm_named(name).apply(definition_of(survey_.schedule, stage))) return false;
-    survey_.schedule.apply({Verb::Algorithm, stage.name, {}, {}, std::string(name)});
-    return true;
+  bool try_apply(const StageNode& stage, const std::string& name) {
+    const Directive directive{"algorithm", stage.name, {}, {}, name};
+    return stage.is_live() && is_allowed(directive) && plan_.schedule.try_algorithm(directive);
+  }
+
+  /// The ways to compute a sum of products, best first.
+  std::vector<Way> ways_for(const StageNode& stage, const rewrite::Definition& definition) const {
+    const auto value = [&](ir::Expr e) { return plan_.estimate.is_batch(e) ? 1 : plan_.estimate.value(e); };
+    const rewrite::Sizes sizes{value, plan_.target};
+    std::vector<Way> ways;
+    const auto add = [&](const char* verb, std::string_view name, std::optional<double> cycles, double doubt) {
+      const Directive directive{verb, stage.name, {}, {}, std::string(name)};
+      if (!cycles || !is_allowed(directive)) return;
+      ways.insert(std::ranges::upper_bound(ways, *cycles * doubt, {}, &Way::cycles), {*cycles * doubt, directive});
+    };
+    add("algorithm", "direct", rewrite::direct_cycles(definition, sizes), 1);
+    if (ways.empty()) return ways;
+    for (const auto& [instruction, encoding] : plan_.target.dots) {
+      const bool rounds = is_float(instruction->form.left);
+      const Target::Dot* best = plan_.target.find_dot(instruction->form, plan_.target.lanes(4));
+      if (best == nullptr || best->instruction != instruction || &best->encoding != &encoding) continue;
+      if (rounds && (instruction->form.left != plan_.options.precision || exact_.contains(&stage))) continue;
+      add("dot", instruction->name, rewrite::dot_cycles(definition, *instruction, sizes), rounds ? kDoubt : 1);
+    }
+    add("algorithm", "trimmed", rewrite::trimmed_cycles(definition, sizes), kDoubt);
+    if (!exact_.contains(&stage)) {
+      add("algorithm", "winograd2", rewrite::winograd_cycles(definition, 2, sizes), kDoubt);
+      add("algorithm", "winograd4", rewrite::winograd_cycles(definition, 4, sizes), kDoubt);
+    }
+    std::erase_if(ways, [least = ways[0].cycles](const Way& way) { return way.cycles > kHopeless * least; });
+    return ways;
   }
 
   void choose_passes(const StageNode& stage) {
-    const rewrite::Definition definition = definition_of(survey_.schedule, stage);
-    const auto reaches = [&](ir::Expr size, double least) { return size && survey_.estimate.value(size) >= least; };
+    const rewrite::Definition definition = definition_of(plan_.schedule, stage);
+    const auto reaches = [&](ir::Expr size, double least) { return size && plan_.estimate.value(size) >= least; };
     if (const std::optional<rewrite::AttentionSize> size = rewrite::attention_size(definition)) {
       const bool pays = size->skips ? reaches(size->keys, kManyMaskedKeys)
                                     : reaches(size->keys, kManyKeys) && reaches(size->queries, kManyQueries);
@@ -90,30 +116,23 @@ class AlgorithmChooser {
     }
   }
 
-  void choose_convolution(const StageNode& stage) {
-    const auto value = [&](ir::Expr e) { return survey_.estimate.is_batch(e) ? 1 : survey_.estimate.value(e); };
-    const rewrite::Definition definition = definition_of(survey_.schedule, stage);
-    std::vector<std::pair<double, std::string_view>> ranked;
-    for (const auto& [name, tile] : {std::pair("winograd2", 2), std::pair("winograd4", 4)}) {
-      const std::optional<double> share = rewrite::winograd_share(definition, tile, value, survey_.target.lanes(4));
-      if (share && *share < 1.5) ranked.emplace_back(*share, name);
-    }
-    if (const std::optional<double> share = rewrite::trimmed_share(definition, value); share && *share < kDirectShare)
-      ranked.emplace_back(*share, "trimmed");
-    if (ranked.empty()) return;
-    ranked.emplace_back(kDirectShare, "direct");
-    std::ranges::sort(ranked);
-    const std::string_view name = ranked[survey_.choices.pick(stage.name, "algorithm", ranked.size())].second;
-    if (name != "direct") survey_.schedule.apply({Verb::Algorithm, stage.name, {}, {}, std::string(name)});
+  void choose_product(const StageNode& stage) {
+    const rewrite::Definition definition = definition_of(plan_.schedule, stage);
+    const std::vector<Way> ways = ways_for(stage, definition);
+    if (ways.empty()) return;
+    const auto describe = [&](size_t i) { return Choices::Option{ways[i].directive.other, ways[i].cycles}; };
+    const Directive& chosen = ways[plan_.choices.pick(stage.name, "algorithm", ways.size(), describe)].directive;
+    if (chosen.other != "direct") plan_.schedule.try_algorithm(chosen);
   }
 
-  Survey& survey_;
-  bool strict_;
+  Plan& plan_;
   std::unordered_set<std::string> decided_;
+  /// Their products are of integers, whatever type they are summed in.
+  std::unordered_set<const StageNode*> exact_;
 };
 
 }  // namespace
 
-void choose_algorithms(Survey& survey, bool strict) { AlgorithmChooser(survey, strict).run(); }
+void choose_algorithms(Plan& plan) { AlgorithmChooser(plan).run(); }
 
 }  // namespace tdsl::schedule

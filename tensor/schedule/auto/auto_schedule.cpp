@@ -4,17 +4,17 @@
 
 namespace tdsl::schedule {
 
-void schedule_automatically(Schedule& schedule, const Target& target, bool strict, Choices& choices) {
-  Survey survey(schedule, target, choices);
-  choose_algorithms(survey, strict);
-  choose_inlines(survey);
-  choose_layouts(survey);
-  choose_places(survey);
-  const std::vector<Group> groups = choose_groups(survey);
-  settle_places(survey, groups);
-  for (const Group& group : groups) direct_loops(survey, group);
+void schedule_automatically(Schedule& schedule, const Target& target, const Options& options, Choices& choices) {
+  Plan plan(schedule, target, options, choices);
+  choose_algorithms(plan);
+  choose_inlines(plan);
+  choose_layouts(plan);
+  choose_places(plan);
+  const std::vector<Group> groups = choose_groups(plan);
+  settle_places(plan, groups);
+  for (const Group& group : groups) direct_loops(plan, group);
   for (StageNode* stage : schedule.stages()) {
-    if (stage->is_live() && !stage->is_directed && stage->as<ir::Scatter>() != nullptr) direct_scatter(survey, *stage);
+    if (stage->is_live() && !stage->is_directed() && stage->as<ir::Scatter>() != nullptr) direct_scatter(plan, *stage);
   }
 }
 

@@ -1,10 +1,11 @@
 // The points at which the automatic scheduler could have decided otherwise, for a search to try.
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
+
+#include "tdsl/function_ref.h"
 
 namespace tdsl::schedule {
 
@@ -22,12 +23,19 @@ class Choices {
   /// How many options there were at each point that was met.
   std::map<Point, int> met;
 
-  size_t pick(const std::string& tensor, std::string_view kind, size_t options) {
-    const Point point{tensor, std::string(kind)};
-    if (options > 1) met[point] = static_cast<int>(options);
-    const auto found = taken.find(point);
-    return found == taken.end() ? 0 : std::min<size_t>(found->second, options - 1);
-  }
+  /// One way to decide, and how long it is expected to take.
+  struct Option {
+    std::string text;
+    double cycles;
+  };
+  /// For each tensor, each decision in words. They are only kept if `explains`.
+  std::map<std::string, std::vector<std::string>> notes;
+  bool explains = false;
+
+  /// Which of so many options to take. `describe` gives one by its place.
+  size_t pick(const std::string& tensor, std::string_view kind, size_t options, FunctionRef<Option(size_t)> describe);
+  /// The same for variations that have no estimate, and that only a search tries.
+  size_t pick(const std::string& tensor, std::string_view kind, size_t options);
 };
 
 }  // namespace tdsl::schedule

@@ -2,43 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 namespace tdsl::schedule {
 namespace {
 
-// A core of today, in round numbers.
-constexpr double kArithmeticPerCycle = 2;
-constexpr double kLoadsPerCycle = 2;
-constexpr double kInstructionsPerCycle = 4;
-constexpr double kCyclesPerStreamed = 1.3;
-constexpr double kLatency = 4;
-constexpr double kCyclesPerTile = 1;
-constexpr double kCyclesPerLoop = 7;
-/// For each further time that the innermost loop starts.
-constexpr double kCyclesPerRestart = 2;
-constexpr double kCyclesAcrossLanes = 5;
+/// In instructions: starting a tile, and adding up the lanes of a vector.
+constexpr double kTileStart = 2;
+constexpr double kAcrossLanes = 10;
 /// Of the cost of a gather. Shuffles save instructions, but the lines that they read lie as far apart.
 constexpr double kTransposed = 0.85;
 /// Finding an element by dividing 64-bit integers, in instructions.
 constexpr double kDivision = 30;
 /// An open extent may well be short, and lanes along it are then idle.
 constexpr double kOpenLanes = 1.15;
-
-/// Instructions, by the unit that runs them.
-struct Load {
-  double arithmetic = 0;
-  double memory = 0;
-  /// Of operands too large for the nearest cache, in vectors.
-  double streamed = 0;
-
-  double cycles() const {
-    const double bound = std::max({arithmetic / kArithmeticPerCycle, memory / kLoadsPerCycle,
-                                   (arithmetic + memory) / kInstructionsPerCycle, streamed * kCyclesPerStreamed});
-    // Of two that reach the same bound, the one with less to do besides gets nearer to it.
-    return bound + memory / 40 + streamed / 12;
-  }
-};
 
 class Model {
  public:
@@ -51,7 +29,8 @@ class Model {
       const Access& access = sketch_.accesses[i];
       if (!should_pack(access, tiling)) continue;
       tiling.packed.push_back(i);
-      total += sketch_.points(access.loops) / tiling.lanes * (cost_of(access, tiling).cycles() + 1.5);
+      total += sketch_.points(access.loops) / tiling.lanes *
+               (cycles_of(cost_of(access, tiling), tiling) + cycles_of({.accesses = 3}, tiling));
     }
     double steps = 1;
     double tiles = 1;
@@ -68,12 +47,19 @@ class Model {
           total += tiles * vectors.count * rows.count * tile_cycles(tiling, vectors.size, rows.size, steps);
       }
     }
-    const bool has_open_lanes = tiling.vector >= 0 && !loop(tiling.vector).is_known;
-    return total * (has_open_lanes ? kOpenLanes : 1);
+    const bool has_open_lanes = tiling.vector >= 0 && !loop(tiling.vector).is_sure;
+    return total * (has_open_lanes ? kOpenLanes : 1) * sketch_.density;
   }
 
  private:
   const SketchLoop& loop(int position) const { return sketch_.loops[position]; }
+
+  int vector_bytes(const Tiling& tiling) const { return tiling.lanes * target_.vector_bytes / sketch_.lanes; }
+
+  double cycles_of(Work work, const Tiling& tiling) const {
+    work.vector_bytes = vector_bytes(tiling);
+    return tdsl::cycles(work, *target_.core);
+  }
 
   /// Whether the tile gathers it in fours of neighbours, which lowering transposes in registers.
   bool is_transposed(const Access& access, const Tiling& tiling) const {
@@ -81,11 +67,20 @@ class Model {
            sketch_.transposes(access, tiling.vector, tiling.row);
   }
 
-  /// One vector of an access.
-  Load cost_of(const Access& access, const Tiling& tiling) const {
+  /// One vector of an access. A word whose elements are not neighbours is put together from as many.
+  Work cost_of(const Access& access, const Tiling& tiling) const {
+    const double stride = access.uses(tiling.vector) ? access.strides[tiling.vector].value_or(1) : 1;
+    if (access.is_constant || (access.is_whole_word && stride == std::floor(stride)))
+      return cost_of_elements(access, tiling, 1);
+    const Work each = cost_of_elements(access, tiling, access.word_depth);
+    return {(each.arithmetic + 3) * access.word_depth, each.accesses * access.word_depth};
+  }
+
+  /// The strides of a word count in words, and those of its elements are `scale` times as long.
+  Work cost_of_elements(const Access& access, const Tiling& tiling, double scale) const {
     const bool is_store = access.tensor == nullptr;
     if (!access.uses(tiling.vector) || (is_store && tiling.sums_lanes)) return {0, is_store ? 2.0 : 1.0};
-    const double stride = access.is_constant ? 1 : std::abs(access.strides[tiling.vector].value_or(HUGE_VAL));
+    const double stride = access.is_constant ? 1 : std::abs(access.strides[tiling.vector].value_or(HUGE_VAL)) * scale;
     if (stride == 1) return {0, is_store ? 2.0 : 1.0};
     const double spanned = std::ceil(stride * tiling.lanes * access.element_bytes / std::max(target_.vector_bytes, 1));
     if (stride <= 4 && !is_store) return {spanned, spanned};
@@ -93,8 +88,7 @@ class Model {
         std::min<double>(tiling.lanes, loop(tiling.vector).extent) * (is_transposed(access, tiling) ? kTransposed : 1);
     // Far apart, each lane also brings in a line of its own.
     const double far =
-        stride * access.element_bytes >= kLineBytes && access.tensor_bytes > static_cast<double>(target_.l1_bytes) ? 1.5
-                                                                                                                   : 1;
+        stride * access.element_bytes >= kLineBytes && access.tensor_bytes > target_.core->l1_bytes() ? 1.5 : 1;
     return {lanes * (std::isfinite(stride) ? 1 : 3), lanes * far * (is_store ? 2 : 1)};
   }
 
@@ -114,7 +108,7 @@ class Model {
       return false;
     const double stride = std::abs(access.strides[tiling.reductions.back()].value_or(HUGE_VAL));
     return stride * access.element_bytes > kLineBytes && stride > tiling.step(tiling.vector) &&
-           access.tensor_bytes > static_cast<double>(target_.l1_bytes);
+           access.tensor_bytes > target_.core->l1_bytes();
   }
 
   /// Whether the rows of a tile each take one element of a line, and of more lines than the nearest cache keeps for
@@ -123,26 +117,27 @@ class Model {
     if (access.uses(tiling.vector) || !access.uses(tiling.row)) return false;
     const double lines = sketch_.points(access.loops & ~sketch_.store().loops) * tiling.rows;
     return std::abs(access.strides[tiling.row].value_or(0)) * access.element_bytes >= kLineBytes &&
-           lines * kLineBytes > static_cast<double>(target_.l1_bytes);
+           lines * kLineBytes > target_.core->l1_bytes();
   }
 
   bool should_pack(const Access& access, const Tiling& tiling) const {
     if (!access.is_term || access.is_constant || !access.uses(tiling.vector) || access.uses(tiling.row)) return false;
-    if (!sketch_.is_regular()) return false;
+    if (!sketch_.is_regular() || sketch_.density < 1) return false;
     if (std::ranges::count(sketch_.accesses, access.tensor, &Access::tensor) > 2) return false;
     const double reuse = reuse_of(access, tiling);
     if (access.strides[tiling.vector] != 1) return reuse >= 2;
     const bool overlaps =
         sketch_.footprint(access, access.loops) * 2 < sketch_.points(access.loops) * access.element_bytes;
     return reuse >= 6 && !overlaps && jumps(access, tiling) &&
-           sketch_.footprint(access, access.loops) > static_cast<double>(target_.l1_bytes) / 2;
+           sketch_.footprint(access, access.loops) > target_.core->l1_bytes() / 2;
   }
 
-  /// How slowly an operand's vectors arrive: 0 from the first cache and 1 from the second, where blocks keep them
-  /// unless the lanes are summed.
-  double farness(const Access& access, const Tiling& tiling) const {
-    if (access.tensor_bytes <= static_cast<double>(target_.l1_bytes) / 2) return 0;
-    return tiling.sums_lanes && access.tensor_bytes > static_cast<double>(target_.l2_bytes) ? 1.5 : 1;
+  /// The bytes that one vector of an operand takes from the second cache, where blocks keep it. Summed lanes have no
+  /// blocks, and wait longer.
+  double streamed_bytes(const Access& access, const Tiling& tiling) const {
+    if (access.tensor_bytes <= target_.core->l1_bytes() / 2) return 0;
+    const bool is_further = tiling.sums_lanes && access.tensor_bytes > target_.core->l2_bytes();
+    return tiling.lanes * access.element_bytes * (is_further ? 1.5 : 1);
   }
 
   /// How many times a tile of this size has what varies with `loops`.
@@ -166,13 +161,14 @@ class Model {
   }
 
   double tile_cycles(const Tiling& tiling, double vectors, double rows, double steps) const {
-    Load term;
-    Load finish;
-    for (const Work& work : sketch_.work) {
+    Work term;
+    Work finish;
+    for (const Arithmetic& work : sketch_.work) {
       if ((work.loops & ~tiling.unrolled) == 0) continue;
       (work.is_term ? term : finish).arithmetic +=
           work.instructions * copies(work.loops, tiling, work.is_term || !tiling.sums_lanes ? vectors : 1, rows);
     }
+    if (sketch_.dot) term.arithmetic += dot_instructions(tiling) * copies(~LoopSet{0}, tiling, vectors, rows);
     const int window = tiling.window;
     for (int i = 0; i < std::ssize(sketch_.accesses); ++i) {
       const Access& access = sketch_.accesses[i];
@@ -183,36 +179,45 @@ class Model {
         count *= ((rows - 1) * shift + loop(window).extent) / (rows * loop(window).extent);
       }
       const bool is_packed = std::ranges::count(tiling.packed, i) > 0;
-      const Load each = is_packed ? Load{0, 1} : cost_of(access, tiling);
-      Load& load = access.is_term ? term : finish;
+      const Work each = is_packed ? Work{0, 1} : cost_of(access, tiling);
+      Work& load = access.is_term ? term : finish;
       load.arithmetic += count * each.arithmetic;
-      load.memory += count * each.memory;
+      load.accesses += count * each.accesses;
       if ((access.divided & innermost_loops(tiling)) != 0)
         load.arithmetic += count * kDivision * ((access.divided & bit(tiling.vector)) != 0 ? tiling.lanes : 1);
-      if (access.is_term && access.uses(tiling.vector) && steps > 1) load.streamed += count * farness(access, tiling);
+      if (access.is_term && access.uses(tiling.vector) && steps > 1)
+        load.streamed += count * streamed_bytes(access, tiling);
       if (!is_packed && !tiling.sums_lanes &&
           (tiling.unrolled & bit(tiling.reductions.empty() ? -1 : tiling.reductions.back())) == 0 &&
           jumps(access, tiling)) {
         load.arithmetic += 0.6;
-        load.memory += 0.6;
-        if (takes_a_line_each(access, tiling)) load.streamed += count * 2;
+        load.accesses += 0.6;
+        if (takes_a_line_each(access, tiling)) load.streamed += count * kLineBytes;
       }
     }
-    if (sketch_.accumulators == 0) return finish.cycles() + 0.25;
+    const auto instructions = [&](double count) { return cycles_of({.arithmetic = count}, tiling); };
+    if (sketch_.accumulators == 0) return cycles_of(finish, tiling) + instructions(0.5);
 
     // Where there are few terms, the next tile starts while this one waits.
     LoopSet reductions = 0;
     for (const int position : tiling.reductions) reductions |= bit(position);
     const int chains = tiling.vectors * tiling.rows * tiling.chains <= kMaxChained ? tiling.chains : 1;
-    const double chain =
-        sketch_.points(reductions & tiling.unrolled) * kLatency * (sketch_.has_integer_terms() ? 0.25 : 1) / chains;
-    const double waits = chain * std::min(1.0, steps * chain / 128) * 1.1;
-    const double across = tiling.sums_lanes ? rows * sketch_.accumulators * (kCyclesAcrossLanes + vectors)
-                                            : (chains - 1) * vectors * rows;
-    const double loops = steps > 1 ? kCyclesPerLoop + kCyclesPerRestart * (steps / innermost_steps(tiling) - 1) : 0;
-    const double crowding = vectors * rows * sketch_.accumulators > 8 && steps == 1 ? 1.05 : 1;
-    return steps * std::max(term.cycles() * crowding + (steps > 1 ? 0.1 : 0), waits) + finish.cycles() + across +
-           loops + kCyclesPerTile;
+    const double chain = sketch_.points(reductions & tiling.unrolled) * (sketch_.adds_apart ? 0.25 : 1) / chains;
+    const double waits = cycles_of({.dependent = chain * std::min(1.0, steps * chain / 32) * 1.1}, tiling);
+    const double across = tiling.sums_lanes ? rows * sketch_.accumulators * (kAcrossLanes + 2 * vectors)
+                                            : 2 * (chains - 1) * vectors * rows;
+    const Work loops = steps > 1 ? Work{.loops = 1, .restarts = steps / innermost_steps(tiling) - 1} : Work();
+    const double crowding =
+        vectors * rows * sketch_.accumulators > target_.vector_registers / 2.0 && steps == 1 ? 1.05 : 1;
+    return steps * std::max(cycles_of(term, tiling) * crowding + (steps > 1 ? 0.1 : 0), waits) +
+           cycles_of(finish, tiling) + instructions(across + kTileStart) + cycles_of(loops, tiling);
+  }
+
+  /// What one dot product counts as. Without an instruction, each of its terms is taken out, multiplied and added.
+  double dot_instructions(const Tiling& tiling) const {
+    const Target::Dot* found = target_.find_dot(sketch_.dot.value(), tiling.lanes);
+    return found != nullptr ? target_.core->arithmetic_rate / std::max(target_.core->*found->instruction->rate, 0.25)
+                            : 3.0 * sketch_.dot.value().depth;
   }
 
   /// The tiles along a loop: how many of which size.
@@ -228,8 +233,14 @@ class Model {
     if (loop(position).is_batch && unit == 1) return {Stretch{units / 2 / size, size}, Stretch{units / 2, 1}};
     // At an open end, masked vectors cost more than a whole tile, and the rows left over get smaller, slower tiles.
     const double tail = unit > 1 ? 0.7 : 0.4;
-    if (!loop(position).is_known) return {Stretch{units / size + tail, size}, Stretch{0, 1}};
+    if (!loop(position).is_sure) return {Stretch{units / size + tail, size}, Stretch{0, 1}};
     const double rest = std::fmod(units, size);
+    if (!loop(position).is_known) {
+      const double pieces = unit > 1 ? (std::fmod(loop(position).extent, unit * size) > 0 ? 1.3 : 0)
+                                     : std::popcount(static_cast<unsigned>(rest));
+      const double whole = std::floor(loop(position).extent / unit / size);
+      return {Stretch{whole, size}, Stretch{pieces, unit > 1 ? size : std::max(rest / std::max(pieces, 1.0), 1.0)}};
+    }
     return {Stretch{std::floor(units / size), size}, Stretch{rest > 0 ? 1.0 : 0.0, std::max(rest, 1.0)}};
   }
 
@@ -242,17 +253,5 @@ class Model {
 void estimate_cycles(Tiling& tiling, const Sketch& sketch, const Target& target) {
   tiling.cycles = Model(sketch, target).cycles(tiling);
 }
-
-double cycles_per_byte(double working_set, const Target& target) {
-  // The last cache is shared with other cores and other programs, so it fades into memory.
-  constexpr double kFromSharedCache = 0.035;
-  constexpr double kFromMemory = 0.16;
-  constexpr double kSharedCacheBytes = 32 << 20;
-  if (working_set <= static_cast<double>(target.l1_bytes)) return 0;
-  if (working_set <= static_cast<double>(target.l2_bytes) * 0.75) return 0.01;
-  return std::lerp(kFromSharedCache, kFromMemory, std::min(working_set / kSharedCacheBytes, 1.0));
-}
-
-double balance(double count, int threads) { return count / (std::ceil(count / threads) * threads); }
 
 }  // namespace tdsl::schedule

@@ -1,21 +1,12 @@
-// How long a tile, and the traffic around it, take.
+// The work of a tile, for the cost function.
 #pragma once
 
 #include "tensor/schedule/auto/tiling.h"
+#include "tensor/target/cost.h"
 
 namespace tdsl::schedule {
 
-/// Of reading weights again, most is hidden behind the arithmetic.
-inline constexpr double kExposed = 0.25;
-
 /// Decides `packed`, and fills in `cycles`.
 void estimate_cycles(Tiling& tiling, const Sketch& sketch, const Target& target);
-
-/// What it costs to bring a byte in, or to write one, when so many bytes pass between one use of it and the next.
-double cycles_per_byte(double working_set, const Target& target);
-
-/// The share of the time that `threads` are busy, when `count` equal tasks are dealt out to them.
-double balance(double count, int threads);
-inline constexpr double kGoodBalance = 0.9;
 
 }  // namespace tdsl::schedule

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_set>
 
 #include "tensor/arith/simplify.h"
 #include "tensor/rewrite/guard_reads.h"
+#include "tensor/schedule/auto/default_sizes.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -13,57 +13,9 @@ namespace {
 using ir::Expr;
 using ir::Op;
 
-constexpr double kBatch = 2;
 /// For what data decides.
 constexpr double kUnknown = 64;
 constexpr double kLargest = 1ULL << 40;
-/// Each dimension gets a value of its own, so that strides are equal only where they always are.
-constexpr double kFirstDimension = 1000;
-/// Of a network's input.
-constexpr double kImageSide = 250;
-/// What strides leave of a long dimension, as they leave frames of a sound's samples.
-constexpr double kLeastFrames = 125;
-
-using Shapes = std::vector<ir::Exprs>;
-
-Shapes shapes_in(const DefNode& def) {
-  Shapes shapes;
-  for (const ir::Operation* operation : ir::operations_of(def.results)) shapes.push_back(operation->results[0]->shape);
-  return shapes;
-}
-
-bool has_batch(ir::Tensor input, const Shapes& shapes) {
-  if (input->rank() != 2) return input->rank() > 2;
-  const bool holds_tokens = size_of(input->dtype) > 2 && !is_float(input->dtype);
-  // Rows of samples, which a network turns into channels over time.
-  const auto has_channels = [&](const ir::Exprs& shape) {
-    return shape.size() == 3 && shape[0] == input->shape[0] && ir::constant_value(shape[1]) > 1 &&
-           ir::collect(shape[2], Op::Variable) == ir::Exprs{input->shape[1]};
-  };
-  return holds_tokens || std::ranges::any_of(shapes, has_channels);
-}
-
-/// For each dimension, the most by which an extent that grows with it alone is shorter than it.
-std::unordered_map<Expr, double> shrinkings_in(const Shapes& shapes) {
-  constexpr int64_t kLong = 1 << 24;
-  std::unordered_map<Expr, double> most;
-  std::unordered_set<Expr> seen;
-  for (const ir::Exprs& shape : shapes) {
-    for (const Expr extent : shape) {
-      if (holds(extent, ir::kReads) || !seen.insert(extent).second) continue;
-      const ir::Exprs variables = ir::collect(extent, Op::Variable);
-      if (variables.size() != 1) continue;
-      const auto at = [&](int64_t n) {
-        return ir::constant_value(ir::simplify(ir::substitute(extent, variables, {n})));
-      };
-      const int64_t once = at(kLong).value_or(0);
-      const int64_t twice = at(2 * kLong).value_or(0);
-      if (once > 0 && twice > once)
-        most[variables[0]] = std::max(most[variables[0]], std::round(kLong / static_cast<double>(twice - once)));
-    }
-  }
-  return most;
-}
 
 bool is_finite(Bounds bounds) { return std::isfinite(bounds.width()); }
 
@@ -76,23 +28,12 @@ Bounds at_corners(Bounds a, Bounds b, const Function& f) {
 
 }  // namespace
 
-Estimator::Estimator(const DefNode& def) {
-  for (const Expr dimension : def.dimensions) {
-    dimensions_.emplace(dimension, kFirstDimension + 3 * static_cast<double>(dimensions_.size()));
-  }
-  const Shapes shapes = def.dimensions.empty() ? Shapes() : shapes_in(def);
-  const auto is_open = [&](Expr extent) { return dimensions_.contains(extent); };
-  for (const ir::Tensor input : def.inputs) {
-    if (has_batch(input, shapes) && is_open(input->shape[0])) dimensions_[input->shape[0]] = kBatch;
-    const bool is_image = input->rank() > 3 && std::count_if(input->shape.begin() + 1, input->shape.end(), is_open) > 1;
-    for (const Expr extent : is_image ? input->shape : ir::Exprs()) {
-      if (is_open(extent) && dimensions_[extent] >= kFirstDimension)
-        dimensions_[extent] += kImageSide - kFirstDimension;
-    }
-  }
-  std::unordered_map<Expr, double> shrinkings = shrinkings_in(shapes);
-  for (auto& [dimension, typical] : dimensions_) {
-    if (typical >= kFirstDimension) typical += std::max(kLeastFrames * shrinkings[dimension] - kFirstDimension, 0.0);
+Estimator::Estimator(const DefNode& def, const Options& options) : dimensions_(default_sizes(def)) {
+  for (const auto& [name, sizes] : options.typical) {
+    const auto found = std::ranges::find(def.dimensions, name, [](Expr dimension) { return dimension.symbol()->name; });
+    if (found == def.dimensions.end() || sizes.empty()) continue;
+    dimensions_[*found] = static_cast<double>(sizes[0]);
+    given_.push_back(*found);
   }
 }
 
@@ -151,7 +92,12 @@ double Estimator::value(Expr e) const {
 
 bool Estimator::is_batch(Expr extent) const {
   const auto found = dimensions_.find(extent);
-  return found != dimensions_.end() && found->second == kBatch;
+  return found != dimensions_.end() && found->second == kBatch && !is_sure(extent);
+}
+
+bool Estimator::is_sure(Expr extent) const {
+  const auto is_given = [&](Expr variable) { return std::ranges::count(given_, variable) > 0; };
+  return !holds(extent, ir::kReads) && std::ranges::all_of(ir::collect(extent, Op::Variable), is_given);
 }
 
 double Estimator::points(const ir::Exprs& extents) const {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "tdsl/lower.h"
 #include "tensor/ir/graph.h"
 #include "tensor/ir/visit.h"
 #include "tensor/value/def_node.h"
@@ -21,9 +22,8 @@ using BoundsMap = std::unordered_map<ir::Expr, Bounds>;
 
 class Estimator {
  public:
-  /// An open dimension is taken to be about 1000, or 2 where it looks like a batch and 250 like an image's side. It
-  /// is longer where strides would leave little of that.
-  explicit Estimator(const DefNode& def);
+  /// An open dimension has the first size that `options.typical` gives it, and else a default.
+  Estimator(const DefNode& def, const Options& options);
 
   /// `e` with a dimension in place of each extent that data decides once for the whole call.
   ir::Expr plain(ir::Expr e) const;
@@ -34,8 +34,10 @@ class Estimator {
   Bounds bounds(ir::Expr index) const { return bounds(index, whole_); }
   /// An extent at its largest, or a stride.
   double value(ir::Expr e) const;
-  /// Whether an extent is an open one that looks like a batch.
+  /// Whether an extent is an open one that may as well be 1 as many.
   bool is_batch(ir::Expr extent) const;
+  /// Whether `value` is no guess: the extent follows from constants and typical sizes.
+  bool is_sure(ir::Expr extent) const;
   double points(const ir::Exprs& extents) const;
   double bytes(ir::Tensor tensor) const { return points(tensor->shape) * size_of(tensor->dtype); }
 
@@ -43,6 +45,7 @@ class Estimator {
   Bounds work_out(ir::Expr e, BoundsMap& known) const;
 
   mutable std::unordered_map<ir::Expr, double> dimensions_;
+  ir::Exprs given_;
   mutable ir::ExprMap stand_ins_;
   mutable ir::ExprMap plain_;
   mutable BoundsMap whole_;

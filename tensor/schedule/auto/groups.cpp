@@ -5,11 +5,13 @@
 #include <array>
 #include <cmath>
 
+#include "tdsl/text.h"
 #include "tensor/arith/graph_map.h"
+#include "tensor/ir/fail.h"
 #include "tensor/rewrite/flash.h"
 #include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/steps.h"
-#include "tensor/schedule/scopes.h"
+#include "tensor/schedule/control_flow.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -18,10 +20,10 @@ using ir::Expr;
 
 constexpr size_t kMaxGuests = 10;
 constexpr size_t kMaxOptions = 4;
-constexpr double kCyclesPerPiece = 40;
+/// Each stage of each piece starts its loops anew.
+constexpr Work kPiece = {.loops = 6};
 /// Starting a run of consecutive bytes costs as much as so many more.
 constexpr double kBytesPerRun = 512;
-constexpr double kCyclesPerBarrier = 2500;
 /// A group must save this share of its time.
 constexpr double kLeastGain = 0.01;
 /// Memory past this much, for one tensor, is worth some time in itself. That keeps attention to blocks of rows.
@@ -85,7 +87,7 @@ double sure_pieces(const Sketch& sketch, const Part& piece) {
   double pieces = 1;
   for (int position = 0; position < sketch.size(); ++position) {
     const SketchLoop& loop = sketch.loops[position];
-    const double shortfall = loop.is_known ? 1 : loop.extent > kLongExtent ? kRisk : 2;
+    const double shortfall = loop.is_sure ? 1 : loop.extent > kLongExtent ? kRisk : 2;
     pieces *= std::ceil(loop.extent / shortfall / piece[position]);
   }
   return pieces;
@@ -98,24 +100,25 @@ bool divides_by_open_extent(Expr index) {
 
 class Grouper {
  public:
-  explicit Grouper(Survey& survey) : survey_(survey), scopes_(survey.schedule) {
-    for (const StageNode* stage : survey.schedule.stages()) {
+  explicit Grouper(Plan& plan) : plan_(plan), flow_(plan.schedule) {
+    for (const StageNode* stage : plan.schedule.stages()) {
       for (const ir::Tensor tensor : stage->is_live() ? tensors_used_outside_loops(*stage) : ir::Tensors())
-        keep_whole(survey.schedule.stage_of(tensor));
+        keep_whole(plan.schedule.stage_of(tensor));
     }
   }
 
   std::vector<Group> run() {
-    const Stages& stages = survey_.schedule.stages();
+    const Stages& stages = plan_.schedule.stages();
     for (StageNode* stage : stages) {
-      if (Survey::is_free(*stage)) options_.emplace(stage, options_for(*stage));
+      if (Plan::is_free(*stage)) options_.emplace(stage, options_for(*stage));
     }
     std::vector<Group> groups;
     std::unordered_set<const StageNode*> taken;
     for (size_t i = stages.size(); i-- > 0;) {
-      if (!Survey::is_free(*stages[i]) || taken.contains(stages[i])) continue;
+      if (!Plan::is_free(*stages[i]) || taken.contains(stages[i])) continue;
       const std::vector<Candidate>& options = options_.at(stages[i]);
-      groups.push_back(options[survey_.choices.pick(stages[i]->name, "group", options.size())].group);
+      const auto describe = [&](size_t option) { return described(options[option]); };
+      groups.push_back(options[plan_.choices.pick(stages[i]->name, "group", options.size(), describe)].group);
       for (const auto& [guest, part] : groups.back().guests) taken.insert(guest);
     }
     std::ranges::reverse(groups);
@@ -129,20 +132,31 @@ class Grouper {
     Group group;
   };
 
+  /// Its cycles are those that it adds to the stages computed apart.
+  static Choices::Option described(const Candidate& candidate) {
+    std::string text;
+    for (const auto& [guest, part] : candidate.group.guests)
+      text += (text.empty() ? "with " : ", ") + source_name(guest->name);
+    for (size_t i = 0; i < candidate.group.piece.size(); ++i)
+      text += fmt::format("{}{}", i == 0 ? " in pieces of " : " x ", candidate.group.piece[i]);
+    return {text.empty() ? "alone" : text, 0 - candidate.gain};
+  }
+
   void keep_whole(const StageNode& stage) {
-    if (!needed_whole_.insert(&stage).second || stage.placement != Placement::Inline) return;
+    if (!needed_whole_.insert(&stage).second || stage.placement() != Placement::Inline) return;
     for (const StageNode* producer : stage.producers) keep_whole(*producer);
   }
 
-  const Sketch& sketch_of(const StageNode& stage) {
-    return sketches_.try_emplace(&stage, survey_, stage).first->second;
-  }
+  const Sketch& sketch_of(const StageNode& stage) { return sketches_.try_emplace(&stage, plan_, stage).first->second; }
   double bytes_of(const StageNode& stage) const {
-    return survey_.estimate.bytes(stage.results()[0]) * static_cast<double>(stage.results().size());
+    return plan_.estimate.bytes(stage.results()[0]) * static_cast<double>(stage.results().size()) *
+           density_of(stage.results()[0]);
   }
-  double traffic(double working_set) const { return cycles_per_byte(working_set, survey_.target); }
+  double traffic(double working_set) const {
+    return cycles({.moved = 1, .working_set = working_set}, *plan_.target.core);
+  }
   bool is_regular(const StageNode& stage) {
-    const Body& body = survey_.outline(stage).body;
+    const Body& body = plan_.fused(stage).body;
     const bool has_checks = std::ranges::any_of(body.expressions(), [](Expr e) { return holds(e, ir::kChecks); });
     return !has_checks && sketch_of(stage).is_regular();
   }
@@ -150,18 +164,18 @@ class Grouper {
   /// The producers that only the host needs, at first or second hand, consumers first.
   Stages possible_guests(StageNode& host) {
     Stages members = {&host};
-    Stages pending = survey_.outline(host).inputs;
+    Stages pending = plan_.fused(host).inputs;
     while (!pending.empty() && members.size() <= kMaxGuests) {
       std::ranges::sort(pending, {}, &StageNode::rank);
       StageNode* next = pending.back();
       std::erase(pending, next);
-      const bool is_movable = Survey::is_free(*next) && next->pinned_because.empty() && !needed_whole_.contains(next);
+      const bool is_movable = Plan::is_free(*next) && !next->is_pinned() && !needed_whole_.contains(next);
       const auto is_member = [&](const StageNode* reader) { return std::ranges::count(members, reader) > 0; };
-      if (!is_movable || &scopes_.of(*next) != &scopes_.of(host) ||
-          !std::ranges::all_of(survey_.readers(*next), is_member) || !is_regular(*next))
+      if (!is_movable || &flow_.of(*next) != &flow_.of(host) || !std::ranges::all_of(plan_.readers(*next), is_member) ||
+          !is_regular(*next))
         continue;
       members.push_back(next);
-      std::ranges::copy(survey_.outline(*next).inputs, std::back_inserter(pending));
+      std::ranges::copy(plan_.fused(*next).inputs, std::back_inserter(pending));
     }
     return {members.begin() + 1, members.end()};
   }
@@ -174,7 +188,7 @@ class Grouper {
     if (is_host) sketch.cut(part);
     if (!is_host && !sketch.narrow(part)) return HUGE_VAL;
 
-    return entry->second = tilings_of(sketch, survey_.target)[0].cycles + kCyclesPerPiece;
+    return entry->second = tilings_of(sketch, plan_.target)[0].cycles + cycles(kPiece, *plan_.target.core);
   }
 
   /// The room to allow for a part, with its share of the stage. What has two long, open extents grows with their
@@ -184,7 +198,7 @@ class Grouper {
     int open = 0;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const bool is_long =
-          survey_.estimate.value(shape[axis]) > kLongExtent || std::ranges::count(shape, shape[axis]) > 1;
+          plan_.estimate.value(shape[axis]) > kLongExtent || std::ranges::count(shape, shape[axis]) > 1;
       open += (part.empty() || part[axis] == 0) && !shape[axis].is(ir::Op::Constant) && is_long ? 1 : 0;
     }
     return bytes_of(stage) * share * (open > 1 ? kRisk : 1);
@@ -200,18 +214,18 @@ class Grouper {
 
   /// Widens the boxes of what `stage` reads while its axes keep to `own`.
   void add_reads(const StageNode& stage, const Box& own, std::map<double, std::pair<const StageNode*, Box>>& boxes) {
-    const Outline& outline = survey_.outline(stage);
-    const ir::Exprs axes = outline.body.all_axes();
+    const Fused& fused = plan_.fused(stage);
+    const ir::Exprs axes = fused.body.all_axes();
     BoundsMap known;
     for (size_t axis = 0; axis < own.size(); ++axis) known[axes[axis]] = own[axis];
-    for (const Expr read : outline.reads) {
-      const StageNode& source = survey_.schedule.stage_of(read.tensor());
+    for (const Expr read : fused.reads) {
+      const StageNode& source = plan_.schedule.stage_of(read.tensor());
       if (source.results().size() > 1 && !source.has_loops()) continue;
       Box& box = boxes.try_emplace(source.rank, &source, Box(read.operands().size(), {HUGE_VAL, -HUGE_VAL}))
                      .first->second.second;
       for (size_t axis = 0; axis < box.size(); ++axis) {
-        Bounds needed = survey_.estimate.bounds(read[axis], known);
-        const double last = survey_.estimate.value(read.tensor()->shape[axis]) - 1;
+        Bounds needed = plan_.estimate.bounds(read[axis], known);
+        const double last = plan_.estimate.value(read.tensor()->shape[axis]) - 1;
         // Lowering finds no bound on such a part, and visits the whole axis.
         if (divides_by_open_extent(read[axis])) needed = {0, last};
         // This piece misses that part of a concat, but another will need as much of it.
@@ -227,7 +241,7 @@ class Grouper {
     Part part;
     double share = 1;
     for (size_t axis = 0; axis < box.size(); ++axis) {
-      const double extent = std::max(survey_.estimate.value(stage.results()[0]->shape[axis]), 1.0);
+      const double extent = std::max(plan_.estimate.value(stage.results()[0]->shape[axis]), 1.0);
       const double width = std::clamp(box[axis].width(), 1.0, extent);
       part.push_back(width < extent ? width : 0);
       share *= width / extent;
@@ -237,18 +251,18 @@ class Grouper {
 
   /// What the pieces lose by taking a large tensor in short runs, each of which the hardware must start to prefetch.
   double broken_runs(const StageNode& stage, const Part& part, double share, double pieces) const {
-    const Layout layout = survey_.layout_of(stage);
+    const Layout layout = plan_.layout_of(stage);
     double run = size_of(stage.results()[0]->dtype);
     for (size_t place = part.size(); place-- > 0;) {
       const size_t axis = layout.axes.empty() ? place : layout.axes[place].axis;
-      run *= std::max(part[axis] > 0 ? part[axis] : survey_.estimate.value(stage.results()[0]->shape[axis]), 1.0);
+      run *= std::max(part[axis] > 0 ? part[axis] : plan_.estimate.value(stage.results()[0]->shape[axis]), 1.0);
       if (part[axis] > 0) return bytes_of(stage) * share * pieces / run * kBytesPerRun * traffic(2 * bytes_of(stage));
     }
     return 0;
   }
 
   bool is_only_read_inside(const StageNode& stage, const Group& group) {
-    return std::ranges::all_of(survey_.readers(stage), [&](const StageNode* reader) {
+    return std::ranges::all_of(plan_.readers(stage), [&](const StageNode* reader) {
       return reader == group.host ||
              std::ranges::count(group.guests, reader, [](const auto& g) { return g.first; }) > 0;
     });
@@ -266,7 +280,7 @@ class Grouper {
       pieces *= count;
     }
     Box own;
-    for (const Expr axis : sketch.axes) own.push_back(survey_.estimate.bounds(axis, middle));
+    for (const Expr axis : sketch.axes) own.push_back(plan_.estimate.bounds(axis, middle));
     std::map<double, std::pair<const StageNode*, Box>> boxes;
     add_reads(host, own, boxes);
 
@@ -287,13 +301,14 @@ class Grouper {
       boxes.erase(found);
       add_reads(*guest, box, boxes);
       group.guests.emplace_back(guest, part);
-      const double passes = 1.0 + static_cast<double>(survey_.readers(*guest).size());
+      const double passes = 1.0 + static_cast<double>(plan_.readers(*guest).size());
       // What others would compute in place costs nothing apart.
-      const double own_work = survey_.uncovered(*guest);
+      const double own_work = plan_.uncovered(*guest);
       apart += cycles_of(*guest, {}, true) * own_work;
       repeated += cycles_of(*guest, {}, true) * std::max(share * pieces - own_work, 0.0);
-      spilled += own_work * bytes_of(*guest) * passes * traffic(2 * room_for(*guest)) * exposure(*guest) +
-                 (survey_.target.threads > 1 ? kCyclesPerBarrier : 0);
+      spilled +=
+          own_work * bytes_of(*guest) * passes * traffic(2 * room_for(*guest)) * exposure(*guest) +
+          cycles({.barriers = plan_.target.threads > 1 ? density_of(guest->results()[0]) : 0}, *plan_.target.core);
       spilled -= options_.at(guest)[0].gain;
       spilled += own_work * (cycles_to_hold(room_for(*guest)) - cycles_to_hold(room_for(*guest, part, share)));
       kept_bytes += room_for(*guest, part, share);
@@ -302,13 +317,13 @@ class Grouper {
       double working_set = kept_bytes + bytes_of(host) / pieces / 2;
       for (const auto& [rank, entry] : boxes)
         working_set += std::min(bytes_of(*entry.first) * part_of(*entry.first, entry.second).second / 2,
-                                static_cast<double>(survey_.target.l2_bytes) / 8);
+                                plan_.target.core->l2_bytes() / 8);
       double saved = spilled - moved_bytes * traffic(working_set);
       for (const auto& [rank, entry] : boxes) {
         const double bytes = bytes_of(*entry.first);
         const auto [read_part, read_share] = part_of(*entry.first, entry.second);
         saved -= bytes * std::max(read_share * pieces - 1, 0.0) * traffic(bytes + working_set) * kExposed;
-        if (!entry.first->is_folded) saved -= broken_runs(*entry.first, read_part, read_share, pieces);
+        if (!entry.first->is_folded()) saved -= broken_runs(*entry.first, read_part, read_share, pieces);
       }
       const double bar =
           best.size() < kMaxOptions ? apart * kLeastGain : std::max(best.back().gain, apart * kLeastGain);
@@ -318,7 +333,7 @@ class Grouper {
       for (const auto& [member, its_part] : group.guests) together += cycles_of(*member, its_part, false);
       const double gain =
           saved + apart -
-          std::max(together * pieces, apart + repeated) / balance(sure_pieces(sketch, piece), survey_.target.threads);
+          std::max(together * pieces, apart + repeated) / balance(sure_pieces(sketch, piece), plan_.target.threads);
       if (!(gain > bar)) continue;
       best.insert(std::ranges::upper_bound(best, gain, std::greater(), &Candidate::gain), {gain, group});
       if (best.size() > kMaxOptions) best.pop_back();
@@ -328,11 +343,10 @@ class Grouper {
   /// How many steps of `index` in a read give elements that are made from the same operand, as heads that share keys.
   double sharers_of(Expr read, Expr index) {
     const auto place = std::ranges::find(read.operands(), index);
-    const Outline& outline = survey_.outline(survey_.schedule.stage_of(read.tensor()));
-    for (const Expr operand : place == read.operands().end() ? ir::Exprs() : outline.reads) {
+    const Fused& fused = plan_.fused(plan_.schedule.stage_of(read.tensor()));
+    for (const Expr operand : place == read.operands().end() ? ir::Exprs() : fused.reads) {
       for (const Expr i : operand.operands()) {
-        if (i.is(ir::Op::Div) && i[0] == outline.body.axes[place - read.operands().begin()] &&
-            i[1].is(ir::Op::Constant))
+        if (i.is(ir::Op::Div) && i[0] == fused.body.axes[place - read.operands().begin()] && i[1].is(ir::Op::Constant))
           return std::max(static_cast<double>(i[1].int_value()), 1.0);
       }
     }
@@ -342,32 +356,32 @@ class Grouper {
   /// For a host that merges blocks of keys: a tile of queries and one block at a time, with all that is made for it.
   /// This is no matter of cost, since it is what skips hidden blocks and keeps memory linear.
   std::optional<Group> group_by_blocks(StageNode& host) {
-    const Body& body = survey_.outline(host).body;
+    const Body& body = plan_.fused(host).body;
     const Expr term = body.accumulators.size() == 1 ? body.accumulators[0].term : Expr();
     const Expr query = term ? rewrite::query_of(body.accumulators[0].reducer, term) : Expr();
-    if (!query || !survey_.parts_of(host).empty()) return {};
-    for (const ir::Tensor tensor : ir::tensors_read(survey_.schedule.body_of(host).reduce_axes[0].extent()))
-      keep_whole(survey_.schedule.stage_of(tensor));
+    if (!query || !plan_.parts_of(host).empty()) return {};
+    for (const ir::Tensor tensor : ir::tensors_read(plan_.schedule.body_of(host).reduce_axes[0].extent()))
+      keep_whole(plan_.schedule.stage_of(tensor));
     // Twice as many pack the keys half as often, but skip less of a causal mask and leave threads fewer pieces.
     const ir::Exprs& rows = term[0].tensor()->shape;
-    const double tiles = std::floor(survey_.estimate.points({rows.begin(), rows.end() - 1}) / (2 * kQueries));
-    const bool takes_more = !depends_on(body.reduce_axes[0], query) && tiles >= 4 * survey_.target.threads &&
-                            2 * kQueries * kBytesPerQuery <= static_cast<double>(survey_.target.l2_bytes);
+    const double tiles = std::floor(plan_.estimate.points({rows.begin(), rows.end() - 1}) / (2 * kQueries));
+    const bool takes_more = !depends_on(body.reduce_axes[0], query) && tiles >= 4 * plan_.target.threads &&
+                            2 * kQueries * kBytesPerQuery <= plan_.target.core->l2_bytes();
     const double queries = takes_more ? 2 * kQueries : kQueries;
     Group group{.host = &host, .cuts_terms = true};
     BoundsMap first;
-    double pieces = survey_.estimate.value(rows.back());
+    double pieces = plan_.estimate.value(rows.back());
     for (const SketchLoop& loop : sketch_of(host).loops) {
       const bool is_column = !loop.reduces && !depends_on(term[0], loop.index);
       const double sharers = term[2].is(ir::Op::Read) ? sharers_of(term[2], loop.index) : 1;
-      const bool takes_sharers = sharers * survey_.estimate.value(rows.end()[-2]) <= queries;
+      const bool takes_sharers = sharers * plan_.estimate.value(rows.end()[-2]) <= queries;
       const double steps = loop.index == query ? queries : takes_sharers ? sharers : 1;
       group.piece.push_back(is_column ? loop.extent : std::min(steps, loop.extent));
       first[loop.index] = {0, group.piece.back() - 1};
       if (!loop.reduces) pieces *= std::ceil(loop.extent / group.piece.back());
     }
     Box own;
-    for (const Expr axis : body.all_axes()) own.push_back(survey_.estimate.bounds(axis, first));
+    for (const Expr axis : body.all_axes()) own.push_back(plan_.estimate.bounds(axis, first));
     std::map<double, std::pair<const StageNode*, Box>> boxes;
     add_reads(host, own, boxes);
     for (StageNode* guest : possible_guests(host)) {
@@ -384,10 +398,10 @@ class Grouper {
   /// Best first.
   std::vector<Candidate> options_for(StageNode& host) {
     if (const std::optional<Group> group = group_by_blocks(host)) return {{HUGE_VAL, *group}};
-    const Stages guests = is_regular(host) && survey_.parts_of(host).empty() ? possible_guests(host) : Stages();
-    const auto is_large = [&](const StageNode* guest) {
-      return bytes_of(*guest) > static_cast<double>(survey_.target.l1_bytes);
-    };
+    const Stages guests = is_regular(host) && !ir::is_sparse(host.results()[0]) && plan_.parts_of(host).empty()
+                              ? possible_guests(host)
+                              : Stages();
+    const auto is_large = [&](const StageNode* guest) { return bytes_of(*guest) > plan_.target.core->l1_bytes(); };
     std::vector<Candidate> best;
     for (const Part& piece : std::ranges::any_of(guests, is_large) ? pieces_of(sketch_of(host)) : std::vector<Part>())
       try_piece(host, guests, piece, best);
@@ -395,8 +409,8 @@ class Grouper {
     return best;
   }
 
-  Survey& survey_;
-  const Scopes scopes_;
+  Plan& plan_;
+  const ControlFlow flow_;
   std::unordered_map<const StageNode*, std::vector<Candidate>> options_;
   std::unordered_set<const StageNode*> needed_whole_;
   std::unordered_map<const StageNode*, Sketch> sketches_;
@@ -406,6 +420,6 @@ class Grouper {
 
 }  // namespace
 
-std::vector<Group> choose_groups(Survey& survey) { return Grouper(survey).run(); }
+std::vector<Group> choose_groups(Plan& plan) { return Grouper(plan).run(); }
 
 }  // namespace tdsl::schedule

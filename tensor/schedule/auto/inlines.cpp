@@ -3,7 +3,7 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/schedule/auto/steps.h"
-#include "tensor/schedule/scopes.h"
+#include "tensor/schedule/control_flow.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -40,7 +40,7 @@ struct Root {
 };
 
 /// What a stage's own definition is like.
-struct Character {
+struct Features {
   int64_t size = 0;
   /// For each element.
   double cost = 0;
@@ -52,29 +52,29 @@ struct Character {
   bool switches = false;
 };
 
-Character character_of(const StageNode& stage, const Estimator& estimate) {
-  Character character;
+Features features_of(const StageNode& stage, const Estimator& estimate) {
+  Features features;
   for (const Expr given : stage.elements) {
     const Expr element = estimate.plain(given);
-    character.switches |= !switches_of(element).empty();
+    features.switches |= !switches_of(element).empty();
     ir::visit(element, [&](Expr e) {
-      ++character.size;
+      ++features.size;
       const bool is_position = !holds(e, ir::kReads) && (e.dtype() == i64 || e.dtype() == boolean) && e != element;
-      character.clamps |= is_position && (e.is(Op::Min) || e.is(Op::Max) || e.is(Op::Abs) || e.is(Op::Select));
+      features.clamps |= is_position && (e.is(Op::Min) || e.is(Op::Max) || e.is(Op::Abs) || e.is(Op::Select));
       if (is_position) return true;
       const bool picks = e.is(Op::Select) && !holds(e[0], ir::kReads);
       const bool is_gather =
           e.is(Op::Read) && std::ranges::any_of(e.operands(), [](Expr i) { return holds(i, ir::kReads); });
-      character.chooses |= picks;
-      character.only_moves &= picks || e.is(Op::Constant) || (e.is(Op::Read) && !is_gather);
-      character.reads += e.is(Op::Read) ? 1 : 0;
+      features.chooses |= picks;
+      features.only_moves &= picks || e.is(Op::Constant) || (e.is(Op::Read) && !is_gather);
+      features.reads += e.is(Op::Read) ? 1 : 0;
       // A second operand as large as the result is a second load.
-      const bool is_large = e.is(Op::Read) && character.reads > 1 && e.tensor()->shape == stage.results()[0]->shape;
-      character.cost += cost_of_operation(e) + (is_large ? 1 : 0) + (is_gather ? 8 : 0);
+      const bool is_large = e.is(Op::Read) && features.reads > 1 && e.tensor()->shape == stage.results()[0]->shape;
+      features.cost += cost_of_operation(e) + (is_large ? 1 : 0) + (is_gather ? 8 : 0);
       return true;
     });
   }
-  return character;
+  return features;
 }
 
 /// Whether each index is a constant, or moves with one variable of its own.
@@ -92,26 +92,26 @@ bool is_direct(Expr read) {
 
 class Inliner {
  public:
-  explicit Inliner(Survey& survey) : survey_(survey), scopes_(survey.schedule) {
-    for (const StageNode* stage : survey.schedule.stages()) {
+  explicit Inliner(Plan& plan) : plan_(plan), flow_(plan.schedule) {
+    for (const StageNode* stage : plan.schedule.stages()) {
       for (const ir::Tensor tensor : stage->is_live() ? tensors_used_outside_loops(*stage) : ir::Tensors()) {
-        kept_.insert(&survey.schedule.stage_of(tensor));
+        kept_.insert(&plan.schedule.stage_of(tensor));
       }
     }
   }
 
   void run() {
-    const Stages& stages = survey_.schedule.stages();
+    const Stages& stages = plan_.schedule.stages();
     Stages chosen;
     for (size_t i = stages.size(); i-- > 0;) {
       StageNode& stage = *stages[i];
       if (!stage.is_live() || !stage.has_loops()) continue;
-      const Character character = character_of(stage, survey_.estimate);
-      const bool is_chosen = Survey::is_free(stage) && should_inline(stage, character);
+      const Features features = features_of(stage, plan_.estimate);
+      const bool is_chosen = Plan::is_free(stage) && should_inline(stage, features);
       if (is_chosen) chosen.push_back(&stage);
-      is_chosen || stage.placement == Placement::Inline ? pass_on(stage, character) : make_root(stage, character);
+      is_chosen || stage.placement() == Placement::Inline ? pass_on(stage, features) : make_root(stage, features);
     }
-    for (size_t i = chosen.size(); i-- > 0;) survey_.schedule.apply({Verb::Inline, chosen[i]->name});
+    for (size_t i = chosen.size(); i-- > 0;) plan_.schedule.apply({"inline", chosen[i]->name});
   }
 
  private:
@@ -130,8 +130,7 @@ class Inliner {
   /// Whether element-wise steps lead back from it to a reduction.
   static bool follows_reduction(const StageNode& stage, int steps) {
     return steps > 0 && std::ranges::any_of(stage.producers, [&](const StageNode* producer) {
-             if (!Survey::is_free(*producer) || producer->results()[0]->shape != stage.results()[0]->shape)
-               return false;
+             if (!Plan::is_free(*producer) || producer->results()[0]->shape != stage.results()[0]->shape) return false;
              return holds_any(*producer, ir::kLoops) || switches_by_phase(*producer) ||
                     follows_reduction(*producer, steps - 1);
            });
@@ -143,41 +142,42 @@ class Inliner {
     return use.is_term && std::ranges::any_of(use.root->axes, ignores);
   }
 
-  bool should_inline(const StageNode& stage, const Character& character) {
+  bool should_inline(const StageNode& stage, const Features& features) {
     const std::vector<Use>& uses = uses_[&stage];
-    if (!stage.pinned_because.empty() || kept_.contains(&stage) || holds_any(stage, ir::kChecks) || uses.empty())
+    if (stage.is_pinned() || kept_.contains(&stage) || ir::is_sparse(stage.results()[0]) ||
+        holds_any(stage, ir::kChecks) || uses.empty())
       return false;
     const auto all = [&](const auto& test) { return std::ranges::all_of(uses, test); };
-    if (character.only_moves && !character.chooses && !character.clamps) {
+    if (features.only_moves && !features.chooses && !features.clamps) {
       return uses.size() <= kMaxViewUses && all([&](const Use& use) { return use.read->height < kMaxSize / 8; });
     }
-    if (!all([&](const Use& use) { return &scopes_.of(*use.root) == &scopes_.of(stage); })) return false;
-    const bool is_margin = character.only_moves && character.reads == 1 && !character.switches;
+    if (!all([&](const Use& use) { return &flow_.of(*use.root) == &flow_.of(stage); })) return false;
+    const bool is_margin = features.only_moves && features.reads == 1 && !features.switches;
     if (is_margin)
       return uses.size() <= kMaxViewUses && std::ranges::none_of(uses, is_reused) &&
              all([&](const Use& use) { return roots_[use.root].size < 8 * kMaxSize; });
 
     // As a reduction's epilogue it costs no pass of its own either, and can then be stored in place.
     const auto is_joined = [&](const Use& use) { return use.is_guarded && roots_[use.root].only_moves; };
-    if (!character.only_moves && std::ranges::any_of(uses, is_joined) && follows_reduction(stage, kMaxEpilogue))
+    if (!features.only_moves && std::ranges::any_of(uses, is_joined) && follows_reduction(stage, kMaxEpilogue))
       return false;
 
     const auto count = static_cast<int64_t>(uses.size());
-    if (!all([&](const Use& use) { return roots_[use.root].size + count * character.size <= kMaxSize; })) return false;
+    if (!all([&](const Use& use) { return roots_[use.root].size + count * features.size <= kMaxSize; })) return false;
     double times = 0;
     for (const Use& use : uses) times += use.times;
     const double elements =
-        survey_.estimate.points(stage.results()[0]->shape) * static_cast<double>(stage.results().size());
+        plan_.estimate.points(stage.results()[0]->shape) * static_cast<double>(stage.results().size());
     const double repeats = times / std::max(elements, 1.0) - 1;
     // A window's sum multiplies as it adds, for nothing.
     if (is_square(stage) && all([](const Use& use) { return use.is_summand && !is_reused(use); })) return true;
-    if (!holds_any(stage, ir::kLoops) && !character.switches && !switches_by_phase(stage)) {
-      return repeats * std::max(character.cost, 1.0) <= kMaxRepeatedCost;
+    if (!holds_any(stage, ir::kLoops) && !features.switches && !switches_by_phase(stage)) {
+      return repeats * std::max(features.cost, 1.0) <= kMaxRepeatedCost;
     }
     // The consumer takes over its loops, and becomes their epilogue.
     const Use& use = uses[0];
-    return count == 1 && repeats <= 0 && !use.is_guarded && !use.root->is_directed && !roots_[use.root].has_reduction &&
-           use.root->as<ir::Compute>() != nullptr && is_direct(use.read);
+    return count == 1 && repeats <= 0 && !use.is_guarded && !use.root->is_directed() &&
+           !roots_[use.root].has_reduction && use.root->as<ir::Compute>() != nullptr && is_direct(use.read);
   }
 
   /// As in `y % 4 == 0 ? a : b`, which is only fast where the loop over `y` is unrolled by 4.
@@ -189,19 +189,19 @@ class Inliner {
     });
   }
 
-  void make_root(const StageNode& stage, const Character& character) {
-    roots_[&stage].size = character.size;
-    roots_[&stage].only_moves = character.only_moves;
+  void make_root(const StageNode& stage, const Features& features) {
+    roots_[&stage].size = features.size;
+    roots_[&stage].only_moves = features.only_moves;
     roots_[&stage].has_reduction = holds_any(stage, ir::kLoops) || switches_by_phase(stage);
-    const Use whole{&stage, {}, survey_.estimate.points(ir::extents_of(stage.axes))};
+    const Use whole{&stage, {}, plan_.estimate.points(ir::extents_of(stage.axes))};
     for (const Expr element : stage.elements) add_uses(element, whole);
   }
 
-  void pass_on(const StageNode& stage, const Character& character) {
+  void pass_on(const StageNode& stage, const Features& features) {
     for (const Use& use : std::exchange(uses_[&stage], {})) {
       Root& root = roots_[use.root];
-      root.size += character.only_moves && !character.chooses ? 0 : character.size;
-      root.only_moves &= character.only_moves;
+      root.size += features.only_moves && !features.chooses ? 0 : features.size;
+      root.only_moves &= features.only_moves;
       root.has_reduction |= holds_any(stage, ir::kLoops) || switches_by_phase(stage);
       const ir::Exprs indices(use.read.operands().begin(), use.read.operands().end());
       add_uses(ir::simplify(ir::substitute(stage.elements[use.read.tensor()->position], stage.axes, indices)), use);
@@ -212,7 +212,7 @@ class Inliner {
     if (!holds(e, ir::kReads) || !roots_[use.root].seen.insert(e).second) return;
     if (e.is(Op::Read)) {
       use.read = e;
-      uses_[&survey_.schedule.stage_of(e.tensor())].push_back(use);
+      uses_[&plan_.schedule.stage_of(e.tensor())].push_back(use);
     }
     const bool chooses = is_conditional(e.op());
     for (size_t i = 0; i < e.operands().size(); ++i) {
@@ -222,14 +222,14 @@ class Inliner {
         add_uses(e[i], use);
       } else if (!e[i].operands().empty()) {
         for (const Expr bound : e[i].operands()) add_uses(bound, use);
-        use.times *= std::max(survey_.estimate.value(e[i].extent()), 1.0);
+        use.times *= std::max(plan_.estimate.value(e[i].extent()), 1.0);
         use.is_term = true;
       }
     }
   }
 
-  Survey& survey_;
-  const Scopes scopes_;
+  Plan& plan_;
+  const ControlFlow flow_;
   std::unordered_set<const StageNode*> kept_;
   std::unordered_map<const StageNode*, std::vector<Use>> uses_;
   std::unordered_map<const StageNode*, Root> roots_;
@@ -237,6 +237,6 @@ class Inliner {
 
 }  // namespace
 
-void choose_inlines(Survey& survey) { Inliner(survey).run(); }
+void choose_inlines(Plan& plan) { Inliner(plan).run(); }
 
 }  // namespace tdsl::schedule

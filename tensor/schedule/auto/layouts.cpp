@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tdsl/text.h"
 #include "tensor/schedule/auto/steps.h"
 #include "tensor/schedule/auto/tiling.h"
 
@@ -34,13 +35,13 @@ struct Node {
 
 class LayoutChooser {
  public:
-  explicit LayoutChooser(Survey& survey) : survey_(survey) {}
+  explicit LayoutChooser(Plan& plan) : plan_(plan) {}
 
   void run() {
-    const Stages& stages = survey_.schedule.stages();
+    const Stages& stages = plan_.schedule.stages();
     for (const StageNode* stage : stages) fix_inputs_unless_free(*stage);
     for (StageNode* stage : stages) {
-      if (Survey::is_free(*stage)) add_node(*stage);
+      if (Plan::is_free(*stage)) add_node(*stage);
     }
     for (const StageNode* stage : stages) {
       if (nodes_.contains(stage)) look_ahead(*stage);
@@ -54,9 +55,9 @@ class LayoutChooser {
  private:
   /// Whoever directed a stage expected to read row-major tensors.
   void fix_inputs_unless_free(const StageNode& stage) {
-    if (!stage.is_live() || !stage.has_loops() || stage.placement == Placement::Inline || Survey::is_free(stage))
+    if (!stage.is_live() || !stage.has_loops() || stage.placement() == Placement::Inline || Plan::is_free(stage))
       return;
-    for (const StageNode* input : survey_.outline(stage).inputs) fixed_.insert(input);
+    for (const StageNode* input : plan_.fused(stage).inputs) fixed_.insert(input);
   }
 
   void add_node(StageNode& stage) {
@@ -68,13 +69,13 @@ class LayoutChooser {
     }
     if (!axes.empty()) axes.pop_back();
     // Across its rows, a running reduction would gather from more lines than a set of the cache holds.
-    const bool can_choose = !stage.is_output && stage.owner == nullptr && !fixed_.contains(&stage) &&
-                            !survey_.outline(stage).body.running_axis();
+    const bool can_choose =
+        !stage.is_output && !stage.is_copy() && !fixed_.contains(&stage) && !plan_.fused(stage).body.running_axis();
     for (const int axis : can_choose ? axes : std::vector<int>()) {
-      if (survey_.estimate.value(stage.axes[axis].extent()) >= 4 && node.options.size() < kMaxOptions)
+      if (plan_.estimate.value(stage.axes[axis].extent()) >= 4 && node.options.size() < kMaxOptions)
         node.options.push_back({axis});
     }
-    for (StageNode* input : survey_.outline(stage).inputs) {
+    for (StageNode* input : plan_.fused(stage).inputs) {
       const auto found = nodes_.find(input);
       if (found == nodes_.end() || found->second.options.size() == 1 || node.inputs.size() == kMaxInputs) continue;
       node.inputs.push_back(input);
@@ -84,7 +85,7 @@ class LayoutChooser {
 
   void assume(const StageNode& stage, size_t option) {
     const int axis = nodes_.at(&stage).options[option].axis;
-    axis < 0 ? void(survey_.innermost.erase(&stage)) : void(survey_.innermost[&stage] = axis);
+    axis < 0 ? void(plan_.innermost.erase(&stage)) : void(plan_.innermost[&stage] = axis);
   }
 
   double own_cycles(const StageNode& stage, size_t option, const std::vector<size_t>& inputs) {
@@ -94,9 +95,9 @@ class LayoutChooser {
     if (!is_new) return entry->second;
     assume(stage, option);
     for (size_t i = 0; i < inputs.size(); ++i) assume(*nodes_.at(&stage).inputs[i], inputs[i]);
-    Sketch sketch(survey_, stage);
+    Sketch sketch(plan_, stage);
 
-    return entry->second = tilings_of(sketch, survey_.target)[0].cycles * (option == 0 ? 1 : kReluctance);
+    return entry->second = tilings_of(sketch, plan_.target)[0].cycles * (option == 0 ? 1 : kReluctance);
   }
 
   double cycles_with_producers(const StageNode& stage, size_t option, const std::vector<size_t>& inputs) {
@@ -146,7 +147,12 @@ class LayoutChooser {
       ranked.emplace_back(cycles, option);
     }
     std::ranges::sort(ranked);
-    node.chosen = ranked[survey_.choices.pick(stage.name, "layout", ranked.size())].second;
+    const auto describe = [&](size_t i) {
+      const int axis = node.options[ranked[i].second].axis;
+      return Choices::Option{axis < 0 ? "row-major" : source_name(stage.axes[axis].symbol()->name) + " innermost",
+                             ranked[i].first};
+    };
+    node.chosen = ranked[plan_.choices.pick(stage.name, "layout", ranked.size(), describe)].second;
     for (const StageNode* reader : node.readers) {
       Node& theirs = nodes_.at(reader);
       theirs.options[theirs.chosen].inputs = inputs_with(*reader, stage, node.chosen);
@@ -160,7 +166,7 @@ class LayoutChooser {
     return inputs;
   }
 
-  Survey& survey_;
+  Plan& plan_;
   std::unordered_set<const StageNode*> fixed_;
   std::unordered_map<const StageNode*, Node> nodes_;
   std::unordered_map<const StageNode*, std::map<std::vector<size_t>, double>> known_;
@@ -168,6 +174,6 @@ class LayoutChooser {
 
 }  // namespace
 
-void choose_layouts(Survey& survey) { LayoutChooser(survey).run(); }
+void choose_layouts(Plan& plan) { LayoutChooser(plan).run(); }
 
 }  // namespace tdsl::schedule

@@ -3,7 +3,9 @@
 #include <bit>
 #include <cmath>
 
+#include "tdsl/text.h"
 #include "tensor/arith/polynomial.h"
+#include "tensor/ir/fail.h"
 #include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/order.h"
 #include "tensor/schedule/auto/steps.h"
@@ -12,23 +14,24 @@ namespace tdsl::schedule {
 namespace {
 
 constexpr size_t kTilingOptions = 6;
-/// Less work than this is done sooner than another core has fetched its share of the data.
-constexpr double kLeastSharedCycles = 12000;
+/// Less work than so many barriers is done sooner than another core has fetched its share of the data.
+constexpr double kLeastSharedBarriers = 4.8;
 constexpr int kStreamedVectors = 4;
 /// Enough to hide an add's latency. Each is read and written at once, and more could overflow one set of the cache.
 constexpr int kRunningRows = 4;
 
 class LoopDirector {
  public:
-  LoopDirector(Survey& survey, StageNode& stage, Sketch sketch)
-      : survey_(survey), stage_(stage), writer_(survey.schedule, stage), sketch_(std::move(sketch)) {
-    const std::vector<Tiling> tilings = tilings_of(sketch_, survey.target, kTilingOptions);
-    tiling_ = tilings[survey.choices.pick(stage.name, "tile", tilings.size())];
-    if (survey.outline(stage).body.running_axis()) tiling_.rows = std::min(tiling_.rows, kRunningRows);
+  LoopDirector(Plan& plan, StageNode& stage, Sketch sketch)
+      : plan_(plan), stage_(stage), writer_(plan.schedule, stage), sketch_(std::move(sketch)) {
+    const std::vector<Tiling> tilings = tilings_of(sketch_, plan.target, kTilingOptions);
+    const auto describe = [&](size_t i) { return Choices::Option{text_of(tilings[i]), tilings[i].cycles}; };
+    tiling_ = tilings[plan.choices.pick(stage.name, "tile", tilings.size(), describe)];
+    if (plan.fused(stage).body.running_axis()) tiling_.rows = std::min(tiling_.rows, kRunningRows);
     // Memory feeds several rows at once best when each gives a line or two at a time.
     const bool has_one_row = tiling_.row < 0 && !tiling_.sums_lanes && operand_of(sketch_, tiling_, false) != nullptr;
     const Access* right = has_one_row ? operand_of(sketch_, tiling_, true) : nullptr;
-    if (right != nullptr && is_streamed(*right, sketch_.footprint(*right, right->loops), tiling_, survey.target)) {
+    if (right != nullptr && is_streamed(*right, sketch_.footprint(*right, right->loops), tiling_, plan.target)) {
       tiling_.vectors = std::min(tiling_.vectors, kStreamedVectors);
       tiling_.chains = 1;
     }
@@ -38,41 +41,50 @@ class LoopDirector {
   double cycles() const {
     double bytes = 0;
     for (const Access& access : sketch_.accesses) bytes += sketch_.footprint(access, access.loops);
-    return std::max(tiling_.cycles, bytes * cycles_per_byte(bytes, survey_.target));
+    return std::max(tiling_.cycles,
+                    tdsl::cycles({.moved = bytes * sketch_.density, .working_set = bytes}, *plan_.target.core));
   }
 
   /// `cycles` is what the whole nest takes, or 0 if it may not use threads. Returns the innermost loop over pieces.
   LoopId run(double cycles) {
-    survey_.schedule.open(stage_);
+    plan_.schedule.open(stage_);
     for (const auto& [whole, outer, inner, size] : sketch_.nest.relations)
-      size ? writer_.direct(Verb::Split, {whole}, {*size}) : writer_.direct(Verb::Fuse, {outer, inner});
-    const bool is_open = std::ranges::any_of(sketch_.loops, [](const SketchLoop& loop) { return !loop.is_known; });
-    bool is_shared = survey_.target.threads > 1 && cycles >= kLeastSharedCycles * (is_open ? 4 : 1);
-    if (survey_.target.threads > 1 && cycles > kLeastSharedCycles / 8 &&
-        survey_.choices.pick(stage_.name, "threads", 2) == 1)
+      size ? writer_.direct("split", {whole}, {*size}) : writer_.direct("fuse", {outer, inner});
+    const bool is_open = std::ranges::any_of(sketch_.loops, [](const SketchLoop& loop) { return !loop.is_sure; });
+    const double least = tdsl::cycles({.barriers = kLeastSharedBarriers}, *plan_.target.core);
+    bool is_shared = plan_.target.threads > 1 && cycles >= least * (is_open ? 4 : 1);
+    if (plan_.target.threads > 1 && cycles > least / 8 && plan_.choices.pick(stage_.name, "threads", 2) == 1)
       is_shared = !is_shared;
-    const int threads = is_shared && sketch_.outer.empty() ? survey_.target.threads : 1;
+    const int threads = is_shared && sketch_.outer.empty() ? plan_.target.threads : 1;
 
     cut_tile();
-    order_ = order_loops(survey_, writer_, {sketch_, tiling_, rests_, terms_, threads});
+    order_ = order_loops(plan_, writer_, {sketch_, tiling_, rests_, terms_, threads});
     // A running reduction is only carried along a loop that is serial, and innermost.
-    running_ = stage_.body->running_axis().value_or(kNoLoop);
+    running_ = stage_.loops().body.running_axis().value_or(kNoLoop);
     if (const auto step = std::ranges::find(order_.outer, running_, &Run::id); step != order_.outer.end())
       std::rotate(step, step + 1, order_.outer.end());
     write_order();
     if (is_shared) share_out();
     write_stagings();
-    if (const auto place = survey_.places.find(&stage_); place != survey_.places.end()) {
-      writer_.direct(Verb::StoreIn, {}, {}, place->second.container->name);
-    } else if (survey_.innermost.contains(&stage_)) {
+    if (const auto place = plan_.places.find(&stage_); place != plan_.places.end()) {
+      writer_.direct("store_in", {}, {}, place->second.stage->name);
+    } else if (plan_.innermost.contains(&stage_)) {
       std::vector<LoopId> axes;
-      for (const StorageAxis& stored : survey_.layout_of(stage_).axes) axes.push_back(stored.axis);
-      writer_.direct(Verb::Store, axes);
+      for (const StorageAxis& stored : plan_.layout_of(stage_).axes) axes.push_back(stored.axis);
+      writer_.direct("store", axes);
     }
     return sketch_.outer.empty() ? kNoLoop : sketch_.outer.back().id;
   }
 
  private:
+  std::string text_of(const Tiling& tiling) const {
+    const auto name = [&](int position) { return source_name(sketch_.loops[position].index.symbol()->name); };
+    std::string text = tiling.vector < 0
+                           ? "scalar"
+                           : fmt::format("{} x {} lanes of {}", tiling.vectors, tiling.lanes, name(tiling.vector));
+    return tiling.row < 0 ? text : fmt::format("{} by {} of {}", text, tiling.rows, name(tiling.row));
+  }
+
   /// Takes `size` steps off a loop for the tile, and returns the loop over them.
   LoopId take(int position, double size) {
     Run& rest = rests_[position];
@@ -118,9 +130,9 @@ class LoopDirector {
     }
     loops.insert(loops.end(), unrolled_.begin(), unrolled_.end());
     if (lane_ != kNoLoop) loops.push_back(lane_);
-    if (loops != stage_.nest.order) writer_.direct(Verb::Reorder, loops);
-    for (const LoopId loop : unrolled_) writer_.direct(Verb::Unroll, {loop});
-    if (lane_ != kNoLoop) writer_.direct(Verb::Vectorize, {lane_});
+    if (loops != stage_.loops().nest.order) writer_.direct("reorder", loops);
+    for (const LoopId loop : unrolled_) writer_.direct("unroll", {loop});
+    if (lane_ != kNoLoop) writer_.direct("vectorize", {lane_});
   }
 
   /// Leading loops are shared out together, until they make enough tasks.
@@ -129,12 +141,13 @@ class LoopDirector {
     const size_t most = !sketch_.outer.empty()    ? sketch_.outer.size()
                         : order_.shared_terms > 0 ? order_.shared_terms
                                                   : order_.outer.size();
-    for (size_t i = 0; i < most && balance(tasks, survey_.target.thread_limit) < kGoodBalance; ++i) {
+    for (size_t i = 0; i < most && balance(tasks, plan_.target.thread_limit) < kGoodBalance; ++i) {
       const Run& run = order_.outer[i];
       const bool is_past_pack = !tiling_.packed.empty() && i > 0 && order_.outer[i - 1].id == order_.pack_at;
-      if (is_past_pack || run.id == running_ || (stage_.nest.loops[run.id].reduces && order_.shared_terms == 0)) return;
+      if (is_past_pack || run.id == running_ || (stage_.loops().nest.loops[run.id].reduces && order_.shared_terms == 0))
+        return;
       if (run.is_known && run.count == 1) continue;
-      writer_.direct(Verb::Parallel, {run.id});
+      writer_.direct("parallel", {run.id});
       // Of an open extent, only a long one is relied on.
       tasks *= run.is_known || run.count > 100 ? run.count : 1;
     }
@@ -147,12 +160,12 @@ class LoopDirector {
       const bool is_packed = std::ranges::count(tiling_.packed, i) > 0;
       if ((!is_packed && !is_worth_arranging(access)) || std::ranges::count(done, access.tensor) > 0) continue;
       done.push_back(access.tensor);
-      writer_.direct(Verb::Pack,
+      writer_.direct("pack",
                      is_packed && order_.pack_at != kNoLoop ? std::vector{order_.pack_at} : std::vector<LoopId>(), {},
-                     survey_.schedule.name_of(access.tensor));
+                     plan_.schedule.name_of(access.tensor));
     }
     if (order_.prefetch.tensor != nullptr)
-      writer_.direct(Verb::Prefetch, {order_.prefetch.at}, {1}, survey_.schedule.name_of(order_.prefetch.tensor));
+      writer_.direct("prefetch", {order_.prefetch.at}, {1}, plan_.schedule.name_of(order_.prefetch.tensor));
   }
 
   /// Whether a constant is better stored in the order in which the loops read it.
@@ -165,7 +178,7 @@ class LoopDirector {
            (access.strides[tiling_.vector] != 1 || std::fmod(sketch_.loops[tiling_.vector].extent, tiling_.lanes) != 0);
   }
 
-  Survey& survey_;
+  Plan& plan_;
   StageNode& stage_;
   Writer writer_;
   Sketch sketch_;
@@ -183,40 +196,44 @@ class LoopDirector {
 
 }  // namespace
 
-void direct_loops(Survey& survey, const Group& group) {
-  Sketch sketch(survey, *group.host);
+void direct_loops(Plan& plan, const Group& group) {
+  Sketch sketch(plan, *group.host);
   sketch.cut(group.piece);
   if (group.cuts_terms) sketch.cut_terms();
   const double pieces = count_of(sketch.outer);
-  LoopDirector host(survey, *group.host, std::move(sketch));
+  LoopDirector host(plan, *group.host, std::move(sketch));
   std::vector<LoopDirector> guests;
-  double cycles = host.cycles() * survey.uncovered(*group.host);
+  double cycles = host.cycles() * plan.uncovered(*group.host);
   for (const auto& [guest, part] : group.guests) {
-    Sketch own(survey, *guest);
+    Sketch own(plan, *guest);
     own.narrow(part, group.cuts_terms);
-    cycles += guests.emplace_back(survey, *guest, std::move(own)).cycles();
+    cycles += guests.emplace_back(plan, *guest, std::move(own)).cycles();
   }
 
   const LoopId place = host.run(cycles * pieces);
   for (size_t i = 0; i < guests.size(); ++i) {
-    survey.schedule.apply(
-        {Verb::ComputeAt, group.guests[i].first->name, {group.host->nest.loops[place].name}, {}, group.host->name});
+    plan.schedule.apply({"compute_at",
+                         group.guests[i].first->name,
+                         {group.host->loops().nest.loops[place].name},
+                         {},
+                         group.host->name});
     guests[i].run(0);
   }
 }
 
-void direct_scatter(Survey& survey, StageNode& stage) {
+void direct_scatter(Plan& plan, StageNode& stage) {
   if (stage.axes.empty() || stage.elements.size() < 3) return;
-  survey.schedule.open(stage);
+  plan.schedule.open(stage);
   const ir::Expr last = stage.axes.back();
-  const int lanes = survey.target.lanes(size_of(stage.results()[0]->dtype));
+  const int lanes = plan.target.lanes(size_of(stage.results()[0]->dtype));
   const auto moves_with_last = [&](ir::Expr index) { return depends_on(index, last); };
   const bool is_dense = ir::stride_of(stage.elements.end()[-3], last) == ir::Expr(1) &&
                         std::none_of(stage.elements.begin(), stage.elements.end() - 3, moves_with_last);
-  if (!is_dense || stage.nest.loops.back().reduces || lanes == 1 || survey.estimate.value(last.extent()) < 4) return;
+  if (!is_dense || stage.loops().nest.loops.back().reduces || lanes == 1 || plan.estimate.value(last.extent()) < 4)
+    return;
   const std::vector<std::string> made =
-      survey.schedule.apply({Verb::Split, stage.name, {stage.nest.loops.back().name}, {lanes}});
-  survey.schedule.apply({Verb::Vectorize, stage.name, {made[1]}});
+      plan.schedule.apply({"split", stage.name, {stage.loops().nest.loops.back().name}, {lanes}});
+  plan.schedule.apply({"vectorize", stage.name, {made[1]}});
 }
 
 }  // namespace tdsl::schedule

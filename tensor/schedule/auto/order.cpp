@@ -23,15 +23,15 @@ void append(Runs& to, const Runs& from) { to.insert(to.end(), from.begin(), from
 
 class Orderer {
  public:
-  Orderer(Survey& survey, const Writer& writer, const TiledStage& stage)
-      : survey_(survey),
+  Orderer(Plan& plan, const Writer& writer, const TiledStage& stage)
+      : plan_(plan),
         writer_(writer),
         sketch_(stage.sketch),
         tiling_(stage.tiling),
         rests_(stage.rests),
         threads_(stage.threads),
-        l1_(static_cast<double>(survey.target.l1_bytes)),
-        l2_(static_cast<double>(survey.target.l2_bytes)),
+        l1_(plan.target.core->l1_bytes()),
+        l2_(plan.target.core->l2_bytes()),
         order_{stage.sketch.outer, stage.terms} {}
 
   LoopOrder run() {
@@ -55,7 +55,8 @@ class Orderer {
   bool order_contraction() {
     const Access* left = operand_of(sketch_, tiling_, false);
     const Access* right = operand_of(sketch_, tiling_, true);
-    if (left == nullptr || right == nullptr || !sketch_.is_regular() || sketch_.loops[tiling_.vector].reduces)
+    if (left == nullptr || right == nullptr || !sketch_.is_regular() || sketch_.density < 1 ||
+        sketch_.loops[tiling_.vector].reduces)
       return false;
     // In a stencil the vectors are each used at one place, and the weights are too few to matter.
     const auto is_used = [&](int position) { return right->uses(position) || sketch_.loops[position].extent == 1; };
@@ -76,15 +77,15 @@ class Orderer {
     double right_bytes = sketch_.footprint(*right, ~batch);
 
     const bool is_packed = std::ranges::count(tiling_.packed, right - sketch_.accesses.data()) > 0;
-    const bool streams = is_streamed(*right, right_bytes, tiling_, survey_.target) && count_of(rows) < 6;
+    const bool streams = is_streamed(*right, right_bytes, tiling_, plan_.target) && count_of(rows) < 6;
     bool keeps_right = !right->is_constant
                            ? is_packed || right_bytes < left_bytes
                            : right_bytes <= l1_ * 0.75 || (right_bytes <= l2_ / 2 && left_bytes > l2_ / 2);
     if (!is_packed && count_of(rows) > 1 && count_of(columns) > 1 &&
-        survey_.choices.pick(writer_.stage().name, "order", 2) == 1)
+        plan_.choices.pick(writer_.stage().name, "order", 2) == 1)
       keeps_right = !keeps_right;
     const double scale = right_bytes + left_bytes > l2_ / 4
-                             ? std::array{1.0, 0.5, 2.0}[survey_.choices.pick(writer_.stage().name, "blocks", 3)]
+                             ? std::array{1.0, 0.5, 2.0}[plan_.choices.pick(writer_.stage().name, "blocks", 3)]
                              : 1;
     // Memory serves threads best when each reads whole rows.
     if (streams && count_of(order_.outer) == 1 && count_of(rows) == 1)
@@ -153,7 +154,7 @@ class Orderer {
   }
 
   void order_plainly() {
-    const int across = sketch_.is_regular() && tiling_.packed.empty() ? transposed_loop() : -1;
+    const int across = sketch_.is_regular() && tiling_.packed.empty() && sketch_.density == 1 ? transposed_loop() : -1;
     Runs dense = tile_loops([&](int position) { return position == across; });
     append(order_.outer,
            tile_loops([&](int position) { return position != across && (across < 0 || position != tiling_.vector); }));
@@ -177,7 +178,7 @@ class Orderer {
     order_.outer.insert(order_.outer.begin(), shares.begin(), shares.end());
   }
 
-  Survey& survey_;
+  Plan& plan_;
   const Writer& writer_;
   const Sketch& sketch_;
   const Tiling& tiling_;
@@ -190,8 +191,8 @@ class Orderer {
 
 }  // namespace
 
-LoopOrder order_loops(Survey& survey, const Writer& writer, const TiledStage& stage) {
-  return Orderer(survey, writer, stage).run();
+LoopOrder order_loops(Plan& plan, const Writer& writer, const TiledStage& stage) {
+  return Orderer(plan, writer, stage).run();
 }
 
 const Access* operand_of(const Sketch& sketch, const Tiling& tiling, bool is_vector) {
@@ -205,7 +206,7 @@ const Access* operand_of(const Sketch& sketch, const Tiling& tiling, bool is_vec
 }
 
 bool is_streamed(const Access& access, double bytes, const Tiling& tiling, const Target& target) {
-  return tiling.packed.empty() && !access.is_constant && bytes > 4 * static_cast<double>(target.l2_bytes);
+  return tiling.packed.empty() && !access.is_constant && bytes > 4 * target.core->l2_bytes();
 }
 
 }  // namespace tdsl::schedule

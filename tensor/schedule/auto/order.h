@@ -28,7 +28,7 @@ struct LoopOrder {
 };
 
 /// Splits loops into blocks through `writer`, and leaves the reordering to the caller.
-LoopOrder order_loops(Survey& survey, const Writer& writer, const TiledStage& stage);
+LoopOrder order_loops(Plan& plan, const Writer& writer, const TiledStage& stage);
 
 /// The largest operand of the terms that has, or has not, a vector of its own; null if there is none.
 const Access* operand_of(const Sketch& sketch, const Tiling& tiling, bool is_vector);

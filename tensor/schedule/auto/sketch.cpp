@@ -9,7 +9,6 @@
 #include "tensor/arith/polynomial.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/reducer.h"
-#include "tensor/rewrite/paired.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -34,14 +33,15 @@ Expr usual(Expr index) {
 /// Makes a sketch from a stage's expressions.
 class Sketcher {
  public:
-  Sketcher(Survey& survey, const StageNode& stage, Sketch& sketch)
-      : survey_(survey), sketch_(sketch), body_(survey.outline(stage).body) {
+  Sketcher(Plan& plan, const StageNode& stage, Sketch& sketch)
+      : plan_(plan), sketch_(sketch), body_(plan.fused(stage).body) {
     add_loops();
     const ir::Tensor result = stage.results()[0];
-    add_access({nullptr, false, false, size_of(result->dtype), survey.estimate.bytes(result)},
-               survey.offset_of(result, body_.axes));
+    add_access({nullptr, false, false, size_of(result->dtype), plan.estimate.bytes(result)},
+               plan.offset_of(result, body_.axes));
     expressions_ = body_.expressions();
     for (size_t i = 0; i < expressions_.size(); ++i) {
+      if (expressions_[i].is(Op::Dot)) word_axis_ = expressions_[i][0];
       for (const Expr read : ir::collect(expressions_[i], Op::Read)) add_read(read, i < body_.accumulators.size());
     }
     sketch.axes = body_.axes;
@@ -49,6 +49,8 @@ class Sketcher {
     for (size_t i = 0; i < offsets_.size(); ++i) find_strides(sketch.accesses[i], offsets_[i]);
     for (const Expr limit : limits_) mark_tested(loops_of(limit));
     mark_switches();
+    if (ir::is_sparse(result)) mark_gates();
+    sketch.density = density_of(result);
     count_work();
   }
 
@@ -56,10 +58,11 @@ class Sketcher {
   void add_loop(LoopId id, Expr index, size_t place) {
     const SketchLoop loop{id,
                           index,
-                          std::max(survey_.estimate.value(index.extent()), 1.0),
+                          std::max(plan_.estimate.value(index.extent()), 1.0),
                           ir::constant_value(index.extent()) > 0,
+                          plan_.estimate.is_sure(index.extent()),
                           sketch_.nest.loops[id].reduces,
-                          survey_.estimate.is_batch(index.extent())};
+                          plan_.estimate.is_batch(index.extent())};
     sketch_.loops.insert(sketch_.loops.begin() + static_cast<std::ptrdiff_t>(place), loop);
   }
 
@@ -85,15 +88,15 @@ class Sketcher {
 
   void add_read(Expr read, bool is_term) {
     if (!seen_.insert(read).second) return;
-    const StageNode& source = survey_.schedule.stage_of(read.tensor());
+    const StageNode& source = plan_.schedule.stage_of(read.tensor());
     Exprs indices;
     for (const Expr index : read.operands()) {
       indices.push_back(usual(index));
       if (indices.back() != index) limits_.push_back(index);
     }
-    add_access({read.tensor(), source.is_folded, is_term, size_of(read.dtype()), survey_.estimate.bytes(read.tensor()),
+    add_access({read.tensor(), source.is_folded(), is_term, size_of(read.dtype()), plan_.estimate.bytes(read.tensor()),
                 share_of(read)},
-               survey_.offset_of(read.tensor(), indices));
+               plan_.offset_of(read.tensor(), indices));
   }
 
   /// Of the points, those at which a read is inside its tensor: each part of a concat is read at a few.
@@ -101,8 +104,8 @@ class Sketcher {
     constexpr double kNearlyAll = 0.8;
     double share = 1;
     for (size_t axis = 0; axis < read.operands().size(); ++axis) {
-      const double width = survey_.estimate.bounds(read[axis]).width();
-      const double part = survey_.estimate.value(read.tensor()->shape[axis]) / width;
+      const double width = plan_.estimate.bounds(read[axis]).width();
+      const double part = plan_.estimate.value(read.tensor()->shape[axis]) / width;
       if (std::isfinite(width) && part > 0 && part < kNearlyAll && holds(read[axis], ir::kIndices)) share *= part;
     }
     return share;
@@ -163,8 +166,16 @@ class Sketcher {
     access.loops = loops_of(offset);
     for (int loop = 0; loop < sketch_.size(); ++loop) {
       const std::optional<Expr> stride = access.uses(loop) ? ir::stride_of(offset, sketch_.loops[loop].index) : Expr(0);
-      access.strides.push_back(stride && loops_of(*stride) == 0 ? std::optional(survey_.estimate.value(*stride))
+      access.strides.push_back(stride && loops_of(*stride) == 0 ? std::optional(plan_.estimate.value(*stride))
                                                                 : std::nullopt);
+    }
+    if (word_axis_ && depends_on(offset, word_axis_)) {
+      access.word_depth = static_cast<int>(word_axis_.extent().int_value());
+      access.is_whole_word = ir::stride_of(offset, word_axis_) == Expr(1);
+      access.element_bytes *= access.word_depth;
+      for (std::optional<double>& stride : access.strides) {
+        if (stride) *stride /= access.word_depth;
+      }
     }
     for (const Expr division : ir::collect(offset, Op::Div))
       access.divided |= division[1].is(Op::Constant) ? 0 : loops_of(division);
@@ -178,6 +189,11 @@ class Sketcher {
 
   void mark_tested(LoopSet loops) {
     for (; loops != 0; loops &= loops - 1) sketch_.loops[std::countr_zero(loops)].is_tested = true;
+  }
+
+  void mark_gates() {
+    const Expr element = expressions_.back();
+    for (SketchLoop& loop : sketch_.loops) loop.is_gate = element.is(Op::Select) && depends_on(element[0], loop.index);
   }
 
   void mark_switches() {
@@ -214,20 +230,30 @@ class Sketcher {
         if (used != 0 && !picks_element) widest = std::max(widest, size_of(e.dtype()));
         const bool picks = e.is(Op::Select) && !holds(e[0], ir::kReads) && !is_total;
         // A product that is added to something is part of that addition.
-        const bool is_fused = e.is(Op::Mul) && is_float(e.dtype()) && survey_.target.has_fma &&
+        const bool is_fused = e.is(Op::Mul) && is_float(e.dtype()) && plan_.target.has_fma &&
                               (e == expressions_[i] ? is_term : switches != 0);
         totals[{is_term, used}] += picks || is_fused ? 0 : times * cost_of_operation(e);
         return !e.is(Op::Read);
       };
-      if (rewrite::paired_words(expressions_[i])) {
-        widest = std::max(widest, size_of(i32));
-      } else {
-        ir::visit(expressions_[i], [&](Expr e) { return count(e, repeats_of(e)); });
+      const auto count_all = [&](Expr root) { ir::visit(root, [&](Expr e) { return count(e, repeats_of(e)); }); };
+      if (!expressions_[i].is(Op::Dot)) {
+        count_all(expressions_[i]);
+        if (is_term) totals[{true, loops_of(expressions_[i]) | sketch_.store().loops}] += 1;
+        sketch_.adds_apart |= is_term && !is_float(expressions_[i].dtype());
+        continue;
       }
-      if (is_term) totals[{true, loops_of(expressions_[i]) | sketch_.store().loops}] += 1;
+      sketch_.dot = expressions_[i].dot_form();
+      const Target::Dot* found = plan_.target.find_dot(*sketch_.dot, plan_.target.lanes(4));
+      sketch_.adds_apart = found == nullptr || !found->instruction->accumulates;
+      widest = std::max(widest, size_of(i32));
+      for (const Expr factor : expressions_[i].operands().subspan(1)) {
+        count_all(factor);
+        // Less than a word is widened.
+        if (size_of(factor.dtype()) * sketch_.dot->depth < 4) totals[{true, loops_of(factor)}] += 0.5;
+      }
     }
     for (const auto& [key, instructions] : totals) sketch_.work.push_back({key.second, key.first, instructions});
-    sketch_.lanes = std::min(survey_.target.lanes(std::max(widest, sketch_.store().element_bytes)), 64);
+    sketch_.lanes = std::min(plan_.target.lanes(std::max(widest, sketch_.store().element_bytes)), 64);
   }
 
   /// How many times the loops inside an expression evaluate a node.
@@ -236,7 +262,7 @@ class Sketcher {
     for (const Expr variable : ir::free_variables(e)) {
       const bool is_inner =
           !variable.operands().empty() && std::ranges::count(sketch_.loops, variable, &SketchLoop::index) == 0;
-      if (is_inner && !is_step(variable)) repeats *= std::max(survey_.estimate.value(variable.extent()), 1.0);
+      if (is_inner && !is_step(variable)) repeats *= std::max(plan_.estimate.value(variable.extent()), 1.0);
     }
     return repeats;
   }
@@ -245,11 +271,13 @@ class Sketcher {
     return std::ranges::any_of(expressions_, [&](Expr root) { return depends_on(root, variable); });
   }
 
-  Survey& survey_;
+  Plan& plan_;
   Sketch& sketch_;
   const Body& body_;
   Exprs expressions_;
   Exprs offsets_;
+  /// The axis of its dot product, if it has one.
+  Expr word_axis_;
   /// The indices that are clamped.
   Exprs limits_;
   std::unordered_set<Expr> seen_;
@@ -265,7 +293,7 @@ double count_of(const Runs& runs) {
   return count;
 }
 
-Sketch::Sketch(Survey& survey, const StageNode& stage) { const Sketcher sketcher(survey, stage, *this); }
+Sketch::Sketch(Plan& plan, const StageNode& stage) { const Sketcher sketcher(plan, stage, *this); }
 
 std::vector<int> Sketch::output_loops() const {
   std::vector<int> order;
@@ -273,7 +301,7 @@ std::vector<int> Sketch::output_loops() const {
     if (!loops[loop].reduces) order.push_back(loop);
   }
   std::ranges::sort(order, std::greater(), [&](int loop) {
-    return std::pair(store().uses(loop) ? store().strides[loop].value_or(0) : HUGE_VAL, -loop);
+    return std::tuple(loops[loop].is_gate, store().uses(loop) ? store().strides[loop].value_or(0) : HUGE_VAL, -loop);
   });
   return order;
 }
@@ -309,12 +337,8 @@ double Sketch::overlap(const Access& access, int row, int window) const {
 }
 
 bool Sketch::transposes(const Access& access, int vector, int row) const {
-  return access.tensor != nullptr && !access.is_constant && access.element_bytes == 4 && access.uses(vector) &&
-         access.strides[vector] > 4 && loops[vector].extent >= lanes && access.strides[row] == 1;
-}
-
-bool Sketch::has_integer_terms() const {
-  return std::ranges::any_of(accesses, [](const Access& a) { return a.is_term && !is_float(a.tensor->dtype); });
+  return access.tensor != nullptr && !access.is_constant && access.element_bytes == 4 && access.word_depth == 1 &&
+         access.uses(vector) && access.strides[vector] > 4 && loops[vector].extent >= lanes && access.strides[row] == 1;
 }
 
 bool Sketch::is_regular() const { return std::ranges::none_of(loops, &SketchLoop::is_entangled); }
@@ -328,7 +352,7 @@ void Sketch::cut(const Part& piece) {
     outer.push_back({pieces, std::ceil(loop.extent / piece[position]), loop.is_known});
     loop.id = inner;
     loop.extent = piece[position];
-    loop.is_known = true;
+    loop.is_known = loop.is_sure = true;
     loop.is_batch = false;
     loop.is_whole = false;
   }
@@ -355,7 +379,7 @@ bool Sketch::narrow(const Part& part, bool is_aligned) {
       const double extent = is_one_run ? 1 : part[axis];
       if (loop.is_switch || (std::cmp_not_equal(loop.id, axis) && extent > 1)) return false;
       loop.extent = extent;
-      loop.is_known = true;
+      loop.is_known = loop.is_sure = true;
       loop.is_batch = false;
       loop.is_whole = false;
     }
@@ -365,7 +389,7 @@ bool Sketch::narrow(const Part& part, bool is_aligned) {
 
 bool Sketch::can_merge(int a, int b, bool loosely) const {
   const auto is_plain = [](const SketchLoop& loop) {
-    return loop.extent > 1 && !loop.is_tested && !loop.is_entangled && !loop.is_switch;
+    return loop.extent > 1 && !loop.is_tested && !loop.is_entangled && !loop.is_switch && !loop.is_gate;
   };
   if (a == b || !is_plain(loops[a]) || !is_plain(loops[b]) || loops[a].reduces != loops[b].reduces ||
       !loops[b].is_whole)
@@ -418,11 +442,12 @@ void Sketch::merge(int a, int b) {
     access.divided = without(access.divided, a);
     access.strides.erase(access.strides.begin() + a);
   }
-  for (Work& part : work) part.loops = without(part.loops, a);
+  for (Arithmetic& part : work) part.loops = without(part.loops, a);
   SketchLoop& merged = loops[b];
   merged.id = nest.fuse(loops[a].id, merged.id);
   merged.extent *= loops[a].extent;
   merged.is_known &= loops[a].is_known;
+  merged.is_sure &= loops[a].is_sure;
   merged.is_batch &= loops[a].is_batch;
   merged.is_whole = loops[a].is_whole;
   loops.erase(loops.begin() + a);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tensor/schedule/auto/survey.h"
+#include "tensor/schedule/auto/plan.h"
 
 namespace tdsl::schedule {
 
@@ -31,8 +31,9 @@ struct SketchLoop {
   LoopId id;
   ir::Expr index;
   double extent;
-  /// `extent` is no guess.
+  /// `extent` is a constant; and if not, it is at least no guess.
   bool is_known;
+  bool is_sure;
   bool reduces;
   /// It is open, and as likely to run once as many times.
   bool is_batch;
@@ -44,6 +45,8 @@ struct SketchLoop {
   bool is_tested = false;
   /// Its range depends on another loop, or another's on it.
   bool is_entangled = false;
+  /// Of a sparse stage: it picks what is computed, so it stays outside the tile.
+  bool is_gate = false;
 };
 
 struct Access {
@@ -55,6 +58,10 @@ struct Access {
   double tensor_bytes;
   /// Of the points, those at which it happens.
   double share = 1;
+  /// A factor of a dot product is read in words of so many elements, which its bytes and its strides then count.
+  int word_depth = 1;
+  /// The elements of a word are neighbours.
+  bool is_whole_word = true;
   LoopSet loops = 0;
   /// The loops that its offset divides by an open extent, which takes a slow instruction for each element.
   LoopSet divided = 0;
@@ -65,7 +72,7 @@ struct Access {
 };
 
 /// Arithmetic that varies with the same loops.
-struct Work {
+struct Arithmetic {
   LoopSet loops;
   bool is_term;
   double instructions;
@@ -73,17 +80,23 @@ struct Work {
 
 struct Sketch {
   /// An axis that an index divides is split by the divisor, which leaves the index affine in both parts.
-  Sketch(Survey& survey, const StageNode& stage);
+  Sketch(Plan& plan, const StageNode& stage);
 
   /// The splits and fuses so far. The stage's own nest gets the same loop ids from them.
   Nest nest;
   std::vector<SketchLoop> loops;
   /// The store is first.
   std::vector<Access> accesses;
-  std::vector<Work> work;
+  std::vector<Arithmetic> work;
   /// Each output axis, in terms of the loops' variables.
   ir::Exprs axes;
   int accumulators = 0;
+  /// Of its term, if that is a dot product.
+  std::optional<ir::DotForm> dot;
+  /// Its terms are integers, which no one instruction multiplies and adds.
+  bool adds_apart = false;
+  /// See `density_of`.
+  double density = 1;
   /// In one vector of the widest type that it computes with.
   int lanes = 1;
   /// The loops over pieces, outermost first.
@@ -102,7 +115,6 @@ struct Sketch {
   /// Whether it loads words that lie far apart along `vector`, a loop of at least a vector, and side by side along
   /// `row`.
   bool transposes(const Access& access, int vector, int row) const;
-  bool has_integer_terms() const;
   /// No loop is entangled.
   bool is_regular() const;
 

@@ -1,7 +1,7 @@
 // The steps of the automatic scheduler, in the order that they run.
 #pragma once
 
-#include "tensor/schedule/auto/survey.h"
+#include "tensor/schedule/auto/plan.h"
 
 namespace tdsl::schedule {
 
@@ -16,17 +16,17 @@ struct Group {
   bool cuts_terms = false;
 };
 
-void choose_algorithms(Survey& survey, bool strict);
-void choose_inlines(Survey& survey);
-/// Fills in `Survey::innermost`.
-void choose_layouts(Survey& survey);
-/// Fills in `Survey::places`.
-void choose_places(Survey& survey);
+void choose_algorithms(Plan& plan);
+void choose_inlines(Plan& plan);
+/// Fills in `Plan::innermost`.
+void choose_layouts(Plan& plan);
+/// Fills in `Plan::places`.
+void choose_places(Plan& plan);
 /// Every free stage is in one group. Hosts come in order.
-std::vector<Group> choose_groups(Survey& survey);
+std::vector<Group> choose_groups(Plan& plan);
 /// Drops the places of stages that are computed in pieces after all.
-void settle_places(Survey& survey, const std::vector<Group>& groups);
-void direct_loops(Survey& survey, const Group& group);
-void direct_scatter(Survey& survey, StageNode& stage);
+void settle_places(Plan& plan, const std::vector<Group>& groups);
+void direct_loops(Plan& plan, const Group& group);
+void direct_scatter(Plan& plan, StageNode& stage);
 
 }  // namespace tdsl::schedule

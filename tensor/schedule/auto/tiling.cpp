@@ -14,6 +14,7 @@ constexpr double kMaxUnrolledTerms = 9;
 /// Each row may need a pointer of its own.
 constexpr int kMaxRows = 12;
 constexpr int kMaxVectors = 12;
+constexpr int kMaxRareCells = 8;
 /// For a large tile, which needs no more accumulators: the loop's own instructions then hardly count.
 constexpr int kStepsUnrolled = 4;
 
@@ -29,10 +30,14 @@ class Search {
       if (static_cast<size_t>(place - found.begin()) < most) found.insert(place, tiling);
       if (found.size() > most) found.pop_back();
     };
+    std::vector<int> rows = sketch_.output_loops();
+    std::ranges::reverse(rows);
     for (int vector = -1; vector < sketch_.size(); ++vector) {
       if (vector >= 0 && !is_candidate(vector)) continue;
-      for (int row = -1; row < sketch_.size(); ++row) {
-        if (row < 0 || can_be_rows(row, vector)) try_sizes(outline(vector, row), keep);
+      try_sizes(outline(vector, -1), keep);
+      // Of equals the first is kept, and rows that lie side by side share more lines and pages.
+      for (const int row : rows) {
+        if (can_be_rows(row, vector)) try_sizes(outline(vector, row), keep);
       }
     }
     return found;
@@ -40,8 +45,11 @@ class Search {
 
  private:
   const SketchLoop& loop(int position) const { return sketch_.loops[position]; }
+  /// What seldom runs should take little room.
+  bool is_rare() const { return sketch_.density < 1; }
   bool is_candidate(int position) const {
-    return loop(position).extent > 1 && !loop(position).is_switch && !loop(position).is_entangled;
+    return loop(position).extent > 1 && !loop(position).is_switch && !loop(position).is_entangled &&
+           !loop(position).is_gate;
   }
   bool can_be_rows(int row, int vector) const {
     if (row == vector || !is_candidate(row) || loop(row).reduces) return false;
@@ -54,7 +62,7 @@ class Search {
     Tiling tiling{.vector = vector, .sums_lanes = vector >= 0 && loop(vector).reduces, .row = row};
     if (vector >= 0) {
       const auto extent = static_cast<unsigned>(std::min<double>(loop(vector).extent, sketch_.lanes));
-      tiling.lanes = loop(vector).is_known ? static_cast<int>(std::bit_ceil(extent)) : sketch_.lanes;
+      tiling.lanes = loop(vector).is_sure ? static_cast<int>(std::bit_ceil(extent)) : sketch_.lanes;
     }
     double terms = 1;
     bool is_entangled = false;
@@ -82,7 +90,7 @@ class Search {
       if (other != tiling.reductions.end()) std::rotate(other, other + 1, tiling.reductions.end());
     }
     // LLVM regroups an unrolled sum of integers, and runs out of registers.
-    const bool may_unroll = !sketch_.has_integer_terms() || row < 0;
+    const bool may_unroll = (!sketch_.adds_apart || row < 0) && !is_rare();
     const bool is_small = may_unroll && terms <= kMaxUnrolledTerms && std::ranges::none_of(tiling.reductions, crowds);
     const auto slides =
         std::ranges::find_if(tiling.reductions, [&](int position) { return slides_along(position, tiling); });
@@ -135,10 +143,11 @@ class Search {
   bool fits(const Tiling& tiling) const {
     const int cells = tiling.vectors * tiling.rows;
     if (tiling.sums_lanes && tiling.vectors > 1 && cells > kMaxChained) return false;
+    if (is_rare() && cells > kMaxRareCells) return false;
     double operands = tiling.rows == 1 ? 2 : std::min(tiling.vectors, tiling.rows) + 1;
     if (tiling.window >= 0) operands = std::min(kept_by_window(tiling), kept_by_rows(tiling));
     // A product that is not fused needs a register on its way.
-    if (!target_.has_fma || sketch_.store().element_bytes < 4 || sketch_.has_integer_terms()) operands += 1;
+    if (!target_.has_fma || sketch_.adds_apart) operands += 1;
     // With no register to spare, LLVM's allocator at times spills in the loop.
     return cells * sketch_.accumulators + operands < target_.vector_registers || cells == 1;
   }
@@ -165,12 +174,13 @@ class Search {
   }
 
   int chains_for(const Tiling& tiling) const {
-    if (tiling.reductions.empty() || tiling.sums_lanes || sketch_.has_integer_terms()) return 1;
+    if (tiling.reductions.empty() || tiling.sums_lanes || sketch_.adds_apart || is_rare()) return 1;
     const int last = tiling.reductions.back();
     const int cells = tiling.vectors * tiling.rows * sketch_.accumulators;
     if ((tiling.unrolled & bit(last)) != 0 || loop(last).is_entangled || loop(last).extent < 16) return 1;
     if (cells > kMaxChained / 2)
       return (loop(last).extent >= 64 || std::fmod(loop(last).extent, kStepsUnrolled) == 0) ? kStepsUnrolled : 1;
+    if (sketch_.dot && !is_float(sketch_.dot->sum())) return 1;
     return static_cast<int>(std::bit_floor(static_cast<unsigned>(kMaxChained / cells)));
   }
 

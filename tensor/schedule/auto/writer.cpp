@@ -11,19 +11,19 @@ constexpr double kOpenBlock = 8;
 
 }  // namespace
 
-std::vector<LoopId> Writer::direct(Verb verb, const std::vector<LoopId>& loops, std::vector<int64_t> numbers,
+std::vector<LoopId> Writer::direct(std::string verb, const std::vector<LoopId>& loops, std::vector<int64_t> numbers,
                                    std::string other) const {
   std::vector<std::string> names;
-  for (const LoopId loop : loops) names.push_back(stage_.nest.loops[loop].name);
+  for (const LoopId loop : loops) names.push_back(stage_.loops().nest.loops[loop].name);
   std::vector<LoopId> made;
   for (const std::string& name :
        schedule_.apply({verb, stage_.name, std::move(names), std::move(numbers), std::move(other)}))
-    made.push_back(stage_.nest.find(name).value_or(kNoLoop));
+    made.push_back(stage_.loops().nest.find(name).value_or(kNoLoop));
   return made;
 }
 
 std::pair<LoopId, LoopId> Writer::split(LoopId loop, double size) const {
-  const std::vector<LoopId> made = direct(Verb::Split, {loop}, {static_cast<int64_t>(size)});
+  const std::vector<LoopId> made = direct("split", {loop}, {static_cast<int64_t>(size)});
   return {made[0], made[1]};
 }
 

@@ -11,7 +11,7 @@ class Writer {
 
   const StageNode& stage() const { return stage_; }
   /// Returns the loops that it made.
-  std::vector<LoopId> direct(Verb verb, const std::vector<LoopId>& loops, std::vector<int64_t> numbers = {},
+  std::vector<LoopId> direct(std::string verb, const std::vector<LoopId>& loops, std::vector<int64_t> numbers = {},
                              std::string other = {}) const;
   std::pair<LoopId, LoopId> split(LoopId loop, double size) const;
   /// Leaves in `runs` a block of at most `most` steps, and returns the loops over such blocks. Their number is a

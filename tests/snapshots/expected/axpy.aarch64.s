@@ -17,7 +17,7 @@
 	.type	kernel_0,@function
 kernel_0:                               // @kernel_0
 // %bb.0:                               // %entry
-	lsr	x12, x0, #2
+	lsr	x14, x0, #2
 	cmp	x0, #4
 	b.lo	.LBB0_3
 // %bb.1:                               // %loop.preheader
@@ -25,8 +25,8 @@ kernel_0:                               // @kernel_0
 	mov	x8, x3
 	mov	x9, x4
 	mov	x10, x1
-	mov	x11, x12
-	.p2align	4, , 8
+	mov	x11, x14
+	.p2align	5, , 16
 .LBB0_2:                                // %loop
                                         // =>This Inner Loop Header: Depth=1
 	ldr	q1, [x8], #16
@@ -38,30 +38,29 @@ kernel_0:                               // @kernel_0
 .LBB0_3:                                // %done
 	add	x8, x0, #3
 	lsr	x8, x8, #2
-	sub	x8, x8, x12
+	sub	x8, x8, x14
 	cmp	x8, #1
 	b.lt	.LBB0_36
 // %bb.4:                               // %loop1.preheader
 	ld1r	{ v0.4s }, [x2]
-	lsl	x11, x12, #4
-	add	x9, x1, x11
-	add	x10, x4, x11
-	add	x11, x3, x11
-	sub	x12, x0, x12, lsl #2
-	mov	w13, #4                         // =0x4
-	mov	x14, #-4                        // =0xfffffffffffffffc
+	add	x9, x1, x14, lsl #4
+	mov	w10, #4                         // =0x4
+	add	x11, x4, x14, lsl #4
+	mov	x12, #-4                        // =0xfffffffffffffffc
 	adrp	x15, .LCPI0_0
+	add	x13, x3, x14, lsl #4
 	ldr	q1, [x15, :lo12:.LCPI0_0]
 	adrp	x15, .LCPI0_1
+	sub	x14, x0, x14, lsl #2
 	ldr	q2, [x15, :lo12:.LCPI0_1]
-	.p2align	4, , 8
+	.p2align	5, , 16
 .LBB0_5:                                // %loop1
                                         // =>This Inner Loop Header: Depth=1
-	mov	x15, x12
-	subs	x12, x12, #4
-	csel	x15, x15, x13, lt
+	mov	x15, x14
+	subs	x14, x14, #4
+	csel	x15, x15, x10, lt
 	cmn	x15, #4
-	csel	x15, x15, x14, gt
+	csel	x15, x15, x12, gt
 	dup	v3.4s, w15
 	cmge	v5.4s, v2.4s, v3.4s
 	xtn	v4.4h, v5.4s
@@ -70,7 +69,7 @@ kernel_0:                               // @kernel_0
 	tbnz	w15, #0, .LBB0_12
 // %bb.6:                               // %else
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	q4, [x11]
+	ldr	q4, [x13]
 .LBB0_7:                                // %after
                                         //   in Loop: Header=BB0_5 Depth=1
 	and	v5.16b, v5.16b, v1.16b
@@ -80,7 +79,7 @@ kernel_0:                               // @kernel_0
 	b.ne	.LBB0_16
 // %bb.8:                               // %else10
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	q5, [x10]
+	ldr	q5, [x11]
 .LBB0_9:                                // %after9
                                         //   in Loop: Header=BB0_5 Depth=1
 	tst	w15, #0xf
@@ -93,8 +92,8 @@ kernel_0:                               // @kernel_0
                                         //   in Loop: Header=BB0_5 Depth=1
 	sub	x8, x8, #1
 	add	x9, x9, #16
-	add	x10, x10, #16
 	add	x11, x11, #16
+	add	x13, x13, #16
 	cbnz	x8, .LBB0_5
 	b	.LBB0_36
 .LBB0_12:                               // %then
@@ -152,40 +151,40 @@ kernel_0:                               // @kernel_0
 	b	.LBB0_35
 .LBB0_24:                               // %cond.load
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	s4, [x11]
+	ldr	s4, [x13]
 	tbz	w15, #1, .LBB0_14
 .LBB0_25:                               // %cond.load20
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x16, x11, #4
+	add	x16, x13, #4
 	ld1	{ v4.s }[1], [x16]
 	tbz	w15, #2, .LBB0_15
 .LBB0_26:                               // %cond.load23
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x16, x11, #8
+	add	x16, x13, #8
 	ld1	{ v4.s }[2], [x16]
 	tbz	w15, #3, .LBB0_7
 .LBB0_27:                               // %cond.load26
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x15, x11, #12
+	add	x15, x13, #12
 	ld1	{ v4.s }[3], [x15]
 	b	.LBB0_7
 .LBB0_28:                               // %cond.load30
                                         //   in Loop: Header=BB0_5 Depth=1
-	ldr	s5, [x10]
+	ldr	s5, [x11]
 	tbz	w16, #1, .LBB0_18
 .LBB0_29:                               // %cond.load33
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x17, x10, #4
+	add	x17, x11, #4
 	ld1	{ v5.s }[1], [x17]
 	tbz	w16, #2, .LBB0_19
 .LBB0_30:                               // %cond.load36
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x17, x10, #8
+	add	x17, x11, #8
 	ld1	{ v5.s }[2], [x17]
 	tbz	w16, #3, .LBB0_9
 .LBB0_31:                               // %cond.load39
                                         //   in Loop: Header=BB0_5 Depth=1
-	add	x16, x10, #12
+	add	x16, x11, #12
 	ld1	{ v5.s }[3], [x16]
 	b	.LBB0_9
 .LBB0_32:                               // %cond.store

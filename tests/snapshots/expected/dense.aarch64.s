@@ -16,7 +16,7 @@ kernel_0:                               // @kernel_0
 	movi	v5.2d, #0000000000000000
 	movi	v6.2d, #0000000000000000
 	movi	v7.2d, #0000000000000000
-	.p2align	4, , 8
+	.p2align	5, , 16
 .LBB0_1:                                // %loop
                                         // =>This Inner Loop Header: Depth=1
 	ldur	s16, [x8, #-128]

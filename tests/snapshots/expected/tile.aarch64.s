@@ -23,7 +23,7 @@ kernel_0:                               // @kernel_0
 	movi	v22.2d, #0000000000000000
 	mov	x9, x0
 	movi	v23.2d, #0000000000000000
-	.p2align	4, , 8
+	.p2align	5, , 16
 .LBB0_1:                                // %loop
                                         // =>This Inner Loop Header: Depth=1
 	ld1r	{ v24.4s }, [x9], #4

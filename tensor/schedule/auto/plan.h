@@ -1,9 +1,10 @@
-// What the steps of the automatic scheduler share.
+// What the steps of the automatic scheduler have decided so far, and what they all ask of a stage.
 #pragma once
 
 #include <unordered_map>
 #include <unordered_set>
 
+#include "tdsl/lower.h"
 #include "tensor/ir/visit.h"
 #include "tensor/schedule/auto/choices.h"
 #include "tensor/schedule/auto/estimate.h"
@@ -13,7 +14,7 @@
 namespace tdsl::schedule {
 
 /// A stage once everything is inlined into it, as `Estimator::plain` gives it.
-struct Outline {
+struct Fused {
   Body body;
   ir::Exprs reads;
   /// The stages that it reads, constants aside.
@@ -23,13 +24,14 @@ struct Outline {
 /// For each axis of a stage, how much of it is computed at a time. Empty if all of it is.
 using Part = std::vector<double>;
 
-class Survey {
+class Plan {
  public:
-  Survey(Schedule& schedule, const Target& target, Choices& choices)
-      : schedule(schedule), target(target), choices(choices), estimate(schedule.def()) {}
+  Plan(Schedule& schedule, const Target& target, const Options& options, Choices& choices)
+      : schedule(schedule), target(target), options(options), choices(choices), estimate(schedule.def(), options) {}
 
   Schedule& schedule;
   const Target& target;
+  const Options& options;
   Choices& choices;
   const Estimator estimate;
 
@@ -37,18 +39,14 @@ class Survey {
   std::unordered_map<const StageNode*, int> innermost;
 
   /// Where a stage is to be stored in another's buffer.
-  struct Place {
-    const StageNode* container;
-    ir::Exprs corner;
-  };
-  std::unordered_map<const StageNode*, Place> places;
+  std::unordered_map<const StageNode*, Container> places;
 
   /// It is a live compute that nothing has directed.
   static bool is_free(const StageNode& stage) {
-    return stage.is_live() && !stage.is_directed && stage.as<ir::Compute>() != nullptr;
+    return stage.is_live() && !stage.is_directed() && stage.as<ir::Compute>() != nullptr;
   }
   /// Only after inlining is decided.
-  const Outline& outline(const StageNode& stage);
+  const Fused& fused(const StageNode& stage);
   /// The stages with loops of their own that read it. Only after inlining is decided.
   const Stages& readers(const StageNode& stage);
   /// The stages that are to be stored in its buffer, and the share of its elements that they leave to it.
@@ -62,8 +60,11 @@ class Survey {
   void find_readers();
 
   std::unordered_map<const StageNode*, Stages> readers_;
-  std::unordered_map<const StageNode*, Outline> outlines_;
+  std::unordered_map<const StageNode*, Fused> fused_;
 };
+
+/// The share of a tensor's elements that a call is expected to compute: all, unless it is sparse.
+inline double density_of(ir::Tensor tensor) { return ir::is_sparse(tensor) ? 1.0 / 64 : 1; }
 
 /// About how many vector instructions one node comes to, its operands aside.
 double cost_of_operation(ir::Expr node);

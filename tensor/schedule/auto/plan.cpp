@@ -1,4 +1,4 @@
-#include "tensor/schedule/auto/survey.h"
+#include "tensor/schedule/auto/plan.h"
 
 #include <algorithm>
 
@@ -7,59 +7,59 @@ namespace tdsl::schedule {
 using ir::Expr;
 using ir::Op;
 
-const Outline& Survey::outline(const StageNode& stage) {
-  const auto [entry, is_new] = outlines_.try_emplace(&stage);
-  Outline& outline = entry->second;
-  if (!is_new) return outline;
-  outline.body = schedule.body_of(stage).mapped([&](Expr e) { return estimate.plain(schedule.expand(e)); });
-  for (const Expr root : outline.body.expressions()) {
+const Fused& Plan::fused(const StageNode& stage) {
+  const auto [entry, is_new] = fused_.try_emplace(&stage);
+  Fused& fused = entry->second;
+  if (!is_new) return fused;
+  fused.body = schedule.body_of(stage).mapped([&](Expr e) { return estimate.plain(schedule.expand(e)); });
+  for (const Expr root : fused.body.expressions()) {
     for (const Expr read : ir::collect(root, Op::Read)) {
-      if (std::ranges::count(outline.reads, read) == 0) outline.reads.push_back(read);
+      if (std::ranges::count(fused.reads, read) == 0) fused.reads.push_back(read);
       StageNode* input = &schedule.stage_of(read.tensor());
-      if (!input->is_folded && std::ranges::count(outline.inputs, input) == 0) outline.inputs.push_back(input);
+      if (!input->is_folded() && std::ranges::count(fused.inputs, input) == 0) fused.inputs.push_back(input);
     }
   }
-  return outline;
+  return fused;
 }
 
-void Survey::find_readers() {
+void Plan::find_readers() {
   for (StageNode* stage : schedule.stages()) {
-    if (!stage->is_live() || !stage->has_loops() || stage->placement == Placement::Inline) continue;
+    if (!stage->is_live() || !stage->has_loops() || stage->placement() == Placement::Inline) continue;
     std::unordered_set<const StageNode*> seen;
     for (Stages pending = stage->producers; !pending.empty();) {
       const StageNode* input = pending.back();
       pending.pop_back();
-      if (input->is_folded || !seen.insert(input).second) continue;
+      if (input->is_folded() || !seen.insert(input).second) continue;
       readers_[input].push_back(stage);
-      if (input->placement == Placement::Inline) std::ranges::copy(input->producers, std::back_inserter(pending));
+      if (input->placement() == Placement::Inline) std::ranges::copy(input->producers, std::back_inserter(pending));
     }
   }
 }
 
-const Stages& Survey::readers(const StageNode& stage) {
+const Stages& Plan::readers(const StageNode& stage) {
   if (readers_.empty()) find_readers();
   return readers_[&stage];
 }
 
-Stages Survey::parts_of(const StageNode& stage) {
-  Stages parts = outline(stage).inputs;
+Stages Plan::parts_of(const StageNode& stage) {
+  Stages parts = fused(stage).inputs;
   std::erase_if(parts, [&](const StageNode* input) {
     const auto place = places.find(input);
-    return place == places.end() || place->second.container != &stage;
+    return place == places.end() || place->second.stage != &stage;
   });
   return parts;
 }
 
-double Survey::uncovered(const StageNode& stage) {
+double Plan::uncovered(const StageNode& stage) {
   double covered = 0;
   for (const StageNode* part : parts_of(stage))
     covered += estimate.bytes(part->results()[0]) / std::max(estimate.bytes(stage.results()[0]), 1.0);
   return std::max(1 - covered, 0.0);
 }
 
-Layout Survey::layout_of(const StageNode& stage) const {
+Layout Plan::layout_of(const StageNode& stage) const {
   const auto chosen = innermost.find(&stage);
-  if (chosen == innermost.end()) return stage.layout;
+  if (chosen == innermost.end()) return stage.layout();
   Layout layout;
   for (int axis = 0; axis < std::ssize(stage.axes); ++axis) {
     if (axis != chosen->second) layout.axes.push_back({axis});
@@ -68,12 +68,12 @@ Layout Survey::layout_of(const StageNode& stage) const {
   return layout;
 }
 
-Expr Survey::offset_of(ir::Tensor tensor, ir::Exprs indices) const {
+Expr Plan::offset_of(ir::Tensor tensor, ir::Exprs indices) const {
   const StageNode& stage = schedule.stage_of(tensor);
   const auto place = places.find(&stage);
   if (place == places.end()) return estimate.plain(layout_of(stage).offset(indices, tensor->shape));
   for (size_t axis = 0; axis < indices.size(); ++axis) indices[axis] = indices[axis] + place->second.corner[axis];
-  return offset_of(place->second.container->results()[0], std::move(indices));
+  return offset_of(place->second.stage->results()[0], std::move(indices));
 }
 
 double cost_of_operation(Expr node) {

@@ -1,0 +1,12 @@
+// The plain definition of a dot product, which stands in for an instruction that the target lacks.
+#pragma once
+
+#include "tensor/codegen/machine.h"
+#include "tensor/ir/expr.h"
+
+namespace tdsl::codegen {
+
+/// For a `WordDot`: null if one instruction computes it, and else several, or shifts and multiplications.
+ir::Expr expand_dot(ir::Expr e, const Machine& machine);
+
+}  // namespace tdsl::codegen

@@ -1,0 +1,203 @@
+#include "tensor/rewrite/dot.h"
+
+#include <algorithm>
+
+#include "tensor/arith/polynomial.h"
+#include "tensor/arith/range.h"
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/visit.h"
+#include "tensor/rewrite/contraction.h"
+#include "tensor/rewrite/encoding.h"
+
+namespace tdsl::rewrite {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Op;
+
+/// One factor, which is `stored - offset`.
+struct Operand {
+  Encoded source;
+  DType type;
+  /// What is taken off each value, so that it fits `type`.
+  Expr shift;
+
+  /// Over the definition's axes.
+  Expr offset() const { return ir::simplify(source.at_read(source.zero) - shift); }
+  bool has_offset() const { return !is_float(type) && ir::constant_value(offset()) != 0; }
+  bool is_converted() const {
+    return source.leaf.dtype() != type || source.value != ir::cast(source.zero.dtype(), source.leaf);
+  }
+};
+
+bool fits(const ir::Range& range, DType type) {
+  const ir::Range limits = ir::range_of(ir::variable("", type));
+  return range.exact && range.lo >= limits.lo && range.hi <= limits.hi;
+}
+
+/// `stays_narrow` lets bytes be widened as they are loaded, which is cheap where they are loaded as vectors.
+std::optional<Operand> operand_of(Expr factor, DType type, bool stays_narrow, const Contraction& product,
+                                  const Definition& definition) {
+  std::optional<Encoded> source = Encoded::of(factor, product.axes, definition);
+  if (!source || is_float(type) != is_float(factor.dtype())) return {};
+  const Expr none = ir::integer(factor.type(), 0);
+  if (is_float(type)) return Operand{*source, type, none};
+
+  // A constant loses its zero point at build time, if what is left fits.
+  if (const std::optional<Encoded> centred = source->centred()) {
+    const ir::Range range = centred->range();
+    if (fits(range, type)) return Operand{*centred, fits(range, i8) ? i8 : type, none};
+  }
+  const ir::Range range = source->range();
+  const ir::Range zeros = ir::range_of(source->zero);
+  if (!ir::is_true(source->is_inside) && (zeros.lo < range.lo || zeros.hi > range.hi)) return {};
+  for (const DType narrow : {u8, i8}) {
+    if (stays_narrow && type == i16 && fits(range, narrow)) return Operand{*source, narrow, none};
+  }
+  if (fits(range, type)) return Operand{*source, type, none};
+  const int64_t shift = range.lo - ir::range_of(ir::variable("", type)).lo;
+  if (!range.exact || !fits({range.lo - shift, range.hi - shift, true}, type)) return {};
+  return Operand{*source, type, ir::integer(i32, shift)};
+}
+
+/// The position of the one index that uses `axis`, if it moves in step with it.
+std::optional<size_t> position_of(Expr axis, Expr read) {
+  const auto uses = [&](Expr index) { return depends_on(index, axis); };
+  const auto found = std::ranges::find_if(read.operands(), uses);
+  if (std::ranges::count_if(read.operands(), uses) != 1 || ir::stride_of(*found, axis) != Expr(1)) return {};
+  return found - read.operands().begin();
+}
+
+class Builder {
+ public:
+  static std::optional<Builder> of(const Definition& definition, const Instruction& instruction) {
+    const ir::DotForm& form = instruction.form;
+    const std::optional<Contraction> product = Contraction::in(definition);
+    if (!product || product->node.dtype() != form.sum()) return {};
+    const bool is_broadcast = is_reused(product->left, definition);
+    const std::optional<Operand> left = operand_of(product->left, form.left, !is_broadcast, *product, definition);
+    const std::optional<Operand> right = operand_of(product->right, form.right, true, *product, definition);
+    if (!left || !right) return {};
+    Builder builder(definition, *product, *left, *right);
+    builder.choose_axis(form.depth, is_broadcast);
+    // One float to a lane gains nothing.
+    return builder.axis_ || !is_float(form.left) ? std::optional(builder) : std::nullopt;
+  }
+
+  Exprs build() const {
+    const Expr left = stored("left", left_);
+    const Expr right = stored("right", right_);
+    const Expr step = ir::index_variable("d", 0, depth_, ir::kDotDepth);
+    Exprs axes = product_.axes;
+    ir::ExprMap words;
+    if (axis_) {
+      Expr& word = *std::ranges::find(axes, axis_);
+      word = ir::index_variable(axis_.symbol()->name, 0, ir::ceil_div(axis_.extent(), depth_));
+      words.emplace(axis_, word * depth_ + step);
+    }
+    Expr total = sum_over(axes, ir::dot(step, ir::substitute(left, words), ir::substitute(right, words)));
+    // sum((a - p) * (b - q)) is sum(a * b) - q * sum(a) - p * sum(b - q), also where the sums wrap.
+    if (right_.has_offset()) total = total - sums_of(ir::cast(i32, left), right_.offset());
+    if (left_.has_offset()) total = total - sums_of(ir::cast(i32, right) - right_.offset(), left_.offset());
+    return with_replaced(definition_, product_.node, total);
+  }
+
+  double cycles(const Instruction& instruction, const Sizes& sizes) const {
+    ProductSize size = sizes.of(product_, definition_);
+    const double elements = size.rows * size.terms / size.taps;
+    const double passes = (left_.is_converted() ? 1 : 0) + (right_.has_offset() ? size.taps : 0);
+    if (axis_) size.terms *= sizes.value(ir::ceil_div(axis_.extent(), depth_)) / sizes.value(axis_.extent());
+    const Core& core = *sizes.target.core;
+    return sizes.product_cycles(size, depth_ * size_of(right_.type), core.arithmetic_rate / (core.*instruction.rate)) +
+           sizes.pass_cycles(elements * passes);
+  }
+
+ private:
+  Builder(const Definition& definition, Contraction product, Operand left, Operand right)
+      : definition_(definition), product_(std::move(product)), left_(std::move(left)), right_(std::move(right)) {}
+
+  /// Channels serve best. Where there are too few to fill a word, as in a first layer, neighbouring taps may.
+  void choose_axis(int depth, bool may_slide) {
+    const Expr left = left_.source.read;
+    const Expr right = right_.source.read;
+    double best = 1;
+    for (const bool slides : {false, true}) {
+      for (const Expr axis : product_.axes) {
+        const std::optional<size_t> mine = position_of(axis, left);
+        const std::optional<size_t> theirs = position_of(axis, right);
+        if (!mine || !theirs || right[*theirs] != axis || slides == (left[*mine] == axis)) continue;
+        const bool is_last = *mine + 1 == left.operands().size();
+        if (slides && (!may_slide || !is_last || (axis_ && ir::range_of(axis_.extent()).hi >= depth))) continue;
+        const int64_t count = ir::constant_value(axis.extent()).value_or(depth);
+        const int64_t words = std::max<int64_t>((count + depth - 1) / depth, 1);
+        const double filled = static_cast<double>(count) / static_cast<double>(words);
+        if (filled > best || (filled == best && axis_ && is_last)) std::tie(best, axis_) = std::pair(filled, axis);
+      }
+    }
+    if (axis_) depth_ = depth;
+  }
+
+  ir::Tensor make(std::string label, const Exprs& axes, Expr element) const {
+    return ir::make_compute(std::move(label), axes, ir::simplify(element), definition_.requirements);
+  }
+
+  /// A read of the operand in its stored form, which reaches to the end of the last word. Converting and padding are
+  /// two tensors, so that the operand's producer can take over the first, and write into the second.
+  Expr stored(std::string label, const Operand& operand) const {
+    const Encoded& source = operand.source;
+    Expr value = ir::cast(operand.type, source.value - operand.shift);
+    if (!operand.is_converted()) {
+      value = source.leaf;
+    } else if (!source.leaf.tensor()->producer->is_constant) {
+      const Exprs axes = ir::axes_over(source.leaf.tensor()->shape);
+      const Expr element = ir::substitute(value, {source.leaf}, {ir::read(source.leaf.tensor(), axes)});
+      value = ir::read(make("values", axes, element), indices_of(source.leaf));
+    }
+    const Expr padding = ir::cast(operand.type, source.zero - operand.shift);
+
+    Exprs shape = source.read.tensor()->shape;
+    Exprs axes = source.axes;
+    Expr element = select(source.is_inside, value, padding);
+    if (axis_) {
+      const size_t position = position_of(axis_, source.read).value_or(0);
+      const Expr end = source.read[position] == axis_ ? axis_.extent() : shape[position];
+      const Expr length = ir::simplify(end + ir::ceil_div(axis_.extent(), depth_) * depth_ - axis_.extent());
+      axes[position] = ir::index_variable(axes[position].symbol()->name, 0, length);
+      element = ir::substitute(element, {source.axes[position]}, {axes[position]});
+      element = select(lt(axes[position], end), element, ir::integer(operand.type, 0));
+    }
+    return ir::read(make(std::move(label), axes, element), indices_of(source.read));
+  }
+
+  /// `factor * sum(term)`, with as much of it in a tensor of its own as can be.
+  Expr sums_of(Expr term, Expr factor) const {
+    const bool joins = factor.is(Op::Constant);
+    const Exprs axes = axes_used(term, definition_.axes);
+    const Expr sum = sum_over(product_.axes, term);
+    const Expr read = ir::read(make("sums", axes, joins ? sum * factor : sum), axes);
+    return joins ? read : read * factor;
+  }
+
+  const Definition& definition_;
+  Contraction product_;
+  Operand left_;
+  Operand right_;
+  /// The axis whose neighbouring terms share a word. With none, as in a depthwise convolution, each word holds one.
+  Expr axis_;
+  int depth_ = 1;
+};
+
+}  // namespace
+
+std::optional<Exprs> use_dot(const Definition& definition, const Instruction& instruction) {
+  const std::optional<Builder> builder = Builder::of(definition, instruction);
+  return builder ? std::optional(builder->build()) : std::nullopt;
+}
+
+std::optional<double> dot_cycles(const Definition& definition, const Instruction& instruction, const Sizes& sizes) {
+  const std::optional<Builder> builder = Builder::of(definition, instruction);
+  return builder ? std::optional(builder->cycles(instruction, sizes)) : std::nullopt;
+}
+
+}  // namespace tdsl::rewrite

@@ -1,0 +1,82 @@
+#include <algorithm>
+#include <cmath>
+
+#include "tensor/arith/graph_map.h"
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/visit.h"
+#include "tensor/rewrite/algorithms.h"
+#include "tensor/rewrite/contraction.h"
+
+namespace tdsl::rewrite {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Op;
+
+/// A smaller constant stays in the caches however wide it is.
+constexpr int64_t kLargeBytes = 1 << 16;
+/// What widening adds must be worth the instructions: the sources may have at most this share of the bytes.
+constexpr double kMostShare = 0.7;
+constexpr int kMaxDepth = 6;
+
+int64_t bytes_of(ir::Tensor tensor) {
+  return ir::constant_value(ir::product(tensor->shape)).value_or(0) * size_of(tensor->dtype);
+}
+
+bool is_large_constant(Expr e) {
+  return e.is(Op::Read) && e.tensor()->producer->is_constant && bytes_of(e.tensor()) >= kLargeBytes;
+}
+
+/// `read` in terms of constants that are stored in far fewer bytes; null if there are none.
+Expr from_narrow(Expr read, const Definition& definition) {
+  Expr e = read;
+  for (int depth = 0; depth < kMaxDepth; ++depth) {
+    e = ir::simplify(ir::transform(e, [&](Expr node) {
+      const bool is_wide = is_large_constant(node) && node.dtype() == read.dtype();
+      const Expr inner = is_wide ? definition.look_through(node) : Expr();
+      return inner ? inner : node;
+    }));
+  }
+  bool is_cheap = !holds(e, ir::kLoops | ir::kChecks | ir::kChoices);
+  ir::visit(e, [&](Expr node) { return is_cheap &= !is_transcendental(node.op()); });
+  int64_t bytes = 0;
+  for (const ir::Tensor source : ir::tensors_read(e)) bytes += source->producer->is_constant ? bytes_of(source) : 0;
+  return is_cheap && static_cast<double>(bytes) <= kMostShare * static_cast<double>(bytes_of(read.tensor())) ? e
+                                                                                                             : Expr();
+}
+
+/// A sum of products without the constant factor that all its terms have, and that factor after it.
+Expr with_scale_outside(Expr sum) {
+  const std::optional<Contraction> product = Contraction::of(sum);
+  if (!product || !product->right.is(Op::Mul)) return sum;
+  const Expr scale = product->right[1];
+  const auto is_moderate = [](double value) { return value != 0 && std::abs(std::log2(std::abs(value))) < 24; };
+  if ((!scale.is(Op::Constant) && !is_constant_read(scale)) || !axes_used(scale, product->axes).empty() ||
+      !all_elements(scale, is_moderate))
+    return sum;
+  return sum_over(product->axes, product->left * product->right[0]) * scale;
+}
+
+}  // namespace
+
+/// Widens a constant where it is used, in place of storing it widened.
+///
+///   sum[k](x[k] * w[k, j]),   where w[k, j] = f32(q[k, j]) * s[j],   becomes   sum[k](x[k] * f32(q[k, j])) * s[j]
+std::optional<Exprs> widen_late(const Definition& definition) {
+  ir::ExprMap narrow;
+  for (const Expr element : definition.elements) {
+    for (const Expr read : ir::collect(element, Op::Read)) {
+      const Expr source = is_large_constant(read) && is_float(read.dtype()) ? from_narrow(read, definition) : Expr();
+      if (source) narrow.emplace(read, source);
+    }
+  }
+  if (narrow.empty()) return {};
+  Exprs elements;
+  for (const Expr element : definition.elements)
+    elements.push_back(
+        ir::simplify(ir::transform(ir::replace_values(element, narrow), [](Expr e) { return with_scale_outside(e); })));
+  return elements;
+}
+
+}  // namespace tdsl::rewrite

@@ -1,0 +1,135 @@
+"""Integers stay integers and narrow weights stay narrow, with exact results."""
+
+import re
+
+import numpy as np
+import pytest
+from noise import RANDOM, noise
+from quantized import Network
+from schedule_support import AVX2, check, correlate, program, schedule_of
+
+VNNI = ("--target", "x86_64-linux-gnu", "--cpu", "znver4")
+# Each row of the table of instructions: a machine that has it, and how its assembly spells it.
+INSTRUCTIONS = {
+    "vpdpbusd": ("x86_64-linux-gnu", "alderlake", "vpdpbusd"),
+    "vpdpbssd": ("x86_64-linux-gnu", "arrowlake", "vpdpbssd"),
+    "vpdpwssd": ("x86_64-linux-gnu", "znver4", "vpdpwssd"),
+    "pmaddwd": ("x86_64-linux-gnu", "haswell", "vpmaddwd"),
+    "vdpbf16ps": ("x86_64-linux-gnu", "znver4", "vdpbf16ps"),
+    "sdot": ("aarch64-linux-gnu", "neoverse-n1", "sdot"),
+    "usdot": ("aarch64-linux-gnu", "neoverse-v1", "usdot"),
+    "bfdot": ("aarch64-linux-gnu", "neoverse-v1", "bfdot"),
+    "i32x4_dot": ("wasm32", "generic", "i32x4.dot_i16x8_s"),
+}
+
+
+def extremes(dtype, *shape):
+    info = np.iinfo(dtype)
+    return RANDOM.choice(np.array([info.min, info.max, 3, 17], dtype), shape)
+
+
+def test_every_instruction_has_a_test(tdsl):
+    file = program(tdsl, "def main(x: f32[4]) -> y { y = sum(x) } schedule main { y.dot(unknown) }")
+    listed = re.search(r"the instructions are (.*)", tdsl("check", file, status=1).stderr)[1]
+    assert listed.split(", ") == list(INSTRUCTIONS)
+
+
+@pytest.mark.parametrize("name", INSTRUCTIONS)
+def test_an_instruction_is_emitted_where_it_exists_and_defined_everywhere(tdsl, name):
+    triple, cpu, spelling = INSTRUCTIONS[name]
+    a, w = extremes(np.uint8, 23, 37), extremes(np.int8, 37, 21)
+    wide = "f32" if "bf" in name else "i32"
+    text = f"""def main(a: u8[23, 37]) -> y {{
+      centred = {wide}(a) - 3
+      y[i: 23, j: 21] = sum[k: 37](centred[i, k] * {wide}(w[k, j]))
+    }}
+    schedule main {{ y.dot({name}) }}"""
+    file = program(tdsl, text, w=w)
+    assert spelling in tdsl("emit", file, "--as", "asm", "--direct", "--target", triple, "--cpu", cpu).stdout
+    for words in ([], ["--cpu", "x86-64"], ["--schedule", "plain"]):
+        got = tdsl.run(file, {"a": a}, "--direct", "--verify", *words)["y"]
+        np.testing.assert_array_equal(got, (a.astype(int) - 3) @ w)
+
+
+@pytest.mark.parametrize("name", ["vpdpbusd", "sdot", "pmaddwd"])
+@pytest.mark.parametrize("types", [(np.uint8, np.uint8), (np.int8, np.int8), (np.int8, np.uint8)])
+def test_zero_points_and_extents_that_only_the_call_knows(tdsl, name, types):
+    left, right = (np.dtype(each).name[0] + "8" for each in types)
+    text = f"""def main(a: {left}[M, K], b: {right}[K, N], p: {left}[M], q: {right}[N]) -> y {{
+      y = integer_matmul(a, b, p, q)
+    }}
+    schedule main {{ y.dot({name}) }}"""
+    file = program(tdsl, text)
+    for m, k, n in [(1, 1, 1), (29, 70, 50)]:
+        a, b, p, q = extremes(types[0], m, k), extremes(types[1], k, n), extremes(types[0], m), extremes(types[1], n)
+        got = tdsl.run(file, {"a": a, "b": b, "p": p, "q": q}, "--direct", "--verify")["y"]
+        np.testing.assert_array_equal(got, (a.astype(int) - p[:, None]) @ (b.astype(int) - q))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_quantised_networks_are_exact(tdsl, seed):
+    network = Network(seed)
+    file = network.save(tdsl.folder)
+    # The schedule for a CPU that is not at hand runs too, on the plain definitions of its instructions.
+    foreign = tdsl("emit", file, "--as", "schedule", "--direct", *(AVX2 if seed % 2 else VNNI)).stdout
+    assert "winograd" not in foreign
+    for words in (["--threads", 3], ["--schedule", tdsl.write("foreign.schedule", foreign)]):
+        got = tdsl.run(file, {"x": network.input}, "--direct", "--verify", *words)["y"]
+        np.testing.assert_array_equal(got, network.output)
+
+
+def test_quantised_layers_pass_bytes_to_each_other(tdsl):
+    text = """def main(x: u8[1, 32, 28, 28]) -> y {
+      one = quantize(conv2d(dequantize(x, 0.1), dequantize(w, 0.01), pad=1), 0.3)
+      two = quantize(max_pool2d(dequantize(one, 0.3), kernel=3, stride=2, pad=1), 0.3)
+      y = quantize(conv2d(dequantize(two, 0.3), dequantize(w, 0.01), pad=1), 0.7)
+    }"""
+    ir = tdsl("emit", program(tdsl, text, w=extremes(np.int8, 32, 32, 3, 3)), "--as", "ir", "--direct", *VNNI).stdout
+    assert "dot4<u8, i8>" in ir
+    assert set(re.findall(r": \*(\w+)", ir)) == {"u8", "i8"}
+
+
+def test_a_sum_too_long_for_i32_is_still_exact(tdsl):
+    a, w = extremes(np.int16, 3, 900), extremes(np.int8, 900, 5)
+    a[0], w[:, 0] = 32767, 127
+    file = program(tdsl, "def main(a: i16[3, 900]) -> y { y = dequantize(a, 0.5) @ dequantize(w, 0.25) }", w=w)
+    check(tdsl, file, {"a": a}, np.float32(a.astype(int) @ w / 8), tolerance=0)
+
+
+def test_quantising_takes_ties_to_even_and_nan_to_the_zero_point(tdsl):
+    x = np.resize(np.float32([0.5, 1.5, -2.5, np.nan, np.inf, -np.inf, 3e9, -3e9, 114.5, -13.5, 300]), 67)
+    for dtype, name, zero in ((np.uint8, "u8", 13), (np.int8, "i8", -7), (np.int16, "i16", 301)):
+        file = program(tdsl, f"def main(x: f32[67]) -> y {{ y = quantize(x, 1.0, {name}({zero})) }}")
+        wanted = np.clip(np.rint(np.nan_to_num(x.astype(float))) + zero, np.iinfo(dtype).min, np.iinfo(dtype).max)
+        np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct")["y"], wanted)
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+@pytest.mark.parametrize("kind", ["f16", "i8", "blocks"])
+def test_narrow_weights_stay_narrow(tdsl, kind, rows):
+    x, whole = noise(rows, 512), RANDOM.integers(-127, 128, (512, 384), np.int8)
+    w, s, widened, values = {
+        "f16": (np.float16(noise(512, 384)), noise(1), "f32(w)", lambda: w.astype(float)),
+        "i8": (whole, noise(384), "dequantize(w, s)", lambda: w * s.astype(float)),
+        "blocks": (whole, noise(8, 384), "dequantize(w, s, axis=0, block=64)", lambda: w * np.repeat(s, 64, 0)),
+    }[kind]
+    file = program(tdsl, f"def main(x: f32[{rows}, 512]) -> y {{ y = x @ {widened} }}", w=w, s=s)
+    check(tdsl, file, {"x": x}, x @ values())
+    tdsl("build", file, "-o", ".", "--direct", "--threads", 1)
+    assert (tdsl.folder / "libp.a").stat().st_size < 1.1 * (w.nbytes + s.nbytes) + 40_000
+
+
+def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
+    x, w = noise(1, 64, 14, 14), noise(64, 64, 3, 3)
+    file = program(tdsl, "def main(x: f32[1, 64, 14, 14]) -> y { y = conv2d(x, w, pad=1, stride=2) }", w=w)
+    asked = ("emit", file, "--as", "schedule", "--direct", "--target", "x86_64-linux-gnu", "--precision", "bf16")
+    chosen = tdsl(*asked, "--cpu", "znver4").stdout
+    assert "y.dot(vdpbf16ps)" in chosen
+    assert ".dot(" not in tdsl(*asked, "--cpu", "sapphirerapids").stdout
+    assert ".dot(" not in tdsl(*asked[:-2], "--cpu", "znver4").stdout + schedule_of(tdsl, file, "--precision", "bf16")
+
+    def rounded(array):
+        bits = array.view(np.uint32)
+        return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+
+    check(tdsl, file, {"x": x}, correlate(rounded(x), rounded(w), (1, 1), 2), "--schedule", tdsl.write("s", chosen))
