@@ -23,15 +23,14 @@ def opened(model: Path, axes: dict[int, str], folder: Path) -> Path:
     return folder / model.name
 
 
-def open_sizes(session: onnxruntime.InferenceSession, inputs: dict[str, Array]) -> list[int]:
-    """In the order in which the inputs first use them, as the C interface takes them."""
-    sizes = {
-        extent or (port.name, axis): inputs[port.name].shape[axis]
+def open_sizes(session: onnxruntime.InferenceSession, inputs: dict[str, Array]) -> dict[str, int]:
+    """By tdsl's names, in the order in which the inputs first use them, as the C interface takes them."""
+    return {
+        extent or f"{port.name}_{axis}": inputs[port.name].shape[axis]
         for port in session.get_inputs()
         for axis, extent in enumerate(port.shape)
         if not isinstance(extent, int)
     }
-    return list(sizes.values())
 
 
 def compare(name: str, model: Path, inputs: dict[str, Array], threads: int) -> None:
@@ -42,23 +41,24 @@ def compare(name: str, model: Path, inputs: dict[str, Array], threads: int) -> N
     wanted = session.run(None, inputs)
     outputs = [np.empty_like(value) for value in wanted]
     calls = {}
-    for kind, given in (("fixed", []), ("open", sizes)):
+    typical = [f"--typical={dimension}={size}" for dimension, size in sizes.items()]
+    for kind, options in (("fixed", []), ("open", []), ("typical", typical)):
+        given = [] if kind == "fixed" else list(sizes.values())
         for output in outputs:
             output[...] = 0
-        calls[kind] = harness.built_call(model, inputs, outputs, threads, sizes=given)
+        calls[kind] = harness.built_call(model, inputs, outputs, threads, sizes=given, options=options)
         for got, value in zip(outputs, wanted, strict=True):
             harness.check_close(name, got, value, 0.02)
     times = harness.least_times(calls)
-    harness.print_row(
-        [name, *(f"{seconds * 1e3:.3g}" for seconds in times.values()), f"{times['open'] / times['fixed']:.2f}"]
-    )
+    ratios = [f"{times[kind] / times['fixed']:.2f}" for kind in ("open", "typical")]
+    harness.print_row([name, f"{times['fixed'] * 1e3:.3g}", *ratios])
 
 
 def run(threads: int) -> None:
     large = models.large_models()
     if not large:
         return
-    harness.print_head("ms", "fixed", "open", "open over fixed")
+    harness.print_head("", "fixed, ms", "open over fixed", "with typical sizes")
     for name in ("resnet18", "mobilenetv2"):
         inputs = models.inputs_for(large[name], models.open_session(large[name], 1))
         for what, axes in OPENED.items():

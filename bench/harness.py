@@ -52,10 +52,12 @@ def built_call(
     name: str = "main",
     *,
     sizes: Sequence[int] = (),
+    options: Sequence[str] = (),
 ) -> Call:
     """Builds one def, and runs it once through its C interface. With `sizes`, its dimensions stay open."""
     with tempfile.TemporaryDirectory() as folder:
-        build(source, Path(folder), threads, ["--direct", f"--def={name}", *([] if sizes else shape_options(inputs))])
+        shapes = [] if sizes else shape_options(inputs)
+        build(source, Path(folder), threads, ["--direct", f"--def={name}", *shapes, *options])
         run = ctypes.CDLL(f"{folder}/libnet.so")["tdsl_net_run" if name == "main" else f"tdsl_net_{name}_run"]
     fields = [*(v.ctypes.data for v in inputs.values()), *sizes], [v.ctypes.data for v in outputs]
     structs = [(ctypes.c_int64 * len(side))(*side) for side in fields]
@@ -70,10 +72,10 @@ def check_close(name: str, got: Array, wanted: Array, tolerance: float) -> None:
         raise RuntimeError(f"{name} is off by {error}")
 
 
-def least_times(calls: Mapping[str, Call]) -> dict[str, float]:
+def least_times(calls: Mapping[str, Call], rounds: int = ROUNDS) -> dict[str, float]:
     """The least seconds that each took, over rounds in which they take turns."""
     least = dict.fromkeys(calls, float("inf"))
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, call in calls.items():
             time.sleep(PAUSE_SECONDS)
             end = time.perf_counter() + ROUND_SECONDS

@@ -26,9 +26,9 @@ def onnxruntime_call(session: onnxruntime.InferenceSession, inputs: dict[str, Ar
     return functools.partial(session.run_with_iobinding, binding)
 
 
-def openvino_calls(model: Path, inputs: dict[str, Array], threads: int) -> dict[str, Call]:
+def openvino_calls(model: Path, inputs: dict[str, Array], threads: int, precision: str) -> dict[str, Call]:
     """Empty if it cannot run the model."""
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": precision}
     core = openvino.Core()
     try:
         network = core.read_model(model)
@@ -40,28 +40,38 @@ def openvino_calls(model: Path, inputs: dict[str, Array], threads: int) -> dict[
     return {"OpenVINO": functools.partial(request.infer, share_outputs=True)}
 
 
-def compare(name: str, model: Path, threads: int) -> float:
+def times_of(model: Path, threads: int, precision: str = "f32", rounds: int = harness.ROUNDS) -> dict[str, float]:
+    """The seconds that tdsl and each peer take, once their results agree."""
     session = models.open_session(model, threads)
     inputs = models.inputs_for(model, session)
     wanted = session.run(None, inputs)
     outputs = [np.zeros_like(value) for value in wanted]
-    ours = harness.built_call(model, inputs, outputs, threads)
-    for got, value in zip(outputs, wanted, strict=True):
-        harness.check_close(name, got, value, 0.02)
+    ours = harness.built_call(model, inputs, outputs, threads, options=[f"--precision={precision}"])
+    for got, value, spread in zip(outputs, wanted, models.spreads(model, inputs, wanted), strict=True):
+        harness.check_close(str(model), got, value, (0.02 if precision == "f32" else 0.05) + 2 * spread)
     calls = {"tdsl": ours, "ONNX Runtime": onnxruntime_call(session, inputs, wanted)}
-    times = harness.least_times(calls | openvino_calls(model, inputs, threads))
+    return harness.least_times(calls | openvino_calls(model, inputs, threads, precision), rounds)
+
+
+def compare(name: str, model: Path, threads: int, precision: str = "f32") -> dict[str, float]:
+    """Prints a row, and gives tdsl's speed over each peer's."""
+    times = times_of(model, threads, precision)
     cells = [f"{times[key] * 1e3:.3g}" if key in times else "fails" for key in ("tdsl", "ONNX Runtime", "OpenVINO")]
     gains = [f"{times[key] / times['tdsl']:.2f}" if key in times else "" for key in ("ONNX Runtime", "OpenVINO")]
     harness.print_row([name, *cells, *gains])
-    return times["ONNX Runtime"] / times["tdsl"]
+    return {peer: seconds / times["tdsl"] for peer, seconds in times.items() if peer != "tdsl"}
 
 
 def run(threads: int) -> None:
-    large = models.large_models()
+    large, trained = models.large_models(), models.trained_models()
     if not large:
         return
     harness.print_head("ms", "tdsl", "ONNX Runtime", "OpenVINO", "over ONNX Runtime", "over OpenVINO")
-    gains = {name: compare(name, model, threads) for name, model in (large | models.trained_models()).items()}
-    mean = statistics.geometric_mean(gain for name, gain in gains.items() if name not in large)
+    rows = {name: compare(name, model, threads) for name, model in (large | models.quantised_models()).items()}
+    if "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        rows |= {f"{name}, bf16": compare(f"{name}, bf16", model, threads, "bf16") for name, model in large.items()}
+    rows |= {name: compare(name, model, threads) for name, model in trained.items()}
+    gains = {name: min(row.values()) for name, row in rows.items()}
+    mean = statistics.geometric_mean(rows[name]["ONNX Runtime"] for name in trained)
     print(f"\nThe trained models' geometric mean is {mean:.2f} times ONNX Runtime's speed.")
     (harness.ROOT / f"build/networks-{threads}.json").write_text(json.dumps(gains))
