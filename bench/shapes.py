@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import harness, kernels, networks
 
-ROUNDS = 3
+ROUNDS = 2
 LEAST = 0.95
 
 

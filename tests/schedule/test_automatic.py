@@ -160,8 +160,8 @@ def test_typical_sizes_get_versions_and_all_sizes_stay_right(tdsl):
     w = noise(70, 96)
     file = program(tdsl, "def main(a: f32[M, 70]) -> y { y = relu(a @ w) }", w=w)
     one, many = (schedule_of(tdsl, file, "--typical", f"M={rows}") for rows in (1, 512))
-    assert "y.split(i0," not in one
-    assert "y.split(i0," in many
+    assert "y.unroll(i0i)" not in one
+    assert "y.unroll(i0i)" in many
     assert "if f32(M) <= 22.6" in tdsl("emit", file, "--as", "ir", "--typical", "M=512,1").stdout
     for rows in (0, 1, 22, 23, 600):
         a = noise(rows, 70)

@@ -75,8 +75,11 @@ Value* convert(Emitter& emitter, Expr e, Value* x) {
   const DType from = e[0].dtype();
   const DType to = e.dtype();
   llvm::Type* type = emitter.type_of(e.type());
-  if (from == f16)
-    return builder.CreateFPExt(builder.CreateBitCast(x, type->getWithNewType(builder.getHalfTy())), type);
+  if (from == f16) {
+    Value* wide = builder.CreateFPExt(builder.CreateBitCast(x, type->getWithNewType(builder.getHalfTy())), type);
+    // LLVM would narrow what follows to half floats again, and then compare them one lane at a time.
+    return emitter.machine.family == Target::Family::X86 ? builder.CreateArithmeticFence(wide, type) : wide;
+  }
   if (to == f16)
     return builder.CreateBitCast(builder.CreateFPTrunc(x, type->getWithNewType(builder.getHalfTy())), type);
   if (to == boolean) return is_float(from) ? builder.CreateFCmpUNE(x, real(x, 0)) : builder.CreateIsNotNull(x);

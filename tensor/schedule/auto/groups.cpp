@@ -25,7 +25,7 @@ constexpr Work kPiece = {.loops = 6};
 /// Starting a run of consecutive bytes costs as much as so many more.
 constexpr double kBytesPerRun = 512;
 /// A group must save this share of its time.
-constexpr double kLeastGain = 0.01;
+constexpr double kLeastGain = 0.005;
 /// Memory past this much, for one tensor, is worth some time in itself. That keeps attention to blocks of rows.
 constexpr double kFreeBytes = 4 << 20;
 constexpr double kCyclesPerHeldByte = 0.3;
@@ -204,7 +204,10 @@ class Grouper {
     return bytes_of(stage) * share * (open > 1 ? kRisk : 1);
   }
 
-  static double cycles_to_hold(double bytes) { return std::max(bytes - kFreeBytes, 0.0) * kCyclesPerHeldByte; }
+  /// A sparse stage takes all its room, however little of it is used.
+  static double cycles_to_hold(const StageNode& stage, double bytes) {
+    return std::max(bytes / density_of(stage.results()[0]) - kFreeBytes, 0.0) * kCyclesPerHeldByte;
+  }
 
   /// The share of a stage's traffic that its arithmetic does not hide.
   double exposure(const StageNode& stage) {
@@ -310,7 +313,8 @@ class Grouper {
           own_work * bytes_of(*guest) * passes * traffic(2 * room_for(*guest)) * exposure(*guest) +
           cycles({.barriers = plan_.target.threads > 1 ? density_of(guest->results()[0]) : 0}, *plan_.target.core);
       spilled -= options_.at(guest)[0].gain;
-      spilled += own_work * (cycles_to_hold(room_for(*guest)) - cycles_to_hold(room_for(*guest, part, share)));
+      spilled +=
+          own_work * (cycles_to_hold(*guest, room_for(*guest)) - cycles_to_hold(*guest, room_for(*guest, part, share)));
       kept_bytes += room_for(*guest, part, share);
       moved_bytes += bytes_of(*guest) * share * pieces * passes * exposure(*guest);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tdsl/text.h"
+#include "tensor/ir/hash.h"
 #include "tensor/schedule/auto/steps.h"
 #include "tensor/schedule/auto/tiling.h"
 
@@ -89,14 +90,17 @@ class LayoutChooser {
   }
 
   double own_cycles(const StageNode& stage, size_t option, const std::vector<size_t>& inputs) {
-    std::vector<size_t> key = inputs;
-    key.push_back(option);
-    const auto [entry, is_new] = known_[&stage].try_emplace(std::move(key));
-    if (!is_new) return entry->second;
     assume(stage, option);
     for (size_t i = 0; i < inputs.size(); ++i) assume(*nodes_.at(&stage).inputs[i], inputs[i]);
+    uint64_t key = ir::mix(plan_.fused(stage).likeness, option);
+    for (const StageNode* input : plan_.fused(stage).inputs) {
+      for (const StorageAxis& stored : plan_.layout_of(*input).axes)
+        key = ir::mix(ir::mix(key, stored.axis), stored.cuts.size());
+      key = ir::mix(key, UINT64_MAX);
+    }
+    const auto [entry, is_new] = known_.try_emplace(key);
+    if (!is_new) return entry->second;
     Sketch sketch(plan_, stage);
-
     return entry->second = tilings_of(sketch, plan_.target)[0].cycles * (option == 0 ? 1 : kReluctance);
   }
 
@@ -169,7 +173,8 @@ class LayoutChooser {
   Plan& plan_;
   std::unordered_set<const StageNode*> fixed_;
   std::unordered_map<const StageNode*, Node> nodes_;
-  std::unordered_map<const StageNode*, std::map<std::vector<size_t>, double>> known_;
+  /// The cycles of a stage, by its likeness and the layouts that it meets.
+  std::unordered_map<uint64_t, double> known_;
 };
 
 }  // namespace

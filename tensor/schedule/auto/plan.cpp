@@ -1,6 +1,10 @@
 #include "tensor/schedule/auto/plan.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "tensor/arith/simplify.h"
+#include "tensor/ir/hash.h"
 
 namespace tdsl::schedule {
 
@@ -19,7 +23,48 @@ const Fused& Plan::fused(const StageNode& stage) {
       if (!input->is_folded() && std::ranges::count(fused.inputs, input) == 0) fused.inputs.push_back(input);
     }
   }
+  fused.likeness = likeness_of(stage, fused.body);
   return fused;
+}
+
+uint64_t Plan::likeness_of(const StageNode& stage, const Body& body) const {
+  // A node's own fingerprint covers the whole graph behind what it reads, so nodes are numbered as they are met.
+  std::unordered_map<const void*, uint64_t> numbers;
+  const auto number = [&](const void* key) { return numbers.emplace(key, numbers.size()).first->second; };
+  uint64_t hash = body.accumulators.size();
+  const auto add = [&](uint64_t value) { hash = ir::mix(hash, value); };
+  const auto add_tensor = [&](ir::Tensor tensor) {
+    const bool is_known = numbers.contains(tensor);
+    add(number(tensor));
+    if (is_known) return;
+    add(static_cast<uint64_t>(tensor->dtype) * 4 + (schedule.stage_of(tensor).is_folded() ? 2 : 0) +
+        (ir::is_sparse(tensor) ? 1 : 0));
+    for (const Expr extent : tensor->shape) add(std::bit_cast<uint64_t>(estimate.value(extent)));
+  };
+  add_tensor(stage.results()[0]);
+  for (const ir::Exprs& roots : {body.all_axes(), body.expressions()}) {
+    for (const Expr root : roots) {
+      ir::visit(root, [&](Expr e) {
+        add(number(e.node()));
+        add(holds(e, ir::kReads) ? static_cast<uint64_t>(e.op()) : e->fingerprint);
+        for (const Expr operand : e.operands()) add(number(operand.node()));
+        if (e.is(Op::Read)) add_tensor(e.tensor());
+        return true;
+      });
+    }
+  }
+  return hash;
+}
+
+Plan::Split& Plan::split_of(Expr index, int64_t size) {
+  const auto [entry, is_new] = splits_[index].try_emplace(size);
+  Split& split = entry->second;
+  if (is_new) {
+    split.outer = ir::index_variable("outer", 0, ir::ceil_div(index.extent(), size));
+    split.inner = ir::index_variable("inner", 0, size);
+    split.rewritten = {{index, index.first() + split.outer * size + split.inner}};
+  }
+  return split;
 }
 
 void Plan::find_readers() {

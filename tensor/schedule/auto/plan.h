@@ -1,6 +1,7 @@
 // What the steps of the automatic scheduler have decided so far, and what they all ask of a stage.
 #pragma once
 
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -19,6 +20,8 @@ struct Fused {
   ir::Exprs reads;
   /// The stages that it reads, constants aside.
   Stages inputs;
+  /// Equal for stages that differ only in which tensors they read, as the layers of a network do.
+  uint64_t likeness = 0;
 };
 
 /// For each axis of a stage, how much of it is computed at a time. Empty if all of it is.
@@ -56,9 +59,20 @@ class Plan {
   /// Of an element, in the buffer that is to hold it.
   ir::Expr offset_of(ir::Tensor tensor, ir::Exprs indices) const;
 
+  /// A loop's index as `outer * size + inner`, and the expressions that have been rewritten so. Every sketch of a
+  /// stage makes the same splits, and shares them.
+  struct Split {
+    ir::Expr outer;
+    ir::Expr inner;
+    ir::ExprMap rewritten;
+  };
+  Split& split_of(ir::Expr index, int64_t size);
+
  private:
   void find_readers();
+  uint64_t likeness_of(const StageNode& stage, const Body& body) const;
 
+  std::unordered_map<ir::Expr, std::map<int64_t, Split>> splits_;
   std::unordered_map<const StageNode*, Stages> readers_;
   std::unordered_map<const StageNode*, Fused> fused_;
 };

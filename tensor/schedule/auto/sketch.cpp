@@ -130,8 +130,8 @@ class Sketcher {
   bool split_one() {
     std::optional<std::pair<int, int64_t>> best;
     const auto consider = [&](Expr e) {
-      const auto split = split_for(e);
-      if (split && (!best || split->second > best->second)) best = split;
+      const auto found = split_for(e);
+      if (found && (!best || found->second > best->second)) best = found;
       return holds(e, ir::kIndices) && !e.is(Op::Read);
     };
     for (const Exprs* list : {&offsets_, &expressions_}) {
@@ -142,14 +142,12 @@ class Sketcher {
     const auto [position, size] = *best;
     const SketchLoop whole = sketch_.loops[position];
     const auto [outer_id, inner_id] = sketch_.nest.split(whole.id, size, "outer", "inner");
-    const Expr outer = ir::index_variable("outer", 0, ir::ceil_div(whole.index.extent(), size));
-    const Expr inner = ir::index_variable("inner", 0, size);
+    Plan::Split& split = plan_.split_of(whole.index, size);
     sketch_.loops.erase(sketch_.loops.begin() + position);
-    add_loop(inner_id, inner, position);
-    add_loop(outer_id, outer, position);
-    ir::ExprMap memo = {{whole.index, whole.index.first() + outer * size + inner}};
+    add_loop(inner_id, split.inner, position);
+    add_loop(outer_id, split.outer, position);
     for (Exprs* list : {&offsets_, &expressions_, &limits_, &sketch_.axes}) {
-      for (Expr& e : *list) e = ir::simplify(ir::transform(e, [](Expr node) { return node; }, memo));
+      for (Expr& e : *list) e = ir::simplify(ir::transform(e, [](Expr node) { return node; }, split.rewritten));
     }
     return true;
   }
@@ -334,6 +332,12 @@ double Sketch::overlap(const Access& access, int row, int window) const {
   if (!access.uses(row) || !access.uses(window) || loops[window].extent > kMaxWindow) return 0;
   const double steps = access.strides[row].value_or(0) / access.strides[window].value_or(HUGE_VAL);
   return steps >= 1 && steps < loops[window].extent && steps == std::floor(steps) ? steps : 0;
+}
+
+bool Sketch::meets_again(const Access& access, int row, int window) const {
+  if (!access.uses(row) || !access.uses(window) || loops[window].extent == 1) return false;
+  const double rows = access.strides[window].value_or(0) / access.strides[row].value_or(HUGE_VAL);
+  return overlap(access, row, window) > 0 || (rows > 1 && rows <= kMaxWindow && rows == std::floor(rows));
 }
 
 bool Sketch::transposes(const Access& access, int vector, int row) const {

@@ -112,6 +112,8 @@ struct Sketch {
 
   /// How many steps of a short loop `window` one step of `row` is, if they meet the same elements; else 0.
   double overlap(const Access& access, int row, int window) const;
+  /// The same question for a window that may be dilated: whether two rows read one element at different steps of it.
+  bool meets_again(const Access& access, int row, int window) const;
   /// Whether it loads words that lie far apart along `vector`, a loop of at least a vector, and side by side along
   /// `row`.
   bool transposes(const Access& access, int vector, int row) const;

@@ -30,15 +30,10 @@ class Search {
       if (static_cast<size_t>(place - found.begin()) < most) found.insert(place, tiling);
       if (found.size() > most) found.pop_back();
     };
-    std::vector<int> rows = sketch_.output_loops();
-    std::ranges::reverse(rows);
     for (int vector = -1; vector < sketch_.size(); ++vector) {
       if (vector >= 0 && !is_candidate(vector)) continue;
       try_sizes(outline(vector, -1), keep);
-      // Of equals the first is kept, and rows that lie side by side share more lines and pages.
-      for (const int row : rows) {
-        if (can_be_rows(row, vector)) try_sizes(outline(vector, row), keep);
-      }
+      for (const int row : rows_for(vector)) try_sizes(outline(vector, row), keep);
     }
     return found;
   }
@@ -55,6 +50,21 @@ class Search {
     if (row == vector || !is_candidate(row) || loop(row).reduces) return false;
     const auto is_transposed = [&](const Access& a) { return sketch_.transposes(a, vector, row); };
     return sketch_.accumulators > 0 || (loop(row).extent >= 4 && std::ranges::any_of(sketch_.accesses, is_transposed));
+  }
+
+  /// Of equal tiles the first is kept. Rows that lie side by side share more lines and pages, so they come first,
+  /// unless a window slides over their broadcast elements, which keeps it from being the innermost loop.
+  std::vector<int> rows_for(int vector) const {
+    std::vector<int> rows;
+    for (const int row : sketch_.output_loops()) {
+      if (!can_be_rows(row, vector)) continue;
+      const auto is_crowded = [&](const Access& a) {
+        return a.is_term && !a.is_constant && !a.uses(vector) && a.uses(row) &&
+               std::abs(a.strides[row].value_or(HUGE_VAL)) <= kMaxWindow;
+      };
+      rows.insert(std::ranges::any_of(sketch_.accesses, is_crowded) ? rows.end() : rows.begin(), row);
+    }
+    return rows;
   }
 
   /// All that follows from the two loops, whatever the tile's size.
@@ -77,7 +87,7 @@ class Search {
     // Unrolled, a window over broadcast elements would keep each in a register until its last use.
     const auto crowds = [&](int window) {
       return std::ranges::any_of(
-          sketch_.accesses, [&](const Access& a) { return !a.uses(vector) && sketch_.overlap(a, row, window) > 0; });
+          sketch_.accesses, [&](const Access& a) { return !a.uses(vector) && sketch_.meets_again(a, row, window); });
     };
     const auto is_short = [&](int position) {
       return position != vector && loop(position).is_known && loop(position).extent <= kMaxWindow && !crowds(position);
@@ -94,7 +104,8 @@ class Search {
     const bool is_small = may_unroll && terms <= kMaxUnrolledTerms && std::ranges::none_of(tiling.reductions, crowds);
     const auto slides =
         std::ranges::find_if(tiling.reductions, [&](int position) { return slides_along(position, tiling); });
-    if (is_small && slides != tiling.reductions.end()) std::rotate(slides, slides + 1, tiling.reductions.end());
+    if (may_unroll && slides != tiling.reductions.end() && (is_small || is_short(*slides)))
+      std::rotate(slides, slides + 1, tiling.reductions.end());
     for (const int position : tiling.reductions) {
       const bool is_single = loop(position).is_known && loop(position).extent == 1;
       if (position != vector &&
@@ -148,8 +159,8 @@ class Search {
     if (tiling.window >= 0) operands = std::min(kept_by_window(tiling), kept_by_rows(tiling));
     // A product that is not fused needs a register on its way.
     if (!target_.has_fma || sketch_.adds_apart) operands += 1;
-    // With no register to spare, LLVM's allocator at times spills in the loop.
-    return cells * sketch_.accumulators + operands < target_.vector_registers || cells == 1;
+    // With less than a sixteenth of the registers to spare, LLVM's allocator at times spills in the loop.
+    return (cells * sketch_.accumulators + operands) * 16 <= target_.vector_registers * 15 || cells == 1;
   }
 
   /// A sliding window keeps its weights and its samples while the rows pass.
