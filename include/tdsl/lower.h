@@ -40,6 +40,10 @@ struct Options {
   bool verify = false;
   /// C identifiers for inputs and outputs, by name.
   std::vector<std::pair<std::string, std::string>> renames;
+  /// Keeps the constants in `<module>.weights`. Lowering sets it where they are too many for a library to hold.
+  bool weights_file = false;
+  /// Gives up speed for a smaller library: no enlarged weights, and less unrolling.
+  bool optimize_size = false;
 };
 
 /// Defs as loops over flat buffers, ready for code generation.

@@ -94,12 +94,12 @@ class Module {
   std::string kind() const { return kind_->kind(); }
   std::string name() const { return kind_->name(); }
   std::vector<std::string> function_names() const { return kind_->function_names(); }
-  /// With no format, the kind's own. An LLVM module has "asm" (its own), "llvm" and "header".
+  /// With no format, the kind's own. An LLVM module has "asm" (its own), "llvm", "header" and "sizes".
   std::string source(std::string_view format = "") const { return kind_->source(format); }
   /// The def of that name. An LLVM module is loaded into this process, and needs no compiler or linker for it.
   Function function(std::string_view name) const { return kind_->function(name); }
   /// Writes the file whole or not at all, in the format that its extension names. An LLVM module has .h, .s, .ll, .o,
-  /// .a and .so; only the last needs a linker.
+  /// .a and .so, of which only the last needs a linker; and with `Options::weights_file`, .weights.
   void save(const std::string& path) const { kind_->save(path); }
 
   /// The module as one kind, or null if it is another.
@@ -119,10 +119,12 @@ Module build(const Lowered& lowered);
 Module c_header(const Lowered& lowered);
 /// Opens a `lib<module>.so`.
 Module load_library(const std::string& path);
+/// The same for one that has a weights file, with `weights` in place of the file beside it.
+Module load_library(const std::string& path, const std::string& weights);
 
-/// Writes an LLVM module's `<module>.h`, `lib<module>.a` and, for Linux, `lib<module>.so` into `folder`, which is
-/// created. None replaces an older file until all are complete, nor without `force` one that tdsl did not write.
-/// Returns their paths.
+/// Writes an LLVM module's `<module>.h`, `lib<module>.a`, for Linux `lib<module>.so`, and any `<module>.weights` into
+/// `folder`, which is created. None replaces an older file until all are complete, nor without `force` one that tdsl
+/// did not write. Returns their paths.
 std::vector<std::string> write_library(const Module& module, const std::string& folder, bool force = false);
 
 /// A generator's command line, which returns its exit status. With no arguments it prints the assembly.

@@ -41,6 +41,8 @@ struct Target {
   /// the machine that runs the code.
   int threads = 1;
   int thread_limit = 1;
+  /// See `Options::optimize_size`.
+  bool optimize_size = false;
 
   /// Elements of that size in one register; at least 1.
   int lanes(int element_bytes) const { return vector_bytes > element_bytes ? vector_bytes / element_bytes : 1; }
