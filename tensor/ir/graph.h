@@ -114,7 +114,10 @@ struct Operation {
   bool varies = false;
   /// It does not, nor on a free variable, so it can be evaluated at build time.
   bool is_constant = false;
+  /// Hashes of its structure, and of the constants behind it. Only the first decides the order of unlike operands, so
+  /// that a retrained model gets the same code.
   uint64_t fingerprint = 0;
+  uint64_t hash_of_constants = 0;
 
   /// The source line of the statement that made it, or 0.
   mutable int line = 0;
