@@ -24,6 +24,17 @@ static bool has_all(const uint32_t* required) {
   return true;
 }
 
+int32_t tdsl_claim_matrix_unit(void) {
+  enum { kArchPrctl = 158, kRequestPermission = 0x1023, kTileData = 18 };
+  static const uint32_t kRequired[kFeatureWords] = {
+      [kCpuid7Edx] = 1 << 22 | 1 << 24 | 1 << 25, [kXcr0] = 1 << kTileData};
+  static atomic_int claimed;
+  if (atomic_load_explicit(&claimed, memory_order_acquire)) return true;
+  if (!has_all(kRequired) || system_call(kArchPrctl, kRequestPermission, kTileData, 0, 0, 0) != 0) return false;
+  atomic_store_explicit(&claimed, 1, memory_order_release);
+  return true;
+}
+
 #else
 
 static bool has_all(const uint32_t* required) {

@@ -61,6 +61,9 @@ enum { kHwcap, kHwcap2 };
 /// Whether the CPU has every bit of the `kFeatureWords` in `required`, which must be the same on each call.
 int32_t tdsl_cpu_has(const uint32_t* required);
 
+/// Whether the CPU has AMX, and the system lets this process use it.
+int32_t tdsl_claim_matrix_unit(void);
+
 int64_t tdsl_clock_nanoseconds(void);
 
 #ifdef __cplusplus

@@ -201,6 +201,10 @@ void choose_host_cpu(Machine& machine) {
                                     present.lookup(feature.name) ? '+' : '-', feature.name);
   }
   if (present.lookup("avx512f")) machine.features += ",+evex512";
+  // Only a module that uses the matrix unit checks for it.
+  if (machine.family == X86 && !present.lookup("amx-tile")) machine.features += ",-amx-tile";
+  // A virtual machine may give another model's number, and no core before this one has AMX.
+  if (present.lookup("amx-tile") && core_of(machine.cpu).matrix_dot_rate == 0) machine.cpu = "sapphirerapids";
 }
 
 void choose_named_cpu(Machine& machine, const std::string& name) {
@@ -263,8 +267,12 @@ void describe(Machine& machine) {
   machine.core = &core_of(machine.cpu);
   for (const Instruction& instruction : instructions()) {
     for (const Instruction::Encoding& encoding : instruction.encodings) {
-      if (encoding.lanes > 0 && encoding.lanes <= machine.lanes(4) && features.has(encoding.feature))
+      if (encoding.lanes == 0 || encoding.lanes > machine.lanes(4) || !features.has(encoding.feature)) continue;
+      if (!instruction.is_matrix()) {
         machine.dots.push_back({&instruction, encoding});
+      } else if (machine.hosted && machine.core->matrix_dot_rate > 0) {
+        machine.matrices.push_back(&instruction);
+      }
     }
   }
   if (!machine.hosted) {

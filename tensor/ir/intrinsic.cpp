@@ -44,6 +44,11 @@ Expr llvm_intrinsic(std::string_view name, Type result, const Exprs& arguments) 
   return call(*make<Intrinsic>(declaration), result, arguments);
 }
 
+Expr llvm_effect(std::string_view name, const Exprs& arguments) {
+  const Intrinsic declaration{Arena::current().copy(name), TypeClass::Int32, {TypeClass::Any}, true, false};
+  return call(*make<Intrinsic>(declaration), i32, arguments);
+}
+
 Expr clock_nanoseconds() { return call(kClock, i64, {}); }
 
 Expr pool_width() { return call(kPoolWidth, i64, {}); }

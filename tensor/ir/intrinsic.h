@@ -34,6 +34,9 @@ extern const Intrinsic kPrefetch;
 /// A call to the LLVM intrinsic whose full name is `name`, such as "llvm.x86.avx2.pmadd.wd". It must be pure.
 Expr llvm_intrinsic(std::string_view name, Type result, const Exprs& arguments);
 
+/// The same for one that gives nothing, and may read and write any memory. The value is 0.
+Expr llvm_effect(std::string_view name, const Exprs& arguments);
+
 /// A steady count of nanoseconds, as an `i64`.
 Expr clock_nanoseconds();
 extern const Intrinsic kClock;

@@ -28,7 +28,8 @@ constexpr Pass kPasses[] = {
     {"version", version_loops},                //
     {"vectorize", vectorize_loops},            //
     {"transpose-loads", transpose_loads},      //
-    {"share-out", share_out_loops},
+    {"share-out", share_out_loops},            //
+    {"matrices", use_matrix_unit},
 };
 
 }  // namespace

@@ -16,6 +16,8 @@ using ir::Stmt;
 
 /// A loop's pieces may together be this large, or a little over twice the whole while that is.
 constexpr int64_t kSizeBudget = 1200;
+/// A matrix unit takes no tile that has a guard, and its tiles are large until it has taken them.
+constexpr int64_t kMatrixSizeBudget = 16000;
 constexpr size_t kMaxPieces = 256;
 
 void gather(Stmt s, std::vector<Condition>& conditions, ir::Exprs& inner) {
@@ -49,21 +51,22 @@ std::set<int64_t> boundaries_of(const ir::For& loop, int64_t count) {
   return boundaries;
 }
 
-Stmt partitioned(const ir::For& loop) {
+Stmt partitioned(const ir::For& loop, int64_t size) {
   const std::optional<int64_t> count = ir::constant_value(loop.extent);
   if (!count || loop.kind == ir::LoopKind::Vectorized) return nullptr;
   const std::set<int64_t> boundaries = boundaries_of(loop, *count);
   if (boundaries.size() <= 2 || boundaries.size() > kMaxPieces || is_heavy(loop.body)) return nullptr;
 
   const int64_t whole = code_size(loop.body);
-  int64_t budget = std::max(kSizeBudget, whole <= kSizeBudget ? whole * 2 : whole * 5 / 4);
+  int64_t budget = std::max(size, whole <= size ? whole * 2 : whole * 5 / 4);
   ir::Stmts pieces;
   Stmt branches = nullptr;
   for (auto end = std::prev(boundaries.end()); end != boundaries.begin(); --end) {
     const int64_t start = *std::prev(end);
     const Expr index = ir::index_variable(loop.index.symbol()->name, 0, *end - start, loop.index.symbol()->depth);
     // The piece may fix the length of a loop inside it, which can then be cut in its turn.
-    const Stmt body = ir::rewrite<ir::For>(substitute(loop.body, {{loop.index, index + start}}), partitioned);
+    const Stmt body = ir::rewrite<ir::For>(substitute(loop.body, {{loop.index, index + start}}),
+                                           [&](const ir::For& inner) { return partitioned(inner, size); });
     if ((budget -= code_size(body)) < 0) return nullptr;
     pieces.push_back(*end - start == 1 ? body : ir::stmt(ir::For{index, *end - start, ir::LoopKind::Serial, body}));
     const Stmt bound =
@@ -84,6 +87,9 @@ Stmt partitioned(const ir::For& loop) {
 ///   for i in 0..8 { y[i] = i < 1 ? 0 : x[i - 1] }   becomes   y[0] = 0;  for i in 0..7 { y[i + 1] = x[i] }
 ///
 /// Inner loops go first, since they gain most, and it stops where the code would grow too much.
-Stmt partition_loops(Stmt root, const Target& /*target*/) { return ir::rewrite<ir::For>(root, partitioned); }
+Stmt partition_loops(Stmt root, const Target& target) {
+  const int64_t size = has_matrix_tile(root, target) ? kMatrixSizeBudget : kSizeBudget;
+  return ir::rewrite<ir::For>(root, [&](const ir::For& loop) { return partitioned(loop, size); });
+}
 
 }  // namespace tdsl::lowering

@@ -20,6 +20,9 @@ ir::Stmt version_loops(ir::Stmt root, const Target& target);
 ir::Stmt vectorize_loops(ir::Stmt root, const Target& target);
 ir::Stmt transpose_loads(ir::Stmt root, const Target& target);
 ir::Stmt share_out_loops(ir::Stmt root, const Target& target);
+ir::Stmt use_matrix_unit(ir::Stmt root, const Target& target);
+/// Whether it holds a tile of products that the matrix unit may take.
+bool has_matrix_tile(ir::Stmt root, const Target& target);
 
 /// Takes out each workspace allocation, for the caller to make. One inside a parallel loop becomes a slice, for each
 /// task, of a larger one.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tensor/arith/facts.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
 #include "tensor/ir/reducer.h"
@@ -222,7 +223,14 @@ Stmt Tile::accumulate(const Buffers& cells, Expr index) {
   const LoopSpace& space = nest_.space;
   ExpressionLowering lower = nest_.lowering_inside(space.size());
   const Need outer = Need{.is_speculative = nest_.body.is_guarded}.narrowed(space.element_guard());
-  const Expr live = lower(space.term_guard(), {outer.where, true});
+  // A matrix unit takes no load that has a guard, so the rows past a tile's end must be gone, and not merely unused.
+  Exprs guards = {space.term_guard()};
+  const Expr first = nest_.body.accumulators[0].term;
+  if (first.is(ir::Op::Dot) && nest_.context.module.target().find_matrix(first.dot_form()) != nullptr && space.lane()) {
+    std::ranges::copy_if(ir::conjuncts(space.element_guard()), std::back_inserter(guards),
+                         [&](Expr guard) { return !depends_on(guard, space.lane()); });
+  }
+  const Expr live = lower(guards.size() == 1 ? guards[0] : ir::all_of(guards), {outer.where, true});
   const Need need = outer.narrowed(live);
   // Merging a tuple into the empty state may be real work, which the simplifier cannot take out.
   const bool has_one_term =

@@ -8,6 +8,7 @@
 #include "tensor/ir/visit.h"
 #include "tensor/rewrite/contraction.h"
 #include "tensor/rewrite/encoding.h"
+#include "tensor/target/matrix.h"
 
 namespace tdsl::rewrite {
 namespace {
@@ -80,7 +81,7 @@ class Builder {
     const std::optional<Operand> right = operand_of(product->right, form.right, true, *product, definition);
     if (!left || !right) return {};
     Builder builder(definition, *product, *left, *right);
-    builder.choose_axis(form.depth, is_broadcast);
+    builder.choose_axis(form.depth, is_broadcast && !instruction.is_matrix());
     // One float to a lane gains nothing.
     return builder.axis_ || !is_float(form.left) ? std::optional(builder) : std::nullopt;
   }
@@ -103,13 +104,21 @@ class Builder {
     return with_replaced(definition_, product_.node, total);
   }
 
-  double cycles(const Instruction& instruction, const Sizes& sizes) const {
+  std::optional<double> cycles(const Instruction& instruction, const Sizes& sizes) const {
     ProductSize size = sizes.of(product_, definition_);
     const double elements = size.rows * size.terms / size.taps;
     const double passes = (left_.is_converted() ? 1 : 0) + (right_.has_offset() ? size.taps : 0);
     if (axis_) size.terms *= sizes.value(ir::ceil_div(axis_.extent(), depth_)) / sizes.value(axis_.extent());
     const Core& core = *sizes.target.core;
-    return sizes.product_cycles(size, depth_ * size_of(right_.type), core.arithmetic_rate / (core.*instruction.rate)) +
+    double rate = core.*instruction.rate;
+    if (instruction.is_matrix()) {
+      const std::optional<int64_t> count = axis_ ? ir::constant_value(axis_.extent()) : std::nullopt;
+      if (!count || !is_reused(product_.left, definition_)) return {};
+      const MatrixStep step{std::min<double>(size.rows, 2 * kMatrixSide), size.rows > kMatrixSide ? 2 : 1, 2,
+                            matrix_words((*count + depth_ - 1) / depth_ * taps_in_a_row())};
+      rate = step.rows * step.vectors * step.words / step.cycles(core);
+    }
+    return sizes.product_cycles(size, depth_ * size_of(right_.type), core.arithmetic_rate / rate) +
            sizes.pass_cycles(elements * passes);
   }
 
@@ -136,6 +145,16 @@ class Builder {
       }
     }
     if (axis_) depth_ = depth;
+  }
+
+  /// With channels innermost, the words of so many taps lie end to end.
+  int64_t taps_in_a_row() const {
+    const Expr left = left_.source.read;
+    for (const Expr axis : product_.axes) {
+      if (axis != axis_ && position_of(axis, left) == left.operands().size() - 1)
+        return std::max<int64_t>(ir::constant_value(axis.extent()).value_or(1), 1);
+    }
+    return 1;
   }
 
   ir::Tensor make(std::string label, const Exprs& axes, Expr element) const {
@@ -197,7 +216,7 @@ std::optional<Exprs> use_dot(const Definition& definition, const Instruction& in
 
 std::optional<double> dot_cycles(const Definition& definition, const Instruction& instruction, const Sizes& sizes) {
   const std::optional<Builder> builder = Builder::of(definition, instruction);
-  return builder ? std::optional(builder->cycles(instruction, sizes)) : std::nullopt;
+  return builder ? builder->cycles(instruction, sizes) : std::nullopt;
 }
 
 }  // namespace tdsl::rewrite

@@ -23,6 +23,8 @@ struct Core {
   double word_dot_rate;
   double byte_dot_rate;
   double bf16_dot_rate;
+  /// The same for its matrix unit, counted in vectors.
+  double matrix_dot_rate;
 
   /// In KiB. The last cache is shared with other cores.
   double l1_kib;

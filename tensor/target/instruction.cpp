@@ -24,6 +24,8 @@ constexpr Instruction kInstructions[] = {
     {"vdpbf16ps", {bf16, bf16, 2}, true, &Core::bf16_dot_rate,
      {{{16, "avx512bf16", "llvm.x86.avx512bf16.dpbf16ps.512"}, {8, "avx512bf16", "llvm.x86.avx512bf16.dpbf16ps.256"},
        {4, "avx512bf16", "llvm.x86.avx512bf16.dpbf16ps.128"}}}},
+    {"tdpbusd", {u8, i8, 4}, true, &Core::matrix_dot_rate, {{{16, "amx-int8", "llvm.x86.tdpbusd"}}}},
+    {"tdpbf16ps", {bf16, bf16, 2}, true, &Core::matrix_dot_rate, {{{16, "amx-bf16", "llvm.x86.tdpbf16ps"}}}},
     {"sdot", {i8, i8, 4}, true, &Core::byte_dot_rate, {{{4, "dotprod", "llvm.aarch64.neon.sdot.v4i32.v16i8"}}}},
     {"usdot", {u8, i8, 4}, true, &Core::byte_dot_rate, {{{4, "i8mm", "llvm.aarch64.neon.usdot.v4i32.v16i8"}}}},
     {"bfdot", {bf16, bf16, 2}, true, &Core::bf16_dot_rate, {{{4, "bf16", "llvm.aarch64.neon.bfdot.v4f32.v8bf16"}}}},

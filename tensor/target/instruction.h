@@ -27,6 +27,8 @@ struct Instruction {
   double Core::* rate;
   std::array<Encoding, 5> encodings;
 
+  /// It multiplies whole tiles, as in target/matrix.h.
+  bool is_matrix() const { return rate == &Core::matrix_dot_rate; }
   /// Whether it computes `wanted`, perhaps once the operands are widened or filled up with zeros.
   bool serves(const ir::DotForm& wanted) const;
 };

@@ -35,6 +35,7 @@ struct Target {
   };
   /// The rows of the table of instructions that it has, in their order.
   std::vector<Dot> dots;
+  std::vector<const Instruction*> matrices;
 
   const Core* core = &cores().back();
   /// The threads that a schedule plans for, and the most that a call uses. They are equal unless the count is left to
@@ -51,6 +52,12 @@ struct Target {
     const auto found = std::ranges::find_if(
         dots, [&](const Dot& dot) { return dot.encoding.lanes == count && dot.instruction->serves(form); });
     return found == dots.end() ? nullptr : &*found;
+  }
+  /// The same for its matrix unit.
+  const Instruction* find_matrix(const ir::DotForm& form) const {
+    const auto found = std::ranges::find_if(
+        matrices, [&](const Instruction* each) { return each->serves(form) && each->form.depth == form.depth; });
+    return found == matrices.end() ? nullptr : *found;
   }
 };
 

@@ -16,6 +16,8 @@ INSTRUCTIONS = {
     "vpdpwssd": ("x86_64-linux-gnu", "znver4", "vpdpwssd"),
     "pmaddwd": ("x86_64-linux-gnu", "haswell", "vpmaddwd"),
     "vdpbf16ps": ("x86_64-linux-gnu", "znver4", "vdpbf16ps"),
+    "tdpbusd": ("x86_64-linux-gnu", "sapphirerapids", "tdpbusd"),
+    "tdpbf16ps": ("x86_64-linux-gnu", "sapphirerapids", "tdpbf16ps"),
     "sdot": ("aarch64-linux-gnu", "neoverse-n1", "sdot"),
     "usdot": ("aarch64-linux-gnu", "neoverse-v1", "usdot"),
     "bfdot": ("aarch64-linux-gnu", "neoverse-v1", "bfdot"),
@@ -49,6 +51,23 @@ def test_an_instruction_is_emitted_where_it_exists_and_defined_everywhere(tdsl, 
     for words in ([], ["--cpu", "x86-64"], ["--schedule", "plain"]):
         got = tdsl.run(file, {"a": a}, "--direct", "--verify", *words)["y"]
         np.testing.assert_array_equal(got, (a.astype(int) - 3) @ w)
+
+
+@pytest.mark.parametrize("name", ["tdpbusd", "tdpbf16ps"])
+@pytest.mark.parametrize(("rows", "terms", "columns"), [(16, 64, 16), (61, 200, 75), (33, 388, 130), ("M", 96, 48)])
+def test_a_matrix_unit_takes_whole_tiles_and_their_tails(tdsl, name, rows, terms, columns):
+    a, w = extremes(np.uint8, 63 if rows == "M" else rows, terms), extremes(np.int8, terms, columns)
+    wide = "f32" if "bf" in name else "i32"
+    text = f"""def main(a: u8[{rows}, {terms}]) -> y {{
+      y[i: {rows}, j: {columns}] = sum[k: {terms}]({wide}(a[i, k]) * {wide}(w[k, j]))
+    }}
+    schedule main {{ y.dot({name}) }}"""
+    file = program(tdsl, text, w=w)
+    amx = ("--target", "x86_64-linux-gnu", "--cpu", "sapphirerapids")
+    assert f"llvm.x86.{name}" in tdsl("emit", file, "--as", "ir", "--direct", *amx).stdout
+    schedule = tdsl.write("amx.schedule", tdsl("emit", file, "--as", "schedule", "--direct", *amx).stdout)
+    got = tdsl.run(file, {"a": a}, "--direct", "--verify", "--schedule", schedule)["y"]
+    np.testing.assert_array_equal(got, a.astype(int) @ w)
 
 
 @pytest.mark.parametrize("name", ["vpdpbusd", "sdot", "pmaddwd"])
@@ -125,7 +144,8 @@ def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
     asked = ("emit", file, "--as", "schedule", "--direct", "--target", "x86_64-linux-gnu", "--precision", "bf16")
     chosen = tdsl(*asked, "--cpu", "znver4").stdout
     assert "y.dot(vdpbf16ps)" in chosen
-    assert ".dot(" not in tdsl(*asked, "--cpu", "sapphirerapids").stdout
+    assert "y.dot(tdpbf16ps)" in tdsl(*asked, "--cpu", "sapphirerapids").stdout
+    assert ".dot(" not in tdsl(*asked[:-4], *asked[-2:], "--target", "aarch64-linux-gnu", "--cpu", "apple-m2").stdout
     assert ".dot(" not in tdsl(*asked[:-2], "--cpu", "znver4").stdout + schedule_of(tdsl, file, "--precision", "bf16")
 
     def rounded(array):

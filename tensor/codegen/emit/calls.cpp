@@ -92,7 +92,8 @@ Value* call_llvm(Emitter& emitter, llvm::StringRef name, llvm::Type* result, Val
     Value*& argument = arguments[parameter.getArgNo()];
     argument = builder.CreateBitCast(argument, parameter.getType());
   }
-  return builder.CreateBitCast(builder.CreateCall(function, arguments), result);
+  Value* value = builder.CreateCall(function, arguments);
+  return value->getType()->isVoidTy() ? llvm::Constant::getNullValue(result) : builder.CreateBitCast(value, result);
 }
 
 Value* emit_intrinsic(Emitter& emitter, Expr call) {
@@ -128,6 +129,7 @@ Value* emit_intrinsic(Emitter& emitter, Expr call) {
   if (const std::string_view name = invoked_function(*intrinsic); !name.empty()) {
     return call_function(emitter, call, name, arguments);
   }
+  if (!intrinsic->pure) emitter.cache.note_write(kAllBuffers);
   return call_llvm(emitter, intrinsic->name, result, arguments);
 }
 

@@ -9,6 +9,7 @@
 #include "tensor/codegen/interface/packed.h"
 #include "tensor/codegen/interface/statements.h"
 #include "tensor/ir/fail.h"
+#include "tensor/target/matrix.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -125,6 +126,17 @@ bool uses_built_in_pool(const ir::Module& module, const Machine& machine) {
   return has_parallel_loop && machine.hosted && machine.threads > 1;
 }
 
+bool uses_matrix_unit(const ir::Module& module) {
+  bool found = false;
+  for (const ir::Function& function : module.functions) {
+    ir::visit(function.body, [&](ir::Stmt s) {
+      const auto* call = ir::as<ir::Evaluate>(s);
+      found |= call != nullptr && call->value.is(ir::Op::Intrinsic) && call->value.intrinsic().name == kReleaseMatrices;
+    });
+  }
+  return found;
+}
+
 void add_module_functions(const Lowered& lowered, const Machine& machine, Interface& interface) {
   const std::vector<ir::Entry>& entries = lowered.ir().entries;
   const Expr threads = ir::variable("threads", i32);
@@ -160,6 +172,7 @@ Interface build_interface(const Lowered& lowered, const Machine& machine) {
   Interface interface;
   interface.messages = module.messages;
   interface.uses_pool = uses_built_in_pool(module, machine);
+  interface.uses_matrix_unit = uses_matrix_unit(module);
   interface.overlap_check = add_overlap_check(interface);
   const std::string tensor_check = add_tensor_check(interface, machine);
   for (size_t position = 0; position < module.entries.size(); ++position) {

@@ -41,6 +41,7 @@ struct Interface {
   std::string overlap_check;
   /// Some loop runs on the built-in pool.
   bool uses_pool = false;
+  bool uses_matrix_unit = false;
   /// See `tdsl_module_info::release`.
   std::string release;
   /// The module may hold threads or memory between calls, so `release` must run when it is unloaded.

@@ -133,7 +133,9 @@ Stmts Runner::check_cpu() const {
   const ir::Data required{handle("required_features", u32), Array(u32, {std::ssize(features)})};
   std::memcpy(required.array.data(), features.data(), required.array.byte_size());
   interface.data.push_back(required);
-  return {unless(ne(invoke("tdsl_cpu_has", i32, {required.buffer}), word(0)), word(TDSL_UNSUPPORTED_CPU))};
+  const auto need = [](Expr answer) { return unless(ne(answer, word(0)), word(TDSL_UNSUPPORTED_CPU)); };
+  return {need(invoke("tdsl_cpu_has", i32, {required.buffer})),
+          interface.uses_matrix_unit ? need(invoke("tdsl_claim_matrix_unit", i32, {})) : nullptr};
 }
 
 Stmts Runner::check_workspace(Expr bytes) const {

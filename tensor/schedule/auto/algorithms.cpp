@@ -86,10 +86,12 @@ class AlgorithmChooser {
     };
     add("algorithm", "direct", rewrite::direct_cycles(definition, sizes), 1);
     if (ways.empty()) return ways;
-    for (const auto& [instruction, encoding] : plan_.target.dots) {
+    std::vector<const Instruction*> dots = plan_.target.matrices;
+    for (const Target::Dot& dot : plan_.target.dots) {
+      if (plan_.target.find_dot(dot.instruction->form, plan_.target.lanes(4)) == &dot) dots.push_back(dot.instruction);
+    }
+    for (const Instruction* instruction : dots) {
       const bool rounds = is_float(instruction->form.left);
-      const Target::Dot* best = plan_.target.find_dot(instruction->form, plan_.target.lanes(4));
-      if (best == nullptr || best->instruction != instruction || &best->encoding != &encoding) continue;
       if (rounds && (instruction->form.left != plan_.options.precision || exact_.contains(&stage))) continue;
       add("dot", instruction->name, rewrite::dot_cycles(definition, *instruction, sizes), rounds ? kDoubt : 1);
     }

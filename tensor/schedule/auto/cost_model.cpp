@@ -5,12 +5,19 @@
 #include <bit>
 #include <cmath>
 
+#include "tensor/target/matrix.h"
+
 namespace tdsl::schedule {
 namespace {
 
 /// In instructions: starting a tile, and adding up the lanes of a vector.
 constexpr double kTileStart = 2;
 constexpr double kAcrossLanes = 10;
+/// In cycles: clearing a matrix unit's sums, and waiting for the last product.
+constexpr double kMatrixStart = 100;
+/// Left idle for longer than the first, it takes the second to wake.
+constexpr double kMatrixPatience = 600;
+constexpr double kMatrixWaking = 500;
 /// Of the cost of a gather. Shuffles save instructions, but the lines that they read lie as far apart.
 constexpr double kTransposed = 0.85;
 /// Finding an element by dividing 64-bit integers, in instructions.
@@ -197,6 +204,15 @@ class Model {
     }
     const auto instructions = [&](double count) { return cycles_of({.arithmetic = count}, tiling); };
     if (sketch_.accumulators == 0) return cycles_of(finish, tiling) + instructions(0.5);
+
+    if (tiling.matrix_words > 0) {
+      const int blocks = rows > kMatrixSide || (rows == tiling.rows && loop(tiling.row).row_length > 0) ? 2 : 1;
+      const double step = MatrixStep{rows, blocks, vectors, tiling.matrix_words}.cycles(*target_.core);
+      // The sums leave the unit through memory.
+      finish.accesses += 2 * vectors * rows;
+      const double idle = cycles_of(finish, tiling);
+      return steps * step / tiling.matrix_words + kMatrixStart + idle + (idle > kMatrixPatience ? kMatrixWaking : 0);
+    }
 
     // Where there are few terms, the next tile starts while this one waits.
     LoopSet reductions = 0;

@@ -432,6 +432,7 @@ bool Sketch::merge_rows() {
     if (inner.reduces || (inner.is_known ? inner.extent > kShortRow : !may_divide) ||
         !can_merge(pair / size(), pair % size(), true))
       continue;
+    loops[pair % size()].row_length = inner.is_known ? inner.extent : 0;
     merge(pair / size(), pair % size());
     return true;
   }

@@ -47,6 +47,8 @@ struct SketchLoop {
   bool is_entangled = false;
   /// Of a sparse stage: it picks what is computed, so it stays outside the tile.
   bool is_gate = false;
+  /// It was merged from rows of this length, between which an operand skips; else 0.
+  double row_length = 0;
 };
 
 struct Access {

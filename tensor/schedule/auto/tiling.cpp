@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tensor/schedule/auto/cost_model.h"
+#include "tensor/target/matrix.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -33,7 +34,10 @@ class Search {
     for (int vector = -1; vector < sketch_.size(); ++vector) {
       if (vector >= 0 && !is_candidate(vector)) continue;
       try_sizes(outline(vector, -1), keep);
-      for (const int row : rows_for(vector)) try_sizes(outline(vector, row), keep);
+      for (const int row : rows_for(vector)) {
+        try_sizes(outline(vector, row), keep);
+        if (suits_matrix_unit(vector, row)) try_matrices(vector, row, keep);
+      }
     }
     return found;
   }
@@ -148,6 +152,47 @@ class Search {
         tiling.slides = tiling.window >= 0 && kept_by_window(tiling) <= kept_by_rows(tiling);
         keep(tiling);
       }
+    }
+  }
+
+  /// Whether each term is a dot product of a row's word and a vector's words, as they lie in memory.
+  bool suits_matrix_unit(int vector, int row) const {
+    if (!sketch_.dot || target_.find_matrix(*sketch_.dot) == nullptr || sketch_.accumulators != 1) return false;
+    if (vector < 0 || loop(vector).reduces || loop(vector).extent <= kMatrixSide / 2.0) return false;
+    const Access* left = term(0);
+    const Access* right = term(1);
+    const auto computes = [](const Arithmetic& work) { return work.is_term && work.instructions > 0; };
+    return left != nullptr && right != nullptr && term(2) == nullptr && sketch_.is_regular() && !is_rare() &&
+           std::ranges::none_of(sketch_.work, computes) && left->is_whole_word && !left->is_constant &&
+           left->uses(row) && !left->uses(vector) && right->uses(vector) && !right->uses(row);
+  }
+
+  const Access* term(int position) const {
+    const auto found =
+        std::ranges::find_if(sketch_.accesses, [&](const Access& a) { return a.is_term && position-- == 0; });
+    return found == sketch_.accesses.end() ? nullptr : &*found;
+  }
+
+  template <class Keep>
+  void try_matrices(int vector, int row, const Keep& keep) const {
+    Tiling tiling{.vector = vector, .lanes = kMatrixSide, .row = row};
+    for (int position = 0; position < sketch_.size(); ++position) {
+      if (loop(position).reduces) tiling.reductions.push_back(position);
+      if (loop(position).reduces && loop(position).is_tested) return;
+    }
+    const auto key = [&](int position) { return std::pair(distance(position), -position); };
+    std::ranges::sort(tiling.reductions, std::greater(), key);
+    const int last = tiling.reductions.empty() ? -1 : tiling.reductions.back();
+    if (last < 0 || !loop(last).is_known || term(0)->strides[last] != 1) return;
+    tiling.matrix_words = matrix_words(static_cast<int64_t>(loop(last).extent));
+    const double length = term(0)->strides[row] ? 0 : loop(row).row_length;
+    if (tiling.matrix_words == 1 || (!term(0)->strides[row] && (length == 0 || length > kMatrixSide))) return;
+    const double vectors = std::ceil(loop(vector).extent / kMatrixSide);
+    for (tiling.rows = 2; tiling.rows <= std::min(2.0 * kMatrixSide, loop(row).extent); ++tiling.rows) {
+      if (length > 0 ? tiling.rows != 2 * length : tiling.rows > kMatrixSide && tiling.rows % 2 != 0) continue;
+      const int blocks = length > 0 || tiling.rows > kMatrixSide ? 2 : 1;
+      for (tiling.vectors = 1; tiling.vectors <= vectors && tiling.vectors * blocks <= kMatrixSums; ++tiling.vectors)
+        keep(tiling);
     }
   }
 

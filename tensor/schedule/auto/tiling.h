@@ -25,6 +25,8 @@ struct Tiling {
   int window = -1;
   /// The window runs inside the rows.
   bool slides = false;
+  /// If the matrix unit takes the tile, the steps of the innermost reduction loop that it takes at once; else 0.
+  int matrix_words = 0;
   /// Accesses whose tensor is copied, at run time, into the order in which the tile reads it.
   std::vector<int> packed = {};
   /// For one run of the sketch's loops, with everything in the nearest caches.
