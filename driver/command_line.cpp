@@ -90,6 +90,9 @@ void add_program_options(CLI::App& app, Request& request) {
     const auto [name, shape] = split_assignment("--shape", text, /*path=*/false);
     fixed.shapes.emplace_back(name, parse_sizes("--shape", shape, -1));
   });
+  add_repeated(
+      app, "--state", "PAST=PRESENT", "Keep an input and an output as one state; both may hold a *",
+      [&](const std::string& text) { fixed.states.push_back(split_assignment("--state", text, /*path=*/false)); });
   add_repeated(app, "--fetch", "NAME", "Give this tensor in place of the outputs",
                [&](const std::string& name) { request.fetches.push_back(name); });
   add_repeated(app, "--keep-input", "NAME", "Keep an ONNX input that has a default as an input",

@@ -106,22 +106,36 @@ std::vector<Array> bind_arguments(const syntax::Def& declared, const Def& def, c
   throw Error(std::move(error));
 }
 
-void invent_missing(Inputs& inputs, const syntax::Def& declared, const Def& def) {
+/// The size of a dimension in the first of the inputs that has it.
+std::optional<int64_t> size_shown(Value dimension, const Inputs& inputs, const syntax::Def& declared, const Def& def) {
+  for (size_t i = 0; i < declared.parameters.size(); ++i) {
+    const auto given = inputs.find(declared.parameters[i].name.text);
+    if (given == inputs.end() || std::ssize(given->second.shape()) != def.parameters()[i].rank()) continue;
+    for (int axis = 0; axis < def.parameters()[i].rank(); ++axis) {
+      if (def.parameters()[i].extent(axis).id() == dimension.id()) return given->second.shape()[axis];
+    }
+  }
+  return std::nullopt;
+}
+
+void invent_missing(Inputs& inputs, const syntax::Def& declared, const Def& def, Purpose purpose) {
   std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): every run is to time the same data.
   for (size_t i = 0; i < declared.parameters.size(); ++i) {
     const std::string& name = declared.parameters[i].name.text;
-    if (inputs.contains(name) || !declared.parameters[i].type) continue;
+    const bool is_state = declared.parameters[i].is_state;
+    if (inputs.contains(name) || !declared.parameters[i].type || (purpose == Purpose::Run && !is_state)) continue;
     const Value parameter = def.parameters()[i];
     std::vector<int64_t> shape;
     for (const Value extent : parameter.shape()) {
-      if (!extent.as_int()) {
+      const std::optional<int64_t> size = extent.as_int() ? extent.as_int() : size_shown(extent, inputs, declared, def);
+      if (!size) {
         Error error(fmt::format("the size of '{}', {}, is not known", name, parameter.describe()));
         error.help.emplace_back("give it with --dim NAME=SIZE, --shape NAME=SIZE,SIZE,... or --input NAME=FILE.npy");
         throw Error(std::move(error));
       }
-      shape.push_back(*extent.as_int());
+      shape.push_back(*size);
     }
-    inputs[name] = random_array(parameter.dtype(), shape, random);
+    inputs[name] = is_state ? Array(parameter.dtype(), shape) : random_array(parameter.dtype(), shape, random);
   }
 }
 
@@ -162,13 +176,21 @@ Array converted(const Array& array, DType type, const std::string& what, Functio
   return result;
 }
 
+std::vector<std::string> Invocation::result_names() const {
+  std::vector<std::string> names;
+  for (const auto* side : {&def().outputs(), &def().states()}) {
+    for (const Output& each : *side) names.push_back(each.name);
+  }
+  return names;
+}
+
 Invocation prepare_invocation(Request request, Purpose purpose) {
   Inputs inputs;
   for (const NamedPath& given : request.inputs) {
     if (!inputs.emplace(given.name, read_named(given)).second) fail("the input '{}' is given twice", given.name);
   }
   Request open = request;
-  open.specialization = {};
+  open.specialization = {.states = request.specialization.states};
   const bool imported = format_of(request.file) != Format::Source;
   if (imported || purpose == Purpose::Bench) fix_sizes(request.specialization, inputs);
 
@@ -183,8 +205,7 @@ Invocation prepare_invocation(Request request, Purpose purpose) {
   }
 
   Unit unit = check_unit(program, request);
-  if (purpose == Purpose::Bench)
-    invent_missing(inputs, chosen_def(unit.program, declared.name.text), unit.defs().front());
+  invent_missing(inputs, chosen_def(unit.program, declared.name.text), unit.defs().front(), purpose);
   if (request.keep_open) {
     unit = check_unit(program, open);
     for (const auto& [name, size] : request.specialization.dimensions) inputs.emplace(name, scalar(i64, size));

@@ -21,10 +21,13 @@ struct Invocation {
   std::vector<Array> arguments;
 
   const Def& def() const { return unit.defs().front(); }
+  /// Of what `Def::evaluate` gives: the outputs, then the states.
+  std::vector<std::string> result_names() const;
 };
 
 enum class Purpose : uint8_t {
-  /// Every input must be given. A .tdsl program's dimensions stay open, as they are in its library.
+  /// Every input must be given, but a state starts as zeros. A .tdsl program's dimensions stay open, as they are in its
+  /// library.
   Run,
   /// An input that is left out is random floats, or zero integers.
   Bench,

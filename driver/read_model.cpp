@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 
 Program read_source(const Request& request) {
   Program program = request.contents ? parse_program(*request.contents, request.file) : read_program(request.file);
+  if (request.contents) read_imports(program);
   if (request.fetches.empty()) return program;
   syntax::Def& def = chosen_def(program, request.specialization.def);
   std::vector<std::string> names;
@@ -35,12 +36,23 @@ Program read_source(const Request& request) {
   return program;
 }
 
+template <class Sizes>
+Sizes take_all_but(Sizes& sizes, FunctionRef<bool(const std::string&)> stays) {
+  Sizes taken;
+  for (auto& each : std::exchange(sizes, {})) (stays(each.first) ? sizes : taken).push_back(std::move(each));
+  return taken;
+}
+
 template <class ImportOptions>
 ImportOptions import_options(Request& request) {
   ImportOptions options;
   options.fetch = request.fetches;
-  options.dimensions = std::exchange(request.specialization.dimensions, {});
-  options.shapes = std::exchange(request.specialization.shapes, {});
+  // The sizes of a state are those that it has once it is one.
+  Specialization& fixed = request.specialization;
+  options.dimensions = take_all_but(fixed.dimensions, [&](const std::string& name) {
+    return !fixed.states.empty() && name == Specialization::kCapacity;
+  });
+  options.shapes = take_all_but(fixed.shapes, [&](const std::string& name) { return fixed.makes_state_of(name); });
   return options;
 }
 
@@ -59,15 +71,6 @@ void add_schedules(Program& program, const std::string& path) {
 }
 
 }  // namespace
-
-Format format_of(const std::string& path) {
-  const std::string extension = lower_case_extension(path);
-  if (is_paddle_path(path)) return Format::Paddle;
-  if (extension == ".onnx") return Format::Onnx;
-  if (extension == ".tdsl" || file_stamp(path).empty()) return Format::Source;
-  // A model starts with the tag of its IR version, which is a backspace.
-  return FileBytes(path).view().starts_with('\b') ? Format::Onnx : Format::Source;
-}
 
 Program read_model(Request& request) {
   const Progress progress("reading " + request.file);

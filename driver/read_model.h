@@ -9,11 +9,6 @@
 
 namespace tdsl::driver {
 
-enum class Format : uint8_t { Source, Onnx, Paddle };
-
-/// By the extension, in any case; without a known one, by the contents.
-Format format_of(const std::string& path);
-
 /// Reads or imports `request.file`, and applies --fetch and --schedule. An importer fixes sizes as it goes, so that
 /// arithmetic on shapes folds away; they are then taken out of the request.
 Program read_model(Request& request);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tdsl/error.h"
+
 namespace tdsl::driver {
 namespace {
 
@@ -11,10 +13,19 @@ constexpr double kShortestSample = 20e-6;
 
 }  // namespace
 
-Timing time_calls(const Call& call, double budget) {
+Timing time_calls(const Rehearsal& rehearsal, double budget) {
   const auto sample = [&](int64_t runs) {
-    const Clock::time_point start = Clock::now();
-    for (int64_t run = 0; run < runs; ++run) call.run();
+    Clock::time_point start = Clock::now();
+    for (int64_t run = 0; run < runs; ++run) {
+      try {
+        rehearsal.call().run();
+      } catch (const Error&) {
+        const Clock::time_point failure = Clock::now();
+        if (!rehearsal.restart()) throw;
+        start += Clock::now() - failure;
+        rehearsal.call().run();
+      }
+    }
     return seconds_since(start);
   };
   sample(1);  // Starts the threads, and touches the memory.

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "tdsl/module.h"
+#include "driver/rehearsal.h"
 
 namespace tdsl::driver {
 
@@ -20,7 +20,8 @@ struct Timing {
   int64_t runs;
 };
 
-/// Runs it for about `budget` seconds, and a few times at least.
-Timing time_calls(const Call& call, double budget);
+/// Runs it for about `budget` seconds, and a few times at least. Where a state leads to a failure, as a full cache
+/// does, it starts again from the first.
+Timing time_calls(const Rehearsal& rehearsal, double budget);
 
 }  // namespace tdsl::driver

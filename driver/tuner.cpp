@@ -21,7 +21,7 @@ constexpr double kLeastGain = 0.985;
 constexpr double kTolerance = 1e-3;
 
 /// The least that each takes.
-std::vector<double> time_in_turns(const std::vector<Call>& calls, double budget) {
+std::vector<double> time_in_turns(const std::vector<Rehearsal>& calls, double budget) {
   std::vector<double> least(calls.size(), HUGE_VAL);
   for (int turn = 0; turn < kTurns; ++turn) {
     for (size_t i = 0; i < calls.size(); ++i)
@@ -70,21 +70,21 @@ std::optional<Tuner::Trial> Tuner::measure(const std::map<Point, int>& taken) {
   const Clock::time_point start = Clock::now();
   Trial trial = build(taken, true);
   const Function function = std::exchange(trial.function, std::nullopt).value();
-  const Call call = function.prepare(invocation_.arguments);
+  const Rehearsal rehearsal(function, invocation_.arguments);
   if (!yardstick_) yardstick_ = function;
   // Timed in turns with the first schedule, which shows how fast the machine is just now.
-  const Call yardstick = yardstick_->prepare(invocation_.arguments);
-  time_in_turns({call, yardstick}, kTimingSeconds);
+  const Rehearsal yardstick(*yardstick_, invocation_.arguments);
+  time_in_turns({rehearsal, yardstick}, kTimingSeconds);
   double now = 0;
-  for (const KernelProfile& kernel : yardstick.profile()) now += kernel.seconds;
+  for (const KernelProfile& kernel : yardstick.call().profile()) now += kernel.seconds;
   const double scale = first_.seconds > 0 && now > 0 ? first_.seconds / now : 1;
-  for (const KernelProfile& kernel : call.profile()) {
+  for (const KernelProfile& kernel : rehearsal.call().profile()) {
     trial.times[kernel.name] += kernel.seconds * scale;
     trial.seconds += kernel.seconds * scale;
   }
   seconds_per_trial_ = seconds_since(start);
 
-  const std::vector<Array> outputs = call.outputs();
+  const std::vector<Array> outputs = rehearsal.results();
   if (expected_.empty()) expected_ = outputs;
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (difference(outputs[i], expected_[i], kTolerance)) return std::nullopt;
@@ -165,11 +165,11 @@ Tuner::Result Tuner::finish() {
   const Progress progress("timing the best schedule");
   std::vector<Trial> finalists = {build({}, false)};
   if (!best_.choices.taken.empty()) finalists.push_back(build(best_.choices.taken, false));
-  std::vector<Call> calls;
-  for (const Trial& trial : finalists) calls.push_back(trial.function.value().prepare(invocation_.arguments));
+  std::vector<Rehearsal> calls;
+  for (const Trial& trial : finalists) calls.emplace_back(trial.function.value(), invocation_.arguments);
   const std::vector<double> seconds = time_in_turns(calls, kFinalSeconds);
   for (size_t i = 0; i < finalists.size(); ++i) finalists[i].seconds = seconds[i];
-  const std::vector<Array> outputs = calls.back().outputs();
+  const std::vector<Array> outputs = calls.back().results();
   const bool agrees = std::ranges::equal(outputs, expected_,
                                          [](const Array& a, const Array& b) { return !difference(a, b, kTolerance); });
   const Trial& winner =

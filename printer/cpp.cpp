@@ -12,6 +12,7 @@
 #include "printer/cpp_schedule.h"
 #include "printer/layout.h"
 #include "tdsl/program.h"
+#include "tdsl/text.h"
 
 namespace tdsl {
 namespace {
@@ -66,9 +67,13 @@ class GeneratorPrinter {
   std::string print(const Options& options, CppKind kind, const std::string& weights_path) {
     name_members();
     add_section(files(weights_path));
-    CppFunction constants(context_);
-    for (const syntax::Statement& constant : program_.constants) constants.constant(constant);
-    add_section(constants.lines());
+    for (const Program* file : syntax::files_of(program_)) {
+      CppFunction constants(context_);
+      if (file != &program_ && !file->constants.empty())
+        constants.add(fmt::format("// The constants of the import {}.", source_name(file->module)));
+      for (const syntax::Statement& constant : file->constants) constants.constant(constant);
+      add_section(constants.lines());
+    }
     for (const syntax::Helper* each : resolution_.helpers) add_section({helper(*each)});
     Lines defs;
     for (const ResolvedDef& resolved : resolution_.defs) {
@@ -99,15 +104,18 @@ class GeneratorPrinter {
     const auto hold = [&](const Name& name) { context_.names[&name] = context_.identifiers.acquire(name.text); };
     for (const syntax::Statement& constant : program_.constants) std::ranges::for_each(constant.names, hold);
     for (const syntax::Helper* each : resolution_.helpers) hold(each->name);
-    for (const ResolvedDef& resolved : resolution_.defs) hold(resolved.def->name);
+    for (const ResolvedDef& resolved : resolution_.defs)
+      context_.names[&resolved.def->name] = context_.identifiers.acquire(resolved.name);
+    for (const Program& library : program_.libraries) {
+      for (const syntax::Statement& constant : library.constants) std::ranges::for_each(constant.names, hold);
+    }
   }
 
   /// A file that is loaded from more than once is named once.
   Lines files(const std::string& weights_path) {
     std::map<std::string, int> counts;
     for (const auto& [expr, callee] : resolution_.calls) {
-      if (callee.kind == syntax::Callee::Kind::Builtin && expr->word.text == "load")
-        ++counts[callee.arguments[0]->word.text];
+      if (callee.kind == syntax::Callee::Kind::Builtin && expr->word.text == "load") ++counts[callee.file];
     }
     Lines lines;
     for (const auto& [path, count] : counts) {
@@ -145,6 +153,9 @@ class GeneratorPrinter {
       syntax::for_each_use(def.body[n], [&](const Name& use) { use_in(n / kPartLength, use); });
       for (const Name& name : def.body[n].names) parts[&name] = n / kPartLength;
     }
+    for (const Port& port : def.parameters) {
+      if (port.is_state) use_in(kSignature, port.name);
+    }
     for (const Port& port : def.outputs) {
       use_in(kSignature, port.name);
       for (size_t n = 0; port.type && n < port.type->shape.size(); ++n) {
@@ -168,7 +179,7 @@ class GeneratorPrinter {
       add_section({"// What passes between the parts of a long def.", group("Value " + separated(shared) + ";")});
     Lines calls;
     for (size_t first = 0; first < resolved.def->body.size(); first += kPartLength) {
-      const std::string name = member_function(fmt::format("{}_part_{}", resolved.def->name.text, calls.size() + 1));
+      const std::string name = member_function(fmt::format("{}_part_{}", resolved.name, calls.size() + 1));
       CppFunction part(context_);
       add_statements(part, resolved, first, kPartLength);
       add_section({fmt::format("void {}() {}", name, braces(part.lines()))});
@@ -190,7 +201,7 @@ class GeneratorPrinter {
     for (const Port& port : resolved.def->parameters) {
       if (!port.type) add_dimension(port.name);
     }
-    for (const auto& [name, type] : resolved.def->parameters) {
+    for (const auto& [name, type, is_state] : resolved.def->parameters) {
       if (type)
         function.assign(
             name, call_code("input", {string_code(name.text), type_code(type->element), function.shape(*type)}).text);
@@ -202,8 +213,8 @@ class GeneratorPrinter {
   std::string define(const ResolvedDef& resolved) {
     const syntax::Def& def = *resolved.def;
     context_.dimensions.insert(resolved.dimensions.begin(), resolved.dimensions.end());
-    const std::string name = member_function("define_" + def.name.text);
-    const std::string scheduler = resolved.schedule != nullptr ? member_function("schedule_" + def.name.text) : "";
+    const std::string name = member_function("define_" + resolved.name);
+    const std::string scheduler = resolved.schedule != nullptr ? member_function("schedule_" + resolved.name) : "";
     const Lines parts = def.body.size() > kMaxStatements ? add_parts(resolved) : Lines();
     add_section({fmt::format("Def {}() {}", name, braces(definition(resolved, parts, scheduler)))});
     if (resolved.schedule != nullptr) add_section({schedule_function(scheduler, *resolved.schedule, context_)});
@@ -220,11 +231,17 @@ class GeneratorPrinter {
     if (parts.empty()) add_statements(function, resolved, 0, def.body.size());
 
     Codes outputs;
-    for (const auto& [name, type] : def.outputs) {
+    for (const auto& [name, type, is_state] : def.outputs) {
       const Code value = {context_.names.at(resolution_.binding_of(name))};
       outputs.push_back(braced({string_code(name.text), type ? function.annotated(name, value, *type) : value}));
     }
-    const Codes arguments = {string_code(def.name.text), braced(parameters), braced(outputs)};
+    Codes states;
+    for (const auto& [name, type, is_state] : def.parameters) {
+      if (is_state)
+        states.push_back(braced({string_code(name.text), {context_.names.at(resolution_.binding_of(name))}}));
+    }
+    Codes arguments = {string_code(resolved.name), braced(parameters), braced(outputs)};
+    if (!states.empty()) arguments.push_back(braced(states));
     if (scheduler.empty()) {
       function.add(call_code("return Def", arguments).text + ";");
     } else {

@@ -109,7 +109,7 @@ bool CppFunction::is_weight(const Statement& statement) const {
 void CppFunction::constant(const Statement& statement) {
   if (is_weight(statement)) {
     const Name& name = statement.names[0];
-    const Code path = {context_.files.at(context_.resolution.calls.at(&statement.value).arguments[0]->word.text)};
+    const Code path = {context_.files.at(context_.resolution.calls.at(&statement.value).file)};
     const Codes arguments = {path, string_code(name.text), type_code(statement.type->element), shape(*statement.type)};
     return assign(name, call_code("weight", arguments).text);
   }
@@ -175,7 +175,8 @@ Code CppFunction::translate(const Expr& expr) {
     case Kind::Boolean: return {expr.whole != 0 ? "true" : "false", Code::Form::Plain};
     case Kind::Text: return string_code(expr.word.text);
     case Kind::Name: return name(expr);
-    case Kind::Call: return call(expr);
+    case Kind::Call:
+    case Kind::Method: return call(expr);
     case Kind::Loop: return loop(expr);
     case Kind::If:
       return call_code("if_else",
@@ -241,7 +242,7 @@ Code CppFunction::call(const Expr& expr) {
   Codes codes = without_trailing_none(arguments(expr));
   if (const std::optional<DType> type = dtype_named(name)) return call_code("cast", {type_code(*type), codes[0]});
   if (name == "shape") return call_code("shape_of", codes);
-  if (name == "load") codes[0].text = context_.files.at(callee.arguments[0]->word.text);
+  if (name == "load") codes[0].text = context_.files.at(callee.file);
   if (name != "reduce_axis") return call_code(name, codes);
   codes.insert(codes.begin(), string_code(callee.axis_name));
   return call_code("axis", codes);

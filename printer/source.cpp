@@ -55,6 +55,9 @@ class SourcePrinter {
   std::string print(const Program& program) const {
     std::string text = program.module.empty() ? "" : "module " + source_name(program.module) + "\n";
     const auto begin_section = [&](bool has_any) { text += has_any && !text.empty() ? "\n" : ""; };
+    begin_section(!program.imports.empty());
+    for (const syntax::Import& each : program.imports)
+      text += fmt::format("import {} from {}\n", source_name(each.name.text), string_literal(each.path.text));
     begin_section(!program.constants.empty());
     for (const syntax::Statement& constant : program.constants) text += "const " + statement(constant) + "\n";
     begin_section(!program.helpers.empty());
@@ -77,12 +80,13 @@ class SourcePrinter {
  private:
   std::string def(const syntax::Def& def) const {
     Texts parameters;
-    for (const auto& [name, stated] : def.parameters) {
-      parameters.push_back(source_name(name.text) + ": " + (stated ? type(*stated) : "dim"));
+    for (const auto& [name, stated, is_state] : def.parameters) {
+      parameters.push_back((is_state ? "inout " : "") + source_name(name.text) + ": " +
+                           (stated ? type(*stated) : "dim"));
     }
     Texts outputs;
-    for (const auto& [name, stated] : def.outputs)
-      outputs.push_back(source_name(name.text) + (stated ? ": " + type(*stated) : ""));
+    for (const syntax::Port& port : def.outputs)
+      outputs.push_back(source_name(port.name.text) + (port.type ? ": " + type(*port.type) : ""));
     // A long signature has a line for each parameter.
     const std::string head = "def " + source_name(def.name.text) + "(";
     const std::string tail = ") -> " + (outputs.size() == 1 ? outputs[0] : enclose("(", outputs, ")")) + " ";

@@ -160,7 +160,8 @@ void bind_request(nb::module_& core) {
   nb::class_<Specialization>(core, "Specialization")
       .def_rw("function", &Specialization::def)
       .def_rw("dimensions", &Specialization::dimensions)
-      .def_rw("shapes", &Specialization::shapes);
+      .def_rw("shapes", &Specialization::shapes)
+      .def_rw("states", &Specialization::states);
   nb::class_<driver::Request>(core, "Request")
       .def(nb::init<>())
       .def_rw("options", &driver::Request::options)
@@ -214,7 +215,8 @@ void bind_module(nb::module_& core) {
   const auto describe = [](const std::vector<Argument>& arguments) {
     nb::list rows;
     for (const Argument& each : arguments) {
-      rows.append(nb::make_tuple(text(each.name), text(name_of(each.dtype)), each.shape, text(each.type)));
+      rows.append(
+          nb::make_tuple(text(each.name), text(name_of(each.dtype)), each.shape, text(each.type), each.is_state));
     }
     return rows;
   };

@@ -14,13 +14,13 @@
 namespace tdsl::driver {
 namespace {
 
-void compare_with_reference(const Call& call, const Invocation& invocation, double tolerance) {
+void compare_with_reference(const Rehearsal& rehearsal, const Invocation& invocation, double tolerance) {
   const Progress progress("evaluating " + invocation.unit.options.module);
   const std::vector<Array> wanted = invocation.def().evaluate(invocation.arguments);
-  const std::vector<Array> got = call.outputs();
+  const std::vector<Array> got = rehearsal.results();
   for (size_t n = 0; n < wanted.size(); ++n) {
     if (const auto fault = difference(got[n], wanted[n], tolerance)) {
-      fail("the output '{}' is not the reference evaluator's: {}", invocation.def().outputs()[n].name, *fault);
+      fail("the output '{}' is not the reference evaluator's: {}", invocation.result_names()[n], *fault);
     }
   }
 }
@@ -43,12 +43,13 @@ int bench_command(const Request& request) {
   const Function function = route_for(invocation.unit, request)->load().function(invocation.def().name());
   const double build_seconds = seconds_since(start);
 
-  const Call call = function.prepare(invocation.arguments);
+  const Rehearsal rehearsal(function, invocation.arguments);
+  const Call& call = rehearsal.call();
   const Timing timing = [&] {
     const Progress progress("timing");
-    return time_calls(call, request.seconds);
+    return time_calls(rehearsal, request.seconds);
   }();
-  if (request.compare) compare_with_reference(call, invocation, request.tolerance);
+  if (request.compare) compare_with_reference(rehearsal, invocation, request.tolerance);
   const int threads = threads_used(invocation.unit.options);
   const Profile profile =
       request.options.profile

@@ -5,6 +5,7 @@
 #include "driver/console.h"
 #include "driver/inputs.h"
 #include "driver/outputs.h"
+#include "driver/rehearsal.h"
 #include "tdsl/text.h"
 #include "tensor/array/formats.h"
 #include "tensor/ir/fail.h"
@@ -17,7 +18,8 @@ std::vector<Array> results_of(const Invocation& invocation, const Request& reque
     const Progress progress("evaluating " + invocation.unit.options.module);
     return invocation.def().evaluate(invocation.arguments);
   }
-  return route_for(invocation.unit, request)->load().function(invocation.def().name())(invocation.arguments);
+  const Function function = route_for(invocation.unit, request)->load().function(invocation.def().name());
+  return Rehearsal(function, invocation.arguments).results();
 }
 
 /// Where the outputs go, if they may.
@@ -45,8 +47,13 @@ void write_outputs(const std::vector<std::string>& names, const std::vector<Arra
 
 int run_command(const Request& request) {
   const Invocation invocation = prepare_invocation(request, Purpose::Run);
-  std::vector<std::string> names;
-  for (const Output& output : invocation.def().outputs()) names.push_back(output.name);
+  std::vector<std::string> names = invocation.result_names();
+  // A state that is also an output is given once.
+  std::vector<size_t> repeats;
+  for (size_t i = names.size(); i-- > 0;) {
+    if (std::ranges::count(names, names[i]) > 1)
+      names.erase(names.begin() + static_cast<ptrdiff_t>(repeats.emplace_back(i)));
+  }
 
   std::vector<std::pair<size_t, Array>> expected;
   for (const NamedPath& given : request.expected) {
@@ -60,7 +67,8 @@ int run_command(const Request& request) {
   std::vector<std::string> paths;
   if (!request.output.empty()) paths = output_paths(names, invocation.unit.program, request);
 
-  const std::vector<Array> results = results_of(invocation, request);
+  std::vector<Array> results = results_of(invocation, request);
+  for (const size_t i : repeats) results.erase(results.begin() + static_cast<ptrdiff_t>(i));
   if (!request.output.empty()) {
     write_outputs(names, results, paths);
   } else {

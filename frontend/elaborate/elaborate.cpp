@@ -46,9 +46,15 @@ std::optional<Def> make_def(const syntax::ResolvedDef& resolved, Evaluator& eval
       outputs.push_back({port.name.text, port.type ? evaluator.annotated(port.name, value, *port.type) : value});
     });
   }
-  if (!parameters || outputs.size() != source.outputs.size()) return std::nullopt;
+  std::vector<Output> states;
+  bool is_whole = outputs.size() == source.outputs.size();
+  for (const Port& port : source.parameters) {
+    if (port.is_state)
+      is_whole &= evaluator.attempt([&] { states.push_back({port.name.text, evaluator.look_up(port.name)}); });
+  }
+  if (!parameters || !is_whole) return std::nullopt;
   try {
-    return Def(source.name.text, *parameters, outputs);
+    return Def(resolved.name, *parameters, outputs, states);
   } catch (const Error& error) {
     evaluator.report_in(source, error);
     return std::nullopt;
@@ -62,7 +68,9 @@ std::vector<Def> elaborate(const Program& program) {
   syntax::Reporter reporter(program.sources);
   const syntax::Resolution resolution = syntax::resolve(program, reporter);
   Evaluator evaluator(program, resolution, reporter);
-  for (const syntax::Statement& constant : program.constants) evaluator.run(constant, 0);
+  for (const Program* file : syntax::files_of(program)) {
+    for (const syntax::Statement& constant : file->constants) evaluator.run(constant, 0);
+  }
   evaluator.end_constants();
 
   for (const syntax::ResolvedDef& resolved : resolution.defs) {

@@ -123,7 +123,8 @@ Value Evaluator::dispatch(const Expr& expr, std::vector<Value>& operands) {
     case Kind::Name:
       if (resolution_.words.contains(&expr)) return expr.word.text;
       return resolution_.binding_of(expr.word) != nullptr ? look_up(expr.word) : named_constant(expr.word.text);
-    case Kind::Call: return call(expr, operands);
+    case Kind::Call:
+    case Kind::Method: return call(expr, operands);
     case Kind::Over: return over(expr);
     case Kind::Loop: return loop(expr);
     case Kind::Block: return block(expr);
@@ -191,7 +192,7 @@ Value Evaluator::call_builtin(const Expr& expr, const std::vector<Value>& argume
   const auto text = [&](size_t n) { return arguments[n].is_none() ? "" : std::string(arguments[n].text()); };
   if (const std::optional<DType> type = dtype_named(name)) return cast(*type, arguments[0]);
   if (name == "shape") return arguments[0].shape();
-  if (name == "load") return load(text(0), text(1));
+  if (name == "load") return load(resolution_.calls.at(&expr).file, text(1));
   if (name == "require") return require(arguments[0], arguments[1], text(2));
   const std::string_view label = resolution_.calls.at(&expr).axis_name;
   return arguments[1].is_none() ? axis(label, arguments[0]) : axis(label, arguments[0], arguments[1]);

@@ -38,12 +38,13 @@ Diagnostic& Evaluator::report(Span span, const Error& error) {
 void Evaluator::explain(const Expr& expr, const Error& error, const std::vector<Value>& operands) {
   std::vector<const Expr*> parts;
   for (const Expr& operand : expr.operands) parts.push_back(&operand);
-  if (expr.kind == Kind::Call) parts = resolution_.calls.at(&expr).arguments;
+  const bool is_call = expr.kind == Kind::Call || expr.kind == Kind::Method;
+  if (is_call) parts = resolution_.calls.at(&expr).arguments;
   parts.resize(operands.size());
 
   Span span = expr.span;
   const auto culprit = std::ranges::find(operands, error.culprit, &Value::id);
-  if (expr.kind == Kind::Call && culprit != operands.end() && parts[culprit - operands.begin()] != nullptr) {
+  if (is_call && culprit != operands.end() && parts[culprit - operands.begin()] != nullptr) {
     span = parts[culprit - operands.begin()]->span;
   }
 

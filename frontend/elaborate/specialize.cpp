@@ -4,6 +4,7 @@
 #include <map>
 
 #include "frontend/elaborate/evaluator.h"
+#include "frontend/elaborate/states.h"
 #include "tdsl/program.h"
 #include "tdsl/text.h"
 
@@ -129,6 +130,7 @@ void check_shapes(const Program& program, const Specialization& wanted) {
 
 void specialize(Program& program, const Specialization& specialization) {
   if (!specialization.def.empty()) select_def(program, specialization.def);
+  if (!specialization.states.empty()) syntax::make_states(program, specialization.states);
   if (specialization.dimensions.empty() && specialization.shapes.empty()) return;
 
   std::vector<std::string> dimensions;

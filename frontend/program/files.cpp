@@ -15,8 +15,7 @@ std::vector<std::string> loaded_files(const Program& program) {
   std::set<std::string> paths;
   for (const auto& [expr, callee] : syntax::resolve(program).calls) {
     if (callee.kind != syntax::Callee::Kind::Builtin || expr->word.text != "load") continue;
-    const std::string& path = callee.arguments[0]->word.text;
-    if (!path.empty()) paths.insert(syntax::path_in(program, path));
+    if (!callee.file.empty()) paths.insert(syntax::path_in(program, callee.file));
   }
   return {paths.begin(), paths.end()};
 }

@@ -19,31 +19,41 @@ bool has_only_float_inputs(const Def& def) {
 }  // namespace
 
 Resolution Resolver::run() && {
-  declare_functions();
-  scopes_.push_back({.statements = &program_.constants});
-  for (const Statement& constant : program_.constants) statement(constant);
-  for (Function& function : functions_) {
-    current_ = &function;
-    function.callee.helper != nullptr ? resolve_helper(function) : resolve_def(function);
-  }
-  current_ = nullptr;
-  for (const Schedule& schedule : program_.schedules) resolve_schedule(schedule);
+  for (const Program* file : files_of(program_)) resolve_file(*file);
   list_defs(order_functions());
   return std::move(result_);
 }
 
+void Resolver::resolve_file(const Program& file) {
+  file_ = &file;
+  declare_functions();
+  declare_imports();
+  scopes_ = {{.statements = &file.constants}};
+  for (const Statement& constant : file.constants) statement(constant);
+  for (Function& function : functions_) {
+    if (function.file != file_) continue;
+    current_ = &function;
+    function.callee.helper != nullptr ? resolve_helper(function) : resolve_def(function);
+  }
+  current_ = nullptr;
+  for (const Schedule& schedule : file.schedules) resolve_schedule(schedule);
+}
+
 void Resolver::declare_functions() {
-  for (const Helper& helper : program_.helpers) {
+  function_names_.clear();
+  for (const Helper& helper : file_->helpers) {
     Function& function =
         functions_.emplace_back(Function{&helper.name, {helper.name.text}, {Callee::Kind::Helper, &helper}});
     for (const Name& parameter : helper.parameters) function.signature.parameters.push_back({parameter.text});
   }
-  for (const Def& def : program_.defs) {
+  for (const Def& def : file_->defs) {
     Function& function =
         functions_.emplace_back(Function{&def.name, {def.name.text}, {Callee::Kind::Def, nullptr, &def}});
     for (const Port& parameter : def.parameters) function.signature.parameters.push_back({parameter.name.text});
   }
   for (Function& function : functions_) {
+    if (function.file != nullptr) continue;
+    function.file = file_;
     const auto [entry, is_new] = function_names_.emplace(function.name->text, &function);
     if (is_new) continue;
     const auto [first, second] = std::minmax(
@@ -64,7 +74,11 @@ void Resolver::resolve_def(Function& function) {
   const Def& def = *function.callee.def;
   scopes_.push_back({.statements = &def.body});
   resolve_parameters(function);
+  for (const Port& port : def.parameters) scopes_.back().names.at(port.name.text).is_state |= port.is_state;
   for (const Statement& each : def.body) statement(each);
+  for (const Port& port : def.parameters) {
+    if (port.is_state) use(port.name);
+  }
   resolve_outputs(def);
   scopes_.pop_back();
 }
@@ -182,8 +196,21 @@ void Resolver::list_defs(const std::vector<Function*>& order) {
     if (def == nullptr && function->is_called) result_.helpers.push_back(function->callee.helper);
     if (def == nullptr || (!def->exported && !function->is_called)) continue;
     const bool may_fail = function->may_fail || !function->dimensions.empty() || !has_only_float_inputs(*def);
-    result_.defs.push_back({def, function->dimensions, function->schedule, function->is_called, may_fail});
+    result_.defs.push_back(
+        {def, function->dimensions, function->schedule, function->is_called, may_fail, def->name.text});
+    if (function->file == &program_) continue;
+    // A line of another file would mislead, so its checks quote the line of the call.
+    const bool is_main = def->name.text == "main" || function->file->defs.size() == 1;
+    result_.defs.back().quotes_lines = false;
+    result_.defs.back().name = function->file->module + (is_main ? "" : "." + def->name.text);
   }
+}
+
+std::vector<const Program*> files_of(const Program& program) {
+  std::vector<const Program*> files;
+  for (const Program& library : program.libraries) files.push_back(&library);
+  files.push_back(&program);
+  return files;
 }
 
 Resolution resolve(const Program& program, Reporter& reporter) { return Resolver(program, reporter).run(); }

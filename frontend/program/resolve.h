@@ -24,6 +24,8 @@ struct Callee {
   std::vector<const Expr*> arguments;
   /// Of `reduce_axis`: the name of its statement, if it is the whole of one.
   std::string_view axis_name = "k";
+  /// Of `load`: its path from the outermost program's directory; empty for the weights in memory.
+  std::string file = {};
 };
 
 struct ResolvedDef {
@@ -35,11 +37,14 @@ struct ResolvedDef {
   bool is_called = false;
   /// Its statements are given their lines, for run-time errors to quote.
   bool quotes_lines = false;
+  /// Its own; or for one of an imported file, as a caller writes it: `net`, `net.encode`.
+  std::string name = {};
 };
 
 struct Resolution {
   /// From each use of a name to where it is bound. A name that is neither here nor a word is a `named_constant`.
   /// In a schedule this holds the loops that directives gave; the library looks up other loops, and tensors.
+  /// The name of an `inout` parameter also counts as a use, of the last value that it is given.
   std::unordered_map<const Name*, const Name*> bindings;
   /// The bindings that have a use.
   std::unordered_set<const Name*> used;
@@ -57,6 +62,9 @@ struct Resolution {
     return found == bindings.end() ? nullptr : found->second;
   }
 };
+
+/// The program's libraries and then itself, which is the order in which their constants are made.
+std::vector<const Program*> files_of(const Program& program);
 
 /// Reports undefined and twice-bound names, calls that match no signature, recursion, and helpers that expand too far.
 Resolution resolve(const Program& program, Reporter& reporter);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "frontend/program/arguments.h"
 #include "frontend/program/resolver.h"
@@ -30,7 +31,7 @@ void Resolver::bind(const Name& name, bool is_static) {
   const auto [entry, is_new] =
       scopes_.back().names.emplace(name.text, Binding{&name, is_static || scopes_.size() == 1});
   if (is_new) return;
-  if (name.text != kIgnored) {
+  if (name.text != kIgnored && !entry->second.is_state) {
     Diagnostic& diagnostic = reporter_.report(name.span, backquoted(name.text) + " is already bound");
     diagnostic.notes = {reporter_.remark(entry->second.name->span, "it is first bound here")};
     diagnostic.help = {"a name is bound once in a scope; give this one a new name"};
@@ -79,7 +80,7 @@ void Resolver::report_undefined(const Name& name) {
     }
   }
   Diagnostic& diagnostic = reporter_.report(name.span, backquoted(name.text) + " is not defined");
-  if (function_names_.contains(name.text) || find_builtin(name.text) != nullptr ||
+  if (function_names_.contains(name.text) || imports_.contains(name.text) || find_builtin(name.text) != nullptr ||
       find_operator(name.text) != nullptr) {
     diagnostic.help = {"there is a function of that name, which can only be called"};
   } else if (name.text == "None" || name.text == "newaxis") {
@@ -128,10 +129,11 @@ void Resolver::expression(const Expr& expr) {
       result_.faulty.insert(&expr);
       return report_undefined(expr.word);
     case Kind::Index: return index(expr);
-    case Kind::Call: return call(expr);
+    case Kind::Call: return call_import(expr) ? void() : call(expr);
     case Kind::Over: return over(expr);
     case Kind::Loop: return loop(expr);
     case Kind::Method:
+      if (call_import(expr)) return;
       refuse(expr, expr.word.span, fmt::format("values have no method named {}", backquoted(expr.word.text))).help = {
           find_method(expr.word.text) != nullptr && find_operator(expr.word.text) == nullptr
               ? "a directive belongs in a `schedule` block"
@@ -173,6 +175,8 @@ void Resolver::call(const Expr& expr) {
   } else if (builtin == nullptr) {
     report_unknown_function(expr);
   } else if (arguments(expr, *builtin, {})) {
+    if (Callee& callee = result_.calls[&expr]; name == "load" && !callee.arguments[0]->word.text.empty())
+      callee.file = std::filesystem::path(file_ == &program_ ? "" : file_->directory) / callee.arguments[0]->word.text;
     if (name == "require" && current_ != nullptr) current_->may_fail = true;
     for (const Expr* argument : result_.calls[&expr].arguments) {
       const bool is_text = name == "load" || (name == "require" && argument == result_.calls[&expr].arguments.back());
@@ -192,7 +196,10 @@ void Resolver::report_unknown_function(const Expr& expr) {
   }
   Diagnostic& diagnostic = refuse(expr, name.span, "there is no function named " + backquoted(name.text));
   std::vector<std::string> candidates;
-  for (const Function& function : functions_) candidates.push_back(function.name->text);
+  for (const Function& function : functions_) {
+    if (function.file == file_) candidates.push_back(function.name->text);
+  }
+  for (const Import& each : file_->imports) candidates.push_back(each.name.text);
   for (const OperatorInfo& signature : builtin_functions()) candidates.push_back(signature.name);
   for (const OperatorInfo& signature : operators()) candidates.push_back(signature.name);
   if (std::ranges::count(binder_forms(), name.text) != 0) {

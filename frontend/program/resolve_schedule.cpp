@@ -26,7 +26,7 @@ void Resolver::resolve_schedule(const Schedule& schedule) {
     Diagnostic& diagnostic =
         reporter_.report(schedule.def.span, "there is no def named " + backquoted(schedule.def.text));
     std::vector<std::string> names;
-    for (const Def& def : program_.defs) names.push_back(def.name.text);
+    for (const Def& def : file_->defs) names.push_back(def.name.text);
     if (!reporter_.suggest(schedule.def.text, names) && !names.empty()) {
       diagnostic.help = {"a schedule takes the name of its def: " + listed(names, "or")};
     }

@@ -1,6 +1,8 @@
-// The state of name resolution, whose work is in resolve.cpp (declarations), resolve_expr.cpp and resolve_schedule.cpp.
+// The state of name resolution, whose work is in resolve.cpp (declarations), resolve_expr.cpp, resolve_import.cpp
+// and resolve_schedule.cpp.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string_view>
 
@@ -28,11 +30,14 @@ class Resolver {
     std::vector<const Name*> dimensions;
     const Schedule* schedule = nullptr;
     bool is_called = false;
+    const Program* file = nullptr;
   };
   struct Binding {
     const Name* name;
     /// An index, a dimension or a `const`: reads indexed only by these are settled at build time.
     bool is_static;
+    /// An `inout` parameter, which may be bound again.
+    bool is_state = false;
   };
   struct LexicalScope {
     std::unordered_map<std::string_view, Binding> names;
@@ -40,7 +45,12 @@ class Resolver {
     const std::vector<Statement>* statements = nullptr;
   };
 
+  void resolve_file(const Program& file);
   void declare_functions();
+  void declare_imports();
+  /// Null, with a report, if the file has none. With no `wanted` name, it is `main` or the only one.
+  Function* imported_def(const Import& import, const Expr& call, const Name* wanted);
+  bool call_import(const Expr& expr);
   void resolve_helper(Function& function);
   void resolve_def(Function& function);
   void resolve_parameters(Function& function);
@@ -75,7 +85,10 @@ class Resolver {
   const Program& program_;
   Reporter& reporter_;
   Resolution result_;
-  std::vector<Function> functions_;
+  /// Of all files. The rest is of the file in hand.
+  std::deque<Function> functions_;
+  const Program* file_ = nullptr;
+  std::unordered_map<std::string_view, const Import*> imports_;
   std::unordered_map<std::string_view, Function*> function_names_;
   /// Null in a `const` or a schedule.
   Function* current_ = nullptr;

@@ -106,7 +106,7 @@ SyntaxError unexpected(const Token* found, const std::string& expected) {
              (find_binary(found->spelling) != nullptr || found->is("?") || found->is(":"))) {
     error.help = "to continue a statement, put the operator at the end of the line before";
   } else if (expected == "a declaration") {
-    error.help = "a file holds `module`, `const`, `fn`, `def` and `schedule` declarations";
+    error.help = "a file holds `module`, `import`, `const`, `fn`, `def` and `schedule` declarations";
   }
   return error;
 }

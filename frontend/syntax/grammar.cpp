@@ -1,5 +1,7 @@
 #include "frontend/syntax/grammar.h"
 
+#include <algorithm>
+
 #include "frontend/program/vocabulary.h"
 #include "frontend/syntax/combinators.h"
 
@@ -23,6 +25,9 @@ constexpr TokenParser word{{}, "", [](const Token& t) {
                              return name.test(t) || t.kind == Token::Kind::String || t.is("true") || t.is("false");
                            }};
 constexpr TokenParser dim_word{{}, "", [](const Token& t) { return t.spelling == "dim"; }};
+constexpr TokenParser import_word{{}, "", [](const Token& t) { return t.spelling == "import"; }};
+constexpr TokenParser from_word{{}, "`from`", [](const Token& t) { return t.spelling == "from"; }};
+constexpr TokenParser path{{}, "a path in quotes", [](const Token& t) { return t.kind == Token::Kind::String; }};
 constexpr TokenParser prefix_operator{{}, "", [](const Token& t) { return t.is("-") || t.is("!") || t.is("~"); }};
 constexpr TokenParser binary_operator{
     {}, "", [](const Token& t) { return t.kind == Token::Kind::Symbol && find_binary(t.spelling) != nullptr; }};
@@ -33,6 +38,7 @@ constexpr TokenParser line_end{{}, "", [](const Token& t) { return t.kind == Tok
 constexpr auto at_end = ahead([](Cursor t) { return end_of_statement(t) == t; }, "the end of the statement");
 constexpr auto at_call = ahead([](Cursor t) { return name.test(t[0]) && t[1].is("("); });
 constexpr auto at_label = ahead([](Cursor t) { return name.test(t[0]) && t[1].is("="); });
+constexpr auto at_inout = ahead([](Cursor t) { return t[0].spelling == "inout" && name.test(t[1]); });
 constexpr auto at_negative_number = ahead([](Cursor t) { return t[0].is("-") && number.test(t[1]); });
 constexpr auto no_stray_index =
     ahead([](Cursor t) { return t->is("]") || !(t[-1].is("[") || t[-1].is(",")); }, kBinder);
@@ -97,6 +103,7 @@ constexpr x3::rule<struct ParameterRule, Port> parameter = "a parameter";
 constexpr x3::rule<struct OutputRule, Port> output = "an output's name";
 constexpr x3::rule<struct HelperRule, Helper> helper = "a name";
 constexpr x3::rule<struct DefRule, Def> def = "a name";
+constexpr x3::rule<struct ImportRule, Import> imported = "a name";
 constexpr x3::rule<struct ScheduleRule, Schedule> schedule = "the name of a def";
 constexpr x3::rule<struct DeclarationRule> declaration = "a declaration";
 
@@ -188,7 +195,8 @@ constexpr auto braces_def =
 
 // Declarations.
 
-constexpr auto parameter_def = name[set_name] > ":"_t > (dim_word | x3::expect[type[set_type]]);
+constexpr auto state = name[with([](Port& p, Cursor) { p.is_state = true; })] > name[set_name] > ":"_t > type[set_type];
+constexpr auto parameter_def = (at_inout >> state) | (name[set_name] > ":"_t > (dim_word | x3::expect[type[set_type]]));
 constexpr auto output_def = name[set_name] >> -(":"_t > type[set_type]);
 
 constexpr auto helper_def = name[set_name] > "("_t >
@@ -199,13 +207,19 @@ constexpr auto helper_def = name[set_name] > "("_t >
 constexpr auto add_output = with([](Def& d, Port port) { d.outputs.push_back(std::move(port)); });
 constexpr auto outputs = ("("_t > output[add_output] > *(","_t >> output[add_output]) > -","_t > closing(")")) |
                          x3::expect[output[add_output]];
+constexpr auto if_stateful = [](auto& context) {
+  x3::_pass(context) = std::ranges::any_of(x3::_val(context).parameters, &Port::is_state);
+};
+constexpr auto no_outputs = x3::eps[if_stateful] >> (&"{"_t | ("->"_t >> "("_t >> ")"_t));
 constexpr auto def_def = name[set_name] > "("_t >
                          listing(parameter[with([](Def& d, Port p) { d.parameters.push_back(std::move(p)); })]) >
-                         closing(")") > -line_end > "->"_t > outputs > -line_end
+                         closing(")") > -line_end > (no_outputs | (x3::eps > "->"_t > outputs)) > -line_end
                          > braces[with([](Def& d, Braces b) { d.body = make_body(std::move(b)); })];
 
 constexpr auto schedule_def = name[with([](Schedule& s, Cursor of) { s.def = name_of(of); })] > -line_end >
                               braces[with([](Schedule& s, Braces b) { s.directives = make_directives(std::move(b)); })];
+
+constexpr auto imported_def = name[set_name] > from_word > path[with([](Import& i, Cursor p) { i.path = name_of(p); })];
 
 constexpr auto declare(auto Program::* list) {
   return [list](auto& context) { (state_of(context).program.*list).push_back(std::move(x3::_attr(context))); };
@@ -215,7 +229,7 @@ constexpr auto declare_module = [](auto& context) { name_module(state_of(context
 constexpr auto declaration_def =
     ("module"_t > name[declare_module]) | ("const"_t > binding[declare(&Program::constants)]) |
     ("fn"_t > helper[declare(&Program::helpers)]) | ("def"_t > def[declare(&Program::defs)]) |
-    ("schedule"_t > schedule[declare(&Program::schedules)]);
+    ("schedule"_t > schedule[declare(&Program::schedules)]) | (import_word > imported[declare(&Program::imports)]);
 
 constexpr auto at_next =
     ahead([](Cursor t) { return t->starts_declaration() || end_of_statement(t) == t; }, "the end of the declaration");
@@ -223,7 +237,7 @@ constexpr auto file = *terminator >> *(recovering[x3::expect[declaration] > at_n
 
 BOOST_SPIRIT_DEFINE(expression, conditional, binary, infix, prefixed, unary, postfix, primary, subscript, slice_part,
                     arguments, binder, binders, block, branch, other_arm, type, names, binding, item, braces, parameter,
-                    output, helper, def, schedule, declaration)
+                    output, helper, def, schedule, imported, declaration)
 
 }  // namespace
 

@@ -1,3 +1,5 @@
+#include "frontend/syntax/parse.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,10 +8,10 @@
 #include <filesystem>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include "frontend/program/unicode.h"
 #include "frontend/syntax/grammar.h"
-#include "tdsl/program.h"
 
 namespace tdsl {
 namespace {
@@ -55,11 +57,21 @@ Program parse_program(std::string_view text, const std::string& path) {
   return program;
 }
 
-Program read_program(const std::string& path) { return parse_program(read_text(path), path); }
+Program read_program(const std::string& path) {
+  Program program = parse_program(read_text(path), path);
+  read_imports(program);
+  return program;
+}
+
+Program syntax::read_declarations(std::vector<Source>& sources, const std::string& path) {
+  Program program = parse_source(sources, read_text(path), path);
+  sources = std::exchange(program.sources, {});
+  return program;
+}
 
 void parse_schedules(Program& program, std::string_view text, const std::string& path) {
   Program added = parse_source(program.sources, text, path);
-  if (!added.defs.empty() || !added.helpers.empty() || !added.constants.empty()) {
+  if (!added.defs.empty() || !added.helpers.empty() || !added.constants.empty() || !added.imports.empty()) {
     throw Error(fmt::format("{} must hold only schedule blocks", path));
   }
   program.sources = std::move(added.sources);

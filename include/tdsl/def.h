@@ -102,16 +102,19 @@ struct Output {
 class Def {
  public:
   /// `parameters` are inputs and caller-given dimensions. Throws if an output needs any other input or dimension,
-  /// or if a read is out of bounds.
-  Def(std::string_view name, const std::vector<Value>& parameters, const std::vector<Output>& outputs);
+  /// or if a read is out of bounds. Each of `states` names an input that is `inout`, and gives its value after a call.
+  Def(std::string_view name, const std::vector<Value>& parameters, const std::vector<Output>& outputs,
+      const std::vector<Output>& states = {});
 
   const std::string& name() const;
   const std::vector<Value>& parameters() const;
   const std::vector<Output>& outputs() const;
+  const std::vector<Output>& states() const;
   /// "main(x: f32[M, 768]) -> y: f32[M, 3072]"
   std::string signature() const;
 
-  /// The def applied to arguments inside another def; several outputs come as a tuple. Its schedule goes with it.
+  /// The def applied to arguments inside another def. It gives the outputs and then the new states, as a tuple if
+  /// there are several. Its schedule goes with it.
   Value call(const std::vector<Value>& arguments) const;
 
   /// A tensor by its path or its handle.
@@ -122,6 +125,7 @@ class Def {
   void check_schedule() const;
 
   /// Runs the def on the reference evaluator, with one array for each parameter; a dimension is an `i64` scalar.
+  /// It gives the outputs and then the new states, and changes no argument.
   std::vector<Array> evaluate(const std::vector<Array>& arguments) const;
 
   DefNode* node() const { return node_; }

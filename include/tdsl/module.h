@@ -21,6 +21,8 @@ struct Argument {
   std::string type;
   /// A caller-given dimension, which is passed as an `i64` scalar.
   bool is_dimension = false;
+  /// An `inout` parameter, whose array a call overwrites unless it fails.
+  bool is_state = false;
 };
 
 /// One kernel of a module that was lowered with `Options::profile`. The figures are for one call, and the counts are 0

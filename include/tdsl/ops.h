@@ -1121,6 +1121,14 @@ inline Value random(Value shape, Value seed, const RandomOptions& options = {}) 
   return call_in_order("random", {shape, seed, options.stream, options.distribution, options.dtype});
 }
 
+struct ReadPrefixOptions {
+  Value axis = none;  ///< -2
+};
+/// The first `length` elements along an axis. Unlike a slice, it fails if there are fewer.
+inline Value read_prefix(Value cache, Value length, const ReadPrefixOptions& options = {}) {
+  return call_in_order("read_prefix", {cache, length, options.axis});
+}
+
 /// `1 / x`, of floats.
 inline Value reciprocal(Value x) { return call_in_order("reciprocal", {x}); }
 
@@ -1557,6 +1565,15 @@ inline Value var(Value x, const VarOptions& options = {}) {
 
 /// `condition ? x : y`.
 inline Value where(Value condition, Value x, Value y) { return call_in_order("where", {condition, x, y}); }
+
+struct WritePrefixOptions {
+  Value axis = none;  ///< -2
+};
+/// `cache`, with `x` as its first elements along an axis; it fails if `x` is longer. Where `x` is a prefix of `cache`
+/// joined with more, only that is written.
+inline Value write_prefix(Value cache, Value x, const WritePrefixOptions& options = {}) {
+  return call_in_order("write_prefix", {cache, x, options.axis});
+}
 
 struct ZerosOptions {
   Value dtype = none;  ///< f32

@@ -35,11 +35,23 @@ struct Program {
   std::vector<NamedArray> weights;
   /// The files of the model that it was imported from, for build systems.
   std::vector<std::string> imported_files;
+
+  std::vector<syntax::Import> imports;
+  /// Every file that it imports, directly or not, once and after those which that imports. Their sources and weights
+  /// are among this program's, their directories are relative to its own, and each is named as it was first imported.
+  std::vector<Program> libraries;
 };
 
 /// Checks only the syntax. `path` names the text in messages, and gives the directory and the default module name.
 Program parse_program(std::string_view text, const std::string& path = "program.tdsl");
+/// The same for a file, with its imports read.
 Program read_program(const std::string& path);
+/// Reads the files that a parsed program imports.
+void read_imports(Program& program);
+
+enum class Format : uint8_t { Source, Onnx, Paddle };
+/// By the extension, in any case; without a known one, by the contents.
+Format format_of(const std::string& path);
 
 /// Adds the schedule blocks of another file, each in place of any that its def has.
 void parse_schedules(Program& program, std::string_view text, const std::string& path = "schedule.tdsl");
@@ -52,6 +64,13 @@ struct Specialization {
   std::vector<std::pair<std::string, int64_t>> dimensions;
   /// Shapes of parameters, which fix the dimensions in them. -1 leaves an extent as it is.
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
+  /// Pairs of an input and an output that become one `inout` parameter; a `*` in both stands for the same text. Where
+  /// the output is the longer along an axis, the parameter has the dimension `capacity` there, and the input's extent
+  /// says how much of that is in use. This comes before sizes are fixed.
+  std::vector<std::pair<std::string, std::string>> states;
+
+  static constexpr std::string_view kCapacity = "capacity";
+  bool makes_state_of(std::string_view input) const;
 };
 
 /// Throws for a name that nothing has, and for sizes that disagree. Defs that others call keep their dimensions.

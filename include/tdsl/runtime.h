@@ -40,9 +40,11 @@ enum tdsl_tag { TDSL_TAG_INTEGER, TDSL_TAG_REAL, TDSL_TAG_HANDLE, TDSL_TAG_TENSO
 /// result's, also when it returns TDSL_OUTPUT_TOO_SMALL. One more argument, a vector of `u8`, is the workspace to use.
 typedef int32_t (*tdsl_packed_fn)(const union tdsl_value* values, const int32_t* tags, int32_t count);
 
+#define TDSL_INOUT "inout "
+
 struct tdsl_argument_info {
   const char* name;
-  /// "f32[M, 3]", or "dim".
+  /// "f32[M, 3]", or "dim". That of a parameter which the call updates starts with TDSL_INOUT.
   const char* type;
   /// An extent that is not fixed is -1.
   const int64_t* shape;

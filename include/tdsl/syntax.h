@@ -86,6 +86,16 @@ struct Statement {
 struct Port {
   Name name;
   std::optional<Type> type;
+  /// `inout`: the body may bind the name again, and the caller's tensor ends as the last value that it has.
+  bool is_state = false;
+};
+
+/// `import name from "path"`
+struct Import {
+  Name name;
+  Name path;
+  /// Its place among the libraries of the outermost program, once it has been read.
+  std::optional<size_t> library = {};
 };
 
 struct Helper {

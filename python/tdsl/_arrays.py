@@ -43,6 +43,22 @@ def dense(value: Any, name: str) -> tuple[NDArray[Any], str]:
     return array, "bf16" if is_bf16 else TYPES[array.dtype]
 
 
+def state(value: Any, name: str, dtype: str) -> tuple[NDArray[Any], str]:
+    """The same for an array that the call updates, where a copy would lose the update."""
+    array, given = dense(value, name)
+    if given != dtype:
+        raise Error(f"the state '{name}' holds {given}, but must hold {dtype}")
+    is_own = isinstance(value, np.ndarray) or hasattr(value, "__dlpack__")
+    # Were the first a copy, the second would be another.
+    if (
+        not is_own
+        or not array.flags.writeable
+        or (array.size and not np.may_share_memory(array, dense(value, name)[0]))
+    ):
+        raise Error(f"the state '{name}' is updated in place, so it must be a writable, dense, row-major array")
+    return array, given
+
+
 def as_numpy(array: NDArray[Any], dtype: str) -> NDArray[Any]:
     return np.asarray(array.astype(np.int32) << 16).view(np.float32) if dtype == "bf16" else array
 

@@ -64,6 +64,7 @@ def compile(
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     fetch: Sequence[str] = (),
+    state: Mapping[str, str] | None = None,
     schedule: str | os.PathLike[str] = "auto",
     threads: int | None = None,
     target: str = "",
@@ -90,6 +91,7 @@ def compile(
     request.fetches = [fetch] if isinstance(fetch, str) else list(fetch)
     fixed, options = request.specialization, request.options
     fixed.function = function
+    fixed.states = list((state or {}).items())
     fixed.dimensions = list((dims or {}).items())
     fixed.shapes = [(name, [-1 if n is None else n for n in shape]) for name, shape in (shapes or {}).items()]
     options.module, options.prefix, options.renames = module, prefix, list((rename or {}).items())

@@ -25,6 +25,7 @@ class Specialization:
     function: str
     dimensions: list[tuple[str, int]]
     shapes: list[tuple[str, list[int]]]
+    states: list[tuple[str, str]]
 
 class Request:
     options: Options
@@ -32,8 +33,8 @@ class Request:
     fetches: list[str]
 
 class Function:
-    def parameters(self) -> list[tuple[str, str, list[int], str]]: ...
-    def outputs(self) -> list[tuple[str, str, list[int], str]]: ...
+    def parameters(self) -> list[tuple[str, str, list[int], str, bool]]: ...
+    def outputs(self) -> list[tuple[str, str, list[int], str, bool]]: ...
     def call(self, arguments: list[tuple[NDArray[Any], str]], /) -> tuple[list[NDArray[Any]], list[str]]: ...
 
 class Module:

@@ -25,12 +25,14 @@ class Argument:
     """An extent that is not fixed is None."""
     type: str
     """As in the language: "f32[M, 3]", or "dim"."""
+    is_state: bool = False
+    """An `inout` parameter, whose array a call updates."""
 
 
-def _arguments(rows: list[tuple[str, str, list[int], str]]) -> tuple[Argument, ...]:
+def _arguments(rows: list[tuple[str, str, list[int], str, bool]]) -> tuple[Argument, ...]:
     return tuple(
-        Argument(name, dtype, tuple(None if extent < 0 else extent for extent in shape), text)
-        for name, dtype, shape, text in rows
+        Argument(name, dtype, tuple(None if extent < 0 else extent for extent in shape), text, is_state)
+        for name, dtype, shape, text, is_state in rows
     )
 
 
@@ -44,7 +46,10 @@ class Function:
         self._function = function
 
     def __repr__(self) -> str:
-        inputs, outputs = (", ".join(f"{a.name}: {a.type}" for a in side) for side in (self.inputs, self.outputs))
+        inputs, outputs = (
+            ", ".join(f"{'inout ' if a.is_state else ''}{a.name}: {a.type}" for a in side)
+            for side in (self.inputs, self.outputs)
+        )
         return f"{self.name}({inputs}) -> ({outputs})"
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
@@ -73,7 +78,10 @@ class Function:
 
     def _call(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         values = self._bind(inputs, named)
-        arrays = [_arrays.dense(value, parameter.name) for value, parameter in zip(values, self.inputs, strict=True)]
+        arrays = [
+            _arrays.state(value, each.name, each.dtype) if each.is_state else _arrays.dense(value, each.name)
+            for value, each in zip(values, self.inputs, strict=True)
+        ]
         results, notes = self._function.call(arrays)
         for value, note in zip(values, notes, strict=True):
             # Python's own numbers and lists have no element type to mistake.

@@ -54,16 +54,26 @@ Ports inputs_of(const DefNode& def) {
   return ports;
 }
 
-Ports outputs_of(const DefNode& def) {
+/// A state is an input, and its new value an output after the def's own.
+Ports outputs_of(const DefNode& def, const Ports& inputs) {
   Ports ports;
-  for (size_t n = 0; n < def.results.size(); ++n) {
-    const std::string& name = def.outputs[n].name;
+  const auto unused = [&](std::string name) {
+    while (std::ranges::count(inputs, name, &Port::name) + std::ranges::count(def.outputs, name, &Output::name) +
+               std::ranges::count(ports, name, &Port::name) >
+           0)
+      name += '_';
+    return name;
+  };
+  for (size_t n = 0; n < def.outputs.size(); ++n) {
+    const bool is_state = std::ranges::count(def.updates, def.outputs[n].name, &Output::name) > 0;
+    const std::string name = is_state ? unused(def.outputs[n].name + "_out") : def.outputs[n].name;
     for (const Tensor input : def.inputs) {
       if (input->name == name && input != def.results[n])
         fail("in ONNX, an input and an output cannot both be '{}'", name);
     }
     ports.push_back(port_for(name, def.results[n]));
   }
+  for (const Tensor state : def.states) ports.push_back(port_for(unused(state->name + "_next"), state));
   return ports;
 }
 
@@ -236,7 +246,7 @@ Module export_onnx(const Def& def) {
   using namespace onnx_export;
   const Lease lease;
   const Ports inputs = inputs_of(*def.node());
-  const Ports outputs = outputs_of(*def.node());
+  const Ports outputs = outputs_of(*def.node(), inputs);
   Names reserved;
   for (const Ports* ports : {&inputs, &outputs}) {
     for (const Port& port : *ports) reserved.push_back(port.name);

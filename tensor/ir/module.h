@@ -33,6 +33,8 @@ struct Port {
   /// Only for an output that data sizes: a handle to 1 + rank `i64`s. The caller puts the buffer's capacity, in
   /// elements, in the first. The call writes the shape after it, and fails with `kOutputTooSmall` if it is larger.
   Expr extents = {};
+  /// An input that the call updates.
+  bool is_state = false;
 };
 
 /// Failures that any module may give. Codes from `kFirstMessage` on index `Module::messages`.
@@ -50,6 +52,8 @@ struct KernelNote {
 struct Entry {
   std::string name;
   std::string function;
+  /// If not empty, a function with the same parameters that must run after that one fails, to restore the states.
+  std::string undo;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   /// Every open dimension, in order of first mention. The caller has checked that each is in 0..kMaxExtent.

@@ -9,11 +9,13 @@
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/intrinsic.h"
+#include "tensor/lower/journal.h"
 #include "tensor/lower/kernel_note.h"
 #include "tensor/lower/margins.h"
 #include "tensor/lower/nest.h"
 #include "tensor/lower/passes.h"
 #include "tensor/lower/plan_workspace.h"
+#include "tensor/lower/sharing.h"
 #include "tensor/schedule/control_flow.h"
 #include "tensor/value/internal.h"
 
@@ -50,9 +52,11 @@ ir::Entry declared(const DefNode& def, const Options& options) {
   ir::Entry entry{
       .name = def.name, .dimensions = def.dimensions, .pool = ir::variable("pool", ir::Type::handle_to(u8))};
   if (options.profile) entry.timings = ir::variable("timings", ir::Type::handle_to(i64));
-  for (const Tensor input : def.inputs)
+  for (const Tensor input : def.inputs) {
     entry.inputs.push_back(
         {input->name, input->dtype, input->shape, ir::variable(input->name, ir::Type::handle_to(input->dtype))});
+    entry.inputs.back().is_state = std::ranges::count(def.states, input) > 0;
+  }
   for (size_t inputs = 0; const Value parameter : def.parameters)
     entry.parameters.push_back(parameter.is_untyped() ? to_expr(parameter) : entry.inputs[inputs++].buffer);
   for (size_t i = 0; i < def.outputs.size(); ++i) {
@@ -71,8 +75,12 @@ ir::Entry declared(const DefNode& def, const Options& options) {
 
 class VersionBuilder {
  public:
-  VersionBuilder(ModuleBuilder& module, const schedule::Schedule& schedule, ir::Entry& entry)
-      : context_(schedule, module, entry.pool), flow_(schedule), entry_(entry) {
+  VersionBuilder(ModuleBuilder& module, const schedule::Schedule& schedule, ir::Entry& entry, Journals& journals)
+      : context_(schedule, module, entry.pool),
+        flow_(schedule),
+        sharing_(schedule, flow_),
+        entry_(entry),
+        journals_(journals) {
     for (const StageNode* stage : schedule.stages()) {
       if (stage->is_live()) used_.insert(stage->operation->operands.begin(), stage->operation->operands.end());
     }
@@ -82,8 +90,9 @@ class VersionBuilder {
   /// What the version does, over the entry's ports. The bounds of its run-time sizes are added to `sizes`.
   ir::Stmt build(ir::Intervals& sizes) {
     const DefNode& def = context_.schedule.def();
+    journals_.begin_version();
     for (size_t i = 0; i < def.inputs.size(); ++i)
-      context_.place(def.inputs[i], {entry_.inputs[i].buffer, def.inputs[i]->shape});
+      context_.place(def.inputs[i], buffers_[def.inputs[i]] = {entry_.inputs[i].buffer, def.inputs[i]->shape});
     for (size_t i = 0; i < def.outputs.size(); ++i) {
       if (entry_.outputs[i].extents) unreported_.push_back(i);
     }
@@ -117,6 +126,7 @@ class VersionBuilder {
     if (stage.as<ir::Branch>() != nullptr) return emit_branch(stage);
     if (stage.as<ir::Loop>() != nullptr) return emit_loop(stage);
     if (stage.as<ir::Scatter>() != nullptr) emit_copy(*stage.copies()[0], context_.storage_of(stage.results()[0]));
+    if (const Expr length = sharing_.journal_length(stage)) journals_.record(context_, stage, length);
     emit_nest(stage);
   }
 
@@ -135,13 +145,17 @@ class VersionBuilder {
     }
   }
 
-  /// Gives a tensor its storage: the caller's if it is an output.
+  /// Gives a tensor its storage: the caller's if it is an output or a state, or shares with one.
   void reserve(Tensor tensor, const schedule::Layout& layout) {
+    const Tensor owner = sharing_.owner_of(tensor);
+    if (const auto shared = buffers_.find(owner); shared != buffers_.end())
+      return context_.place(tensor, shared->second);
     Storage storage{{}, context_.shape_of(tensor), layout};
     if (std::ranges::count_if(storage.extents, [](Expr extent) { return !extent.is(ir::Op::Constant); }) > 1)
       require(is_countable(storage.extents), "a tensor has more elements than any memory holds");
     const ir::Tensors& outputs = context_.schedule.outputs();
-    if (const auto output = std::ranges::find(outputs, tensor); output != outputs.end()) {
+    const auto output = std::ranges::find(outputs, owner, [&](Tensor each) { return sharing_.owner_of(each); });
+    if (output != outputs.end()) {
       const ir::Port& port = entry_.outputs[output - outputs.begin()];
       storage.buffer = port.buffer;
       if (port.extents) context_.emit(report_shape(port.extents, storage.extents));
@@ -154,7 +168,7 @@ class VersionBuilder {
       context_.emit(ir::stmt(
           ir::Allocate{storage.buffer, storage.size(), is_on_stack ? ir::Memory::Stack : ir::Memory::Workspace}));
     }
-    context_.place(tensor, std::move(storage));
+    context_.place(tensor, buffers_[owner] = std::move(storage));
   }
 
   /// A caller who gave too little room calls again, so it is told as soon as the shape is known.
@@ -177,6 +191,7 @@ class VersionBuilder {
   }
 
   void emit_nest(const StageNode& stage) {
+    if (sharing_.is_idle(stage)) return;
     ir::Stmts nests;
     for (std::vector<Span>& spans : margins_of(stage)) nests.push_back(build_nest(context_, stage, std::move(spans)));
     if (nests.empty()) return;
@@ -248,7 +263,11 @@ class VersionBuilder {
 
   DefContext context_;
   schedule::ControlFlow flow_;
+  Sharing sharing_;
   ir::Entry& entry_;
+  Journals& journals_;
+  /// By `Sharing::owner_of`.
+  std::unordered_map<Tensor, Storage> buffers_;
   std::unordered_set<Tensor> used_;
   /// The requirements that hold here already.
   Exprs checked_;
@@ -264,12 +283,14 @@ class VersionBuilder {
 void add_entry(ModuleBuilder& module, const schedule::Versions& versions) {
   ir::Entry entry = declared(versions[0].schedule->def(), module.options());
   ir::Intervals run_time_sizes;
+  Journals journals;
   ir::Stmt body = nullptr;
   for (size_t i = versions.size(); i-- > 0;) {
-    const ir::Stmt own = VersionBuilder(module, *versions[i].schedule, entry).build(run_time_sizes);
+    const ir::Stmt own = VersionBuilder(module, *versions[i].schedule, entry, journals).build(run_time_sizes);
     body = body == nullptr ? own : ir::stmt(ir::If{versions[i].suits, own, body});
   }
-  body = plan_workspace(simplify_statements(body), run_time_sizes, entry);
+  body = plan_workspace(simplify_statements(body), run_time_sizes, journals.bytes(), entry);
+  body = journals.around(body, entry.workspace);
 
   entry.function = fmt::format("def_{}", module.module().entries.size());
   Exprs parameters;
@@ -279,6 +300,10 @@ void add_entry(ModuleBuilder& module, const schedule::Versions& versions) {
   parameters.insert(parameters.end(), entry.dimensions.begin(), entry.dimensions.end());
   parameters.insert(parameters.end(), {entry.workspace, entry.workspace_room, entry.pool, entry.timings});
   std::erase(parameters, Expr());
+  if (!journals.empty()) {
+    entry.undo = entry.function + "_undo";
+    module.module().functions.push_back({entry.undo, parameters, journals.undo(entry.workspace)});
+  }
   module.module().functions.push_back({entry.function, parameters, body});
   module.module().entries.push_back(std::move(entry));
 }

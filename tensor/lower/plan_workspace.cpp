@@ -181,20 +181,19 @@ Expr assign_offsets(std::vector<Buffer>& buffers) {
 
 }  // namespace
 
-Stmt plan_workspace(Stmt body, const ir::Intervals& run_time_sizes, ir::Entry& entry) {
+Stmt plan_workspace(Stmt body, const ir::Intervals& run_time_sizes, Expr reserved, ir::Entry& entry) {
   std::vector<Buffer> buffers = Lifetimes(run_time_sizes).find(body);
   entry.workspace = ir::variable("workspace", ir::Type::handle_to(u8));
-  entry.workspace_bytes = assign_offsets(buffers);
+  entry.workspace_bytes = ir::simplify(reserved + assign_offsets(buffers));
 
   std::unordered_map<Expr, ir::Stmts> bindings;
   std::vector<Expr> ends(buffers.size());
   for (size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& buffer = buffers[i];
     ir::Stmts& statements = bindings[buffer.variable];
-    Expr offset = buffer.offset;
+    Expr offset = buffer.is_planned ? ir::simplify(reserved + buffer.offset) : entry.workspace_bytes;
     if (!buffer.is_planned) {
       if (!entry.workspace_room) entry.workspace_room = ir::variable("room", ir::Type::handle_to(i64));
-      offset = entry.workspace_bytes;
       for (const size_t rival : buffer.rivals) offset = ends[rival] ? max(offset, ends[rival]) : offset;
       ends[i] = ir::variable("end", i64);
       const Expr fits = ir::variable("fits", boolean);

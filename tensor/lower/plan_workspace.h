@@ -7,10 +7,10 @@
 namespace tdsl::lowering {
 
 /// Replaces each workspace allocation in a def's function with an address, reusing space between buffers that are
-/// not live at once, and fills in the entry's workspace.
+/// not live at once, and fills in the entry's workspace. Its first `reserved` bytes are left alone.
 ///
 /// `run_time_sizes` bounds the variables that sizes may use besides the dimensions. A buffer that they leave
 /// unbounded goes above all the others, at an offset found as the call runs.
-ir::Stmt plan_workspace(ir::Stmt body, const ir::Intervals& run_time_sizes, ir::Entry& entry);
+ir::Stmt plan_workspace(ir::Stmt body, const ir::Intervals& run_time_sizes, ir::Expr reserved, ir::Entry& entry);
 
 }  // namespace tdsl::lowering

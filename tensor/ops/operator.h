@@ -86,6 +86,7 @@ using Operators = std::vector<Operator>;
 Operators activation_operators();
 Operators attention_operators();
 Operators block_operators();
+Operators cache_operators();
 Operators convolution_operators();
 Operators creation_operators();
 Operators detection_operators();

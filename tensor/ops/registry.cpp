@@ -23,6 +23,7 @@ constexpr Family kFamilies[] = {
     {"shapes", ops::shape_operators},
     {"slicing and joining", ops::slicing_operators},
     {"indexing", ops::indexing_operators},
+    {"caches", ops::cache_operators},
     {"reductions", ops::reduction_operators},
     {"linear algebra", ops::linear_algebra_operators},
     {"convolution", ops::convolution_operators},

@@ -14,10 +14,6 @@ using ir::Exprs;
 using ir::Op;
 
 /// The buffer is needed as soon as its first part is computed, wherever that is.
-bool is_known_at_entry(Expr e) {
-  return !holds(e, ir::kReads | ir::kLoops | ir::kIndices | ir::kChecks) && ir::collect(e, Op::Extent).empty();
-}
-
 bool is_plain(const StageNode& stage) {
   return stage.as<ir::Compute>() != nullptr && stage.results().size() == 1 &&
          std::ranges::all_of(stage.results()[0]->shape, is_known_at_entry);
@@ -35,6 +31,10 @@ bool holds_at(const StageNode& whole, Expr element, ir::Tensor part, const Exprs
 }
 
 }  // namespace
+
+bool is_known_at_entry(Expr e) {
+  return !holds(e, ir::kReads | ir::kLoops | ir::kIndices | ir::kChecks) && ir::collect(e, Op::Extent).empty();
+}
 
 std::optional<Exprs> corner_in(const Schedule& schedule, const StageNode& part, const StageNode& whole) {
   if (!is_plain(part) || !is_plain(whole) || part.axes.size() != whole.axes.size()) return {};

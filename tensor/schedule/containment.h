@@ -7,6 +7,9 @@
 
 namespace tdsl::schedule {
 
+/// It follows from the dimensions alone.
+bool is_known_at_entry(ir::Expr e);
+
 /// The indices in `whole` of the first element of `part`, if `whole` is proved to hold all of `part` there, unchanged.
 /// Both must be computes of one result, and the size of `whole` must follow from the def's dimensions alone.
 std::optional<ir::Exprs> corner_in(const Schedule& schedule, const StageNode& part, const StageNode& whole);

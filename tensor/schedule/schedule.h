@@ -25,6 +25,8 @@ class Schedule {
   const Stages& stages() const { return order_; }
   /// For each output of the def, the tensor to store there. They are distinct, and each is computed at run time.
   const ir::Tensors& outputs() const { return outputs_; }
+  /// The `inout` parameter that a stage copies the new value into, or null. Those stages come last, and cannot fail.
+  ir::Tensor state_replaced_by(const StageNode& stage) const;
   const std::vector<Directive>& directives() const { return log_; }
 
   StageNode& stage_of(ir::Tensor tensor) const { return *stage_of_.at(tensor->producer); }
@@ -58,6 +60,8 @@ class Schedule {
   StageNode& add_stage(const ir::Operation* operation, Stages& order);
   StageNode& add_copy(StageNode& owner, ir::Tensor source, std::string_view label, Stages& order);
   void add_copies(StageNode& stage, Stages& order);
+  void stage_update(StageNode& scatter, Stages& order);
+  void add_commits();
   void give_name(StageNode& stage, const std::string& path);
   void connect(StageNode& stage);
   void disconnect(StageNode& stage);
@@ -66,6 +70,7 @@ class Schedule {
   std::deque<StageNode> nodes_;
   Stages order_;
   ir::Tensors outputs_;
+  std::unordered_map<const StageNode*, ir::Tensor> commits_;
   std::unordered_map<const ir::Operation*, StageNode*> stage_of_;
   std::unordered_map<std::string, ir::Tensor> named_;
   std::unordered_map<ir::Tensor, std::string> name_of_;

@@ -67,6 +67,9 @@ struct Computed {
   /// Why it must be computed whole and stored; empty if it need not.
   std::string_view pinned_because;
 
+  /// It reads a state that is then updated, which inlining it would put off: see `read_before_updates`.
+  bool reads_old_state = false;
+
   bool is_directed = false;
   Placement placement = Placement::Undecided;
   /// It was to be attached, but a fallback outside the host reads it: see `feeds_fallback`.
@@ -94,6 +97,7 @@ struct StageNode {
   const ir::Operation* operation;
   std::variant<Given, Control, Computed> kind;
   Folding folding = Folding::Never;
+  /// The caller gets it, as an output or in a state.
   bool is_output = false;
 
   /// Of a compute, with its reads guarded. A scatter's elements are its indices, whether they are in bounds, and its

@@ -9,7 +9,9 @@
 #include "tensor/ir/fail.h"
 #include "tensor/rewrite/folding.h"
 #include "tensor/rewrite/guard_reads.h"
+#include "tensor/schedule/containment.h"
 #include "tensor/schedule/schedule.h"
+#include "tensor/schedule/updates.h"
 #include "tensor/value/known.h"
 
 namespace tdsl::schedule {
@@ -96,9 +98,38 @@ StageNode& Schedule::add_stage(const ir::Operation* operation, Stages& order) {
   };
   take_definition(stage, [&](Expr e) { return stage.is_folded() ? e : ir::transform(e, literal); });
   if (stage.as<ir::Scatter>() != nullptr) pin(stage, "it is a scatter");
+  if (updates_state(operation, def_)) stage_update(stage, order);
   if (!stage.is_folded()) add_copies(stage, order);
   order.push_back(&stage);
   return stage;
+}
+
+// A scatter cannot be done in place while it reads its base, so such indices and updates are computed beforehand.
+void Schedule::stage_update(StageNode& stage, Stages& order) {
+  const ir::Scatter& scatter = *stage.as<ir::Scatter>();
+  const auto is_box = [](Expr axis) { return axis.first() == 0 && is_known_at_entry(axis.extent()); };
+  if (!std::ranges::all_of(scatter.axes, is_box)) return;
+  const auto staged = [&](Expr e, std::string_view label, bool is_needed) {
+    if (!is_needed && std::ranges::count(ir::tensors_read(e), scatter.base) == 0) return e;
+    const Exprs axes = ir::axes_over(ir::extents_of(scatter.axes));
+    const Tensor table = ir::make_compute(std::string(label), axes, ir::simplify(ir::substitute(e, scatter.axes, axes)),
+                                          stage.operation->requirements);
+    table->name = fmt::format("{}/{}", stage.results()[0]->name, label);
+    table->producer->line = stage.operation->line;
+    add_stage(table->producer, order).computed().reads_old_state = true;
+    return ir::simplify(ir::read(table, scatter.axes));
+  };
+  Exprs indices;
+  for (const Expr index : scatter.indices) indices.push_back(staged(index, "index", !is_repeatable(index)));
+  if (indices != scatter.indices) {
+    for (size_t axis = 0; axis < indices.size(); ++axis) {
+      if (indices[axis] != scatter.indices[axis]) stage.elements[axis] = indices[axis];
+    }
+    const Exprs guarded(stage.elements.begin(), stage.elements.end() - 2);
+    stage.elements.end()[-2] = rewrite::checked_bounds(scatter.base, guarded, {}, stage.operation->line);
+  }
+  if (const Expr update = staged(scatter.update, "update", false); update != scatter.update)
+    stage.elements.back() = update;
 }
 
 StageNode& Schedule::add_copy(StageNode& owner, Tensor source, std::string_view label, Stages& order) {
@@ -139,12 +170,50 @@ void Schedule::add_copies(StageNode& stage, Stages& order) {
   for (const Tensor state : loop->stacked ? loop->states : ir::Tensors()) add_copy(stage, state, "stack", order);
 }
 
+// States are overwritten one by one, so every new value must be complete before the first is.
+void Schedule::add_commits() {
+  std::vector<std::pair<Tensor, Tensor>> changes;
+  for (size_t i = 0; i < def_.states.size(); ++i) {
+    Tensor next = def_.results[def_.outputs.size() + i];
+    if (next == def_.states[i]) continue;
+    if (std::ranges::count(def_.states, next) > 0) {
+      next = copy_of(next, "held");
+      next->name = def_.states[i]->name + "/held";
+      add_stage(next->producer, order_);
+    }
+    if (StageNode& source = stage_of(next); source.folding == Folding::Never && source.has_loops()) {
+      source.is_output = true;
+      pin(source, "it is the new value of a state");
+    }
+    changes.emplace_back(def_.states[i], next);
+  }
+  for (const auto& [state, next] : changes) {
+    const Tensor copy = copy_of(next, "next");
+    copy->name = state->name + "/next";
+    StageNode& commit = add_stage(copy->producer, order_);
+    commit.folding = Folding::Never;
+    commit.is_output = true;
+    pin(commit, "it is stored in a state");
+    commits_.emplace(&commit, state);
+  }
+}
+
+Tensor Schedule::state_replaced_by(const StageNode& stage) const {
+  const auto found = commits_.find(&stage);
+  return found == commits_.end() ? nullptr : found->second;
+}
+
 void Schedule::build_stages() {
   ir::Tensors roots = def_.inputs;
   roots.insert(roots.end(), def_.results.begin(), def_.results.end());
-  for (const ir::Operation* operation : ir::operations_of(roots)) add_stage(operation, order_);
+  std::vector<const ir::Operation*> operations = ir::operations_of(roots);
+  const std::unordered_set<const ir::Operation*> held = read_before_updates(operations, def_);
+  for (const ir::Operation* operation : operations) {
+    StageNode& stage = add_stage(operation, order_);
+    if (held.contains(operation)) stage.computed().reads_old_state = true;
+  }
 
-  for (size_t i = 0; i < def_.results.size(); ++i) {
+  for (size_t i = 0; i < def_.outputs.size(); ++i) {
     Tensor output = def_.results[i];
     const StageNode& source = stage_of(output);
     if (source.is_folded() || source.as<ir::Input>() != nullptr || std::ranges::count(outputs_, output) > 0) {
@@ -156,6 +225,7 @@ void Schedule::build_stages() {
     stage_of(output).is_output = true;
     pin(stage_of(output), "it is an output");
   }
+  add_commits();
 
   // What a def binds hides a constant of the same name.
   for (const bool constants : {false, true}) {

@@ -65,6 +65,24 @@ void add_output(DefNode& def, const Output& output) try {
   throw;
 }
 
+void add_update(DefNode& def, const Output& update) try {
+  const auto input = std::ranges::find(def.inputs, update.name, &ir::TensorNode::name);
+  if (input == def.inputs.end())
+    fail("the state {} is no input of {}", source_name(update.name), source_name(def.name));
+  if (has(def.states, *input)) fail("the state {} is listed twice", source_name(update.name));
+  const Value next = annotate(update.name, update.value, (*input)->dtype, wrap(*input).shape());
+  const Tensor tensor = next.id() == wrap(*input).id() ? *input : to_tensor(next);
+  if (const ir::Exprs& open = tensor->producer->free_variables; !open.empty()) {
+    fail("the state {} depends on the axis {}", source_name(update.name), source_name(open[0].symbol()->name));
+  }
+  def.updates.push_back({update.name, let(update.name, wrap(tensor))});
+  def.states.push_back(*input);
+  def.results.push_back(tensor);
+} catch (Error& error) {
+  error.statement = update.name;
+  throw;
+}
+
 void check_closed(const DefNode& def) {
   ir::Tensors roots = def.results;
   roots.insert(roots.end(), def.inputs.begin(), def.inputs.end());
@@ -129,10 +147,12 @@ void bind_arguments(const DefNode& def, const std::vector<Value>& arguments, ir:
 
 }  // namespace
 
-Def::Def(std::string_view name, const std::vector<Value>& parameters, const std::vector<Output>& outputs)
+Def::Def(std::string_view name, const std::vector<Value>& parameters, const std::vector<Output>& outputs,
+         const std::vector<Output>& states)
     : node_(ir::make<DefNode>(std::string(name), parameters)) {
   for (const Value parameter : parameters) add_parameter(*node_, parameter);
   for (const Output& output : outputs) add_output(*node_, output);
+  for (const Output& update : states) add_update(*node_, update);
   check_closed(*node_);
 }
 
@@ -149,6 +169,11 @@ const std::vector<Output>& Def::outputs() const {
   return node_->outputs;
 }
 
+const std::vector<Output>& Def::states() const {
+  ir::Arena::current();
+  return node_->updates;
+}
+
 std::string Def::signature() const {
   const Lease lease;
   const auto type_of = [](Tensor tensor) {
@@ -161,14 +186,15 @@ std::string Def::signature() const {
   for (const Value parameter : node_->parameters) {
     const Tensor input = input_of(parameter);
     parameters += parameters.empty() ? "" : ", ";
+    parameters += has(node_->states, input) ? "inout " : "";
     parameters += input != nullptr ? source_name(input->name) + ": " + type_of(input) : parameter.describe() + ": dim";
   }
   std::string results;
-  for (size_t i = 0; i < node_->results.size(); ++i) {
+  for (size_t i = 0; i < node_->outputs.size(); ++i) {
     results += (i > 0 ? ", " : "") + source_name(node_->outputs[i].name) + ": " + type_of(node_->results[i]);
   }
   return fmt::format("{}({}) -> {}", source_name(node_->name), parameters,
-                     node_->results.size() == 1 ? results : "(" + results + ")");
+                     node_->outputs.size() == 1 ? results : "(" + results + ")");
 }
 
 Value Def::call(const std::vector<Value>& arguments) const {

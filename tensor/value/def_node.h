@@ -17,9 +17,12 @@ struct DefNode {
   std::string name;
   std::vector<Value> parameters;
   std::vector<Output> outputs;
+  std::vector<Output> updates;
 
-  /// The inputs among the parameters, and for each output its tensor, as the program defined them.
+  /// The inputs among the parameters, and for each update the input that it replaces.
   ir::Tensors inputs;
+  ir::Tensors states;
+  /// For each output and then each update, its tensor as the program defined it.
   ir::Tensors results;
   /// Every open dimension, in order of first mention.
   ir::Exprs dimensions;

@@ -46,3 +46,12 @@ def test_it_knows_the_reserved_words_and_the_types():
     reserved = re.findall(r"`(\w+)`", re.search(r"Only (.*) are reserved", page)[1])
     for word in [*reserved, *re.search(r"The element types are `(.*?)`", page)[1].split()]:
         assert scopes(word)[word] != "variable.other"
+
+
+def test_new_words_are_keywords_only_where_they_stand():
+    assert (
+        scopes('import net from "m.onnx"').items()
+        >= dict.fromkeys(["import", "from"], "keyword.control.import").items()
+    )
+    assert scopes("(inout h: f32)")["inout"] == "storage.modifier"
+    assert set(scopes("inout from import").values()) == {"variable.other"}

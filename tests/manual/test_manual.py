@@ -98,6 +98,10 @@ def test_the_tutorial(tdsl):
     assert "x[i + k]" in tdsl("check", "wrong.tdsl", "--dim", "N=8", status=1).stderr
 
 
+def test_the_page_on_state(tdsl):
+    assert follow(tdsl, "state.md") >= 1
+
+
 def test_the_page_on_cpp(tdsl):
     assert follow(tdsl, "cpp.md") >= 1
 

@@ -42,11 +42,15 @@ std::vector<Array> run_guarded(const Function& function, const std::vector<Array
     std::copy_n(argument.data(), argument.byte_size(), inputs.back().data());
   }
   std::vector<Array> outputs;
-  for (const Array& array : expected) outputs.push_back(guarded_like(array, edge));
+  for (size_t n = 0; n < function.outputs().size(); ++n) outputs.push_back(guarded_like(expected[n], edge));
   const int64_t bytes = knows_workspace ? function.prepare(inputs).workspace_bytes() : 0;
   const Call call = function.prepare(inputs, outputs, guarded(u8, {bytes}, bytes, edge));
   call.run();
-  return call.outputs();
+  std::vector<Array> results = call.outputs();
+  for (size_t n = 0; n < inputs.size(); ++n) {
+    if (function.parameters()[n].is_state) results.push_back(inputs[n]);
+  }
+  return results;
 }
 
 std::string difference(const std::string& name, const Array& got, const Array& expected) {
@@ -115,7 +119,9 @@ std::string compare(const Trial& trial, bool compiles) {
     }
     const std::vector<Array> got = run_guarded(function, arguments, expected, edge, knows_workspace);
     for (size_t n = 0; n < got.size(); ++n) {
-      if (std::string text = difference(def.outputs()[n].name, got[n], expected[n]); !text.empty()) return text;
+      const size_t outputs = def.outputs().size();
+      const Output& result = n < outputs ? def.outputs()[n] : def.states()[n - outputs];
+      if (std::string text = difference(result.name, got[n], expected[n]); !text.empty()) return text;
     }
   }
   return "";

@@ -114,6 +114,24 @@ Texts Generator::choose_outputs() {
   return outputs;
 }
 
+/// Makes some inputs `inout`, and gives each a new value of its type and shape: often an update of it.
+void Generator::add_states() {
+  for (std::string& parameter : parameters_) {
+    const auto state = std::ranges::find(tensors_, parameter.substr(0, parameter.find(':')), &Tensor::name);
+    const auto suits = [&](const Tensor& other) {
+      return other.type == state->type && !other.name.starts_with(kRough) && &other != &*state &&
+             std::ranges::equal(other.shape, state->shape, {}, &Extent::text, &Extent::text);
+    };
+    Texts choices;
+    for (const Tensor& other : tensors_) {
+      if (suits(other)) choices.insert(choices.end(), other.is_given ? 1 : 4, other.name);
+    }
+    if (choices.empty() || random_.percent(30)) continue;
+    parameter.insert(0, "inout ");
+    statements_.push_back(fmt::format("{} = {}", state->name, random_.pick(choices)));
+  }
+}
+
 Trial Generator::generate() && {
   main_type_ = random_.percent(55) ? f32 : static_cast<DType>(random_.below(12));
   for (const char* name : {"M", "N", "K", "L"}) {
@@ -135,6 +153,7 @@ Trial Generator::generate() && {
     before.random_ = random_;
     *this = before;
   }
+  if (random_.percent(30)) add_states();
   trial_.source = source(choose_outputs());
   trial_.threads = random_.pick({1, 1, 2, 3});
   trial_.plain = random_.percent(20);

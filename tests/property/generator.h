@@ -52,6 +52,7 @@ class Generator {
   std::string source(const Texts& outputs) const;
   bool try_statement();
   Texts choose_outputs();
+  void add_states();
 
   // statements.cpp. Each gives a statement that binds `names_`.
   std::string statement();

@@ -304,3 +304,15 @@ def test_onnx_s_runner_drives_the_backend():
     cases = BackendTest(backend).tests
     result = unittest.TextTestRunner(io.StringIO()).run(unittest.TestSuite(cases(f"test_{n}_cpu") for n in names))
     assert (result.errors, result.failures, result.skipped, result.testsRun) == ([], [], [], len(names))
+
+
+def test_a_state_is_updated_in_place():
+    source = "def main(x: f32[2], before: f32[2]) -> (y, after) { y = before * x; after = before + x }"
+    step = package.compile(source, state={"before": "after"})
+    assert repr(step.main) == "main(x: f32[2], inout before: f32[2]) -> (y: f32[2])"
+    total = np.zeros(2, np.float32)
+    assert [step([1, 2], total).tolist() for _ in range(3)] == [[0, 0], [1, 4], [2, 8]]
+    assert total.tolist() == [3, 6]
+    for unfit in ([0, 0], np.zeros(2), np.zeros(4, np.float32)[::2], np.frombuffer(bytes(8), np.float32)):
+        with pytest.raises(package.Error, match="the state 'before'"):
+            step([1, 2], unfit)

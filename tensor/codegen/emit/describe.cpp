@@ -77,9 +77,9 @@ class Describer {
     for (const ir::Expr extent : argument.port ? argument.port->shape : ir::Exprs()) {
       shape.push_back(builder_.getInt64(extent ? ir::constant_value(extent).value_or(-1) : -1));
     }
-    return record({text(argument.name()), text(argument.type()), array(shape), word(std::ssize(shape)),
-                   word(argument.port ? TDSL_TAG_TENSOR : TDSL_TAG_INTEGER), word(dlpack_code(type)),
-                   word(int64_t{8} * size_of(type))});
+    return record({text(argument.name()), text(argument.mode() + argument.type()), array(shape),
+                   word(std::ssize(shape)), word(argument.port ? TDSL_TAG_TENSOR : TDSL_TAG_INTEGER),
+                   word(dlpack_code(type)), word(int64_t{8} * size_of(type))});
   }
 
   Constant* function_info(const ir::Entry& entry, const PackedEntry& packed) {

@@ -65,7 +65,8 @@ std::string signature_of(const ir::Entry& entry) {
   std::string outputs;
   for (size_t i = 0; i < arguments.size(); ++i) {
     std::string& list = i < entry.parameters.size() ? parameters : outputs;
-    list += fmt::format("{}{}: {}", list.empty() ? "" : ", ", arguments[i].name(), arguments[i].type());
+    list += fmt::format("{}{}{}: {}", list.empty() ? "" : ", ", arguments[i].mode(), arguments[i].name(),
+                        arguments[i].type());
   }
   return fmt::format("{}({}) -> ({})", entry.name, parameters, outputs);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tdsl/runtime.h"
 #include "tensor/ir/module.h"
 
 namespace tdsl::codegen {
@@ -35,6 +36,8 @@ struct PackedArgument {
   std::string name() const { return port ? port->name : variable.symbol()->name; }
   /// "f32[M, ?]", with a question mark where data decides; or "dim".
   std::string type() const;
+  /// "inout " or nothing.
+  std::string mode() const { return port && port->is_state ? TDSL_INOUT : ""; }
 };
 
 /// The parameters, then the outputs.

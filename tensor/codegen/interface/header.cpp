@@ -125,6 +125,11 @@ class HeaderWriter {
     const auto type = [&] { return comment_text(name + ": " + PackedArgument{field.port, field.variable}.type()); };
     switch (field.kind) {
       case Field::Kind::Input:
+        if (field.port->is_state) {
+          return line(
+              "  {}* {}; /* {}; a state, which starts as zero bytes and which each call that succeeds updates */",
+              element_type(*field.port), claim("the input"), type());
+        }
         return line("  const {}* {}; /* {} */", element_type(*field.port), claim("the input"), type());
       case Field::Kind::Output:
         return line("  {}* {}; /* {} */", element_type(*field.port), claim("the output"), type());

@@ -45,16 +45,22 @@ Stmts check_overlap(const std::string& function, const ir::Entry& entry) {
     body.push_back(store(starts, count, ir::cast(u64, address(buffer))));
     body.push_back(store(sizes, count++, ir::cast(u64, bytes)));
   };
-  for (const auto* side : {&entry.inputs, &entry.outputs}) {
-    for (const ir::Port& port : *side) add(port.buffer, bytes_of(port));
-  }
+  const auto add_inputs = [&](bool are_states) {
+    for (const ir::Port& port : entry.inputs) {
+      if (port.is_state == are_states) add(port.buffer, bytes_of(port));
+    }
+  };
+  add_inputs(false);
+  const int64_t inputs = count;
+  add_inputs(true);
+  for (const ir::Port& port : entry.outputs) add(port.buffer, bytes_of(port));
   if (entry.workspace_room) {
     add(entry.workspace, min(load(entry.workspace_room, 0), ir::kMaxExtent));
   } else if (ir::constant_value(entry.workspace_bytes) != 0) {
     add(entry.workspace, entry.workspace_bytes);
   }
   body.insert(body.begin(), {on_stack(starts, count), on_stack(sizes, count)});
-  body.push_back(call(function, {starts, sizes, std::ssize(entry.inputs), count - std::ssize(entry.inputs)}));
+  body.push_back(call(function, {starts, sizes, inputs, count - inputs}));
   return body;
 }
 

@@ -148,7 +148,8 @@ class PackedBuilder {
       const ir::Port* port = arguments_[position].port;
       if (!port) continue;
       if (position < parameter_count_) {
-        body.push_back(let(port->buffer, buffer_const_data(tensor(position), port->dtype)));
+        body.push_back(
+            let(port->buffer, (port->is_state ? buffer_data : buffer_const_data)(tensor(position), port->dtype)));
         continue;
       }
       append(body, {check_tensor(position), let(port->buffer, buffer_data(tensor(position), port->dtype))});

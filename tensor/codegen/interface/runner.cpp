@@ -61,6 +61,7 @@ Runner::Runner(const ir::Module& module, size_t position, const Machine& machine
       add("execute", parameters_with(bytes),
           {ir::block(check_cpu()), ir::block(check_workspace(bytes)),
            ir::block(check_overlap(interface.overlap_check, entry)), let(status, invoke(entry.function, i32, lowered)),
+           entry.undo.empty() ? nullptr : ir::stmt(ir::If{ne(status, word(0)), call(entry.undo, lowered)}),
            interface.uses_pool ? evaluate(invoke("tdsl_pool_rest", i32, {})) : nullptr, pass_on(status)});
   run_in_own_workspace_ = add("execute_alone", parameters_, with_own_workspace());
 }

@@ -24,6 +24,8 @@ constexpr int64_t kFirstCapacity = 1 << 14;
 
 Argument argument_of(const tdsl_argument_info& info) {
   Argument argument{info.name, boolean, {info.shape, info.shape + info.rank}, info.type, info.tag == TDSL_TAG_INTEGER};
+  argument.is_state = argument.type.starts_with(TDSL_INOUT);
+  if (argument.is_state) argument.type.erase(0, std::string_view(TDSL_INOUT).size());
   for (int i = 0; i < static_cast<int>(boolean); ++i) {
     const auto type = static_cast<DType>(i);
     if (codegen::dlpack_code(type) == info.type_code && 8 * size_of(type) == info.type_bits) argument.dtype = type;

@@ -144,8 +144,8 @@ class Inliner {
 
   bool should_inline(const StageNode& stage, const Features& features) {
     const std::vector<Use>& uses = uses_[&stage];
-    if (stage.is_pinned() || kept_.contains(&stage) || ir::is_sparse(stage.results()[0]) ||
-        holds_any(stage, ir::kChecks) || uses.empty())
+    if (stage.is_pinned() || stage.computed().reads_old_state || kept_.contains(&stage) ||
+        ir::is_sparse(stage.results()[0]) || holds_any(stage, ir::kChecks) || uses.empty())
       return false;
     const auto all = [&](const auto& test) { return std::ranges::all_of(uses, test); };
     if (features.only_moves && !features.chooses && !features.clamps) {
