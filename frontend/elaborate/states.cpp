@@ -104,6 +104,9 @@ std::vector<Statement>::iterator source_of(std::vector<Statement>& body, std::st
 ///   present = read_prefix(`past/next`, shape(`past/joined`)[axis])
 ///   past = `past/next`
 void make_growing(Def& def, Port& port, const Pair& pair, int axis) {
+  const auto rival = std::ranges::find(def.parameters, Specialization::kCapacity, name_of);
+  if (rival != def.parameters.end() && rival->type)
+    throw Error(fmt::format("{} needs the dimension `capacity`, but an input has that name", backquoted(pair.past)));
   const std::string room = pair.past + "/room";
   const std::string joined = pair.past + "/joined";
   const std::string next = pair.past + "/next";

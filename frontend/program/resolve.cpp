@@ -76,9 +76,7 @@ void Resolver::resolve_def(Function& function) {
   resolve_parameters(function);
   for (const Port& port : def.parameters) scopes_.back().names.at(port.name.text).is_state |= port.is_state;
   for (const Statement& each : def.body) statement(each);
-  for (const Port& port : def.parameters) {
-    if (port.is_state) use(port.name);
-  }
+  resolve_states(def);
   resolve_outputs(def);
   scopes_.pop_back();
 }
@@ -104,6 +102,20 @@ void Resolver::resolve_parameters(Function& function) {
     if (!parameter.type) continue;
     for (const Expr& extent : parameter.type->shape) expression(extent);
     bind(parameter.name);
+  }
+}
+
+void Resolver::resolve_states(const Def& def) {
+  for (const Port& port : def.parameters) {
+    if (!port.is_state) continue;
+    use(port.name);
+    const Binding& last = scopes_.back().names.at(port.name.text);
+    if (last.name != &port.name || last.hidden_at == nullptr) continue;
+    reporter_
+        .report(last.hidden_at->span, fmt::format("this does not update the state {}, since it is inside a block",
+                                                  backquoted(port.name.text)))
+        .help = {
+        fmt::format("give the state the value of the block: `{0} = if c {{ ... }} else {{ {0} }}`", port.name.text)};
   }
 }
 

@@ -102,7 +102,11 @@ void Resolver::statement(const Statement& statement) {
   if (statement.type) {
     for (const Expr& extent : statement.type->shape) expression(extent);
   }
-  for (const Name& name : statement.names) bind(name);
+  for (const Name& name : statement.names) {
+    if (const Binding* outer = find(name.text); outer != nullptr && outer->is_state)
+      scopes_[1].names.at(name.text).hidden_at = &name;
+    bind(name);
+  }
 }
 
 bool Resolver::binders(const std::vector<Binder>& binders) {

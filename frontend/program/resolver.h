@@ -38,6 +38,8 @@ class Resolver {
     bool is_static;
     /// An `inout` parameter, which may be bound again.
     bool is_state = false;
+    /// Of one of those: where a block's statement last hid it.
+    const Name* hidden_at = nullptr;
   };
   struct LexicalScope {
     std::unordered_map<std::string_view, Binding> names;
@@ -54,6 +56,7 @@ class Resolver {
   void resolve_helper(Function& function);
   void resolve_def(Function& function);
   void resolve_parameters(Function& function);
+  void resolve_states(const Def& def);
   void resolve_outputs(const Def& def);
   std::vector<Function*> order_functions();
   void report_recursion(const Expr& site, const Function& caller, const Function& callee);

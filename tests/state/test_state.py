@@ -103,6 +103,7 @@ def test_the_header_the_signature_and_the_formatter(tdsl):
         ("def main(h: f32[4]) -> y {\n h = h + 1; y = h }", "`h` is already bound"),
         ("def main(inout n: dim) {}", "`dim` is not an element type"),
         ("def main(inout h: f32, h: f32) {}", "`h` is already bound"),
+        ("def main(inout h: f32) -> y { y = { h = h + 1; h } }", ":1:37: error: this does not update the state `h`"),
         ("def main(h: f32) {}", "expected `->`"),
     ],
 )
@@ -165,6 +166,16 @@ def test_a_cache_grows_up_to_its_capacity(tdsl, decoder):
 def test_appending_copies_nothing(tdsl, decoder):
     sizes = ["--dim", "B=1", "--dim", "T=1", "--dim", "P=4000", "--dim", "capacity=4096"]
     build(tdsl, decoder, "--state", "past_*=present_*", "--threads", 1, *sizes)
+    assert workspace_of(tdsl) < 4000 * 2 * 8 * 4 / 2
+
+
+def test_a_caller_of_an_imported_decoder_copies_nothing_either(tdsl, decoder):
+    tdsl("import", decoder, "--state", "past_*=present_*", "-o", "decoder.tdsl")
+    source = """import net from "decoder.tdsl"
+    def main(x: f32[1, 2, 1, 8], inout k: f32[1, 2, 4096, 8], inout v: f32[1, 2, 4096, 8]) -> y {
+      y, k, v = net(x * 2, k, v, 4000)
+    }"""
+    build(tdsl, source, "--threads", 1)
     assert workspace_of(tdsl) < 4000 * 2 * 8 * 4 / 2
 
 
