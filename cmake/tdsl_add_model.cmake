@@ -3,6 +3,7 @@
 # Compiles a .tdsl program or a model at build time, and again whenever it, a file that it reads or tdsl changes.
 # If <target> exists it gets the header and links the code. Else it is made: a library for others to link.
 # MODULE defaults to the program's `module` line, or the file's stem. OPTIONS go to `tdsl build`.
+# The macro TDSL_<MODULE>_WEIGHTS_PATH says where the build puts the weights file, if the model has one.
 function(tdsl_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 model "" "FILE;MODULE;TRIPLE;CPU;THREADS" "OPTIONS")
   if(NOT DEFINED model_FILE)
@@ -40,15 +41,20 @@ function(tdsl_add_model target)
   endif()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/tdsl_models/${target}")
+  set(weights "${folder}/${module}.weights")
+  set(outputs "${folder}/${module}.h" "${folder}/lib${module}.a")
+  if("--weights-file" IN_LIST options)
+    list(APPEND outputs "${weights}")
+  endif()
   add_custom_command(
-    OUTPUT "${folder}/${module}.h" "${folder}/lib${module}.a"
+    OUTPUT ${outputs}
     COMMAND tdsl::command build "${file}" -o "${folder}" --depfile "${folder}/${module}.d" ${options}
     DEPENDS "${file}" tdsl::command "$<TARGET_FILE:tdsl::tdsl>" "$<TARGET_FILE:tdsl::frontend>"
     DEPFILE "${folder}/${module}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Compiling the model ${model_FILE}"
     VERBATIM)
-  add_custom_target(${target}_${module}_model DEPENDS "${folder}/${module}.h" "${folder}/lib${module}.a")
+  add_custom_target(${target}_${module}_model DEPENDS ${outputs})
 
   if(NOT TARGET ${target})
     add_library(${target} INTERFACE)
@@ -60,6 +66,8 @@ function(tdsl_add_model target)
   endif()
   add_dependencies(${target} ${target}_${module}_model)
   target_include_directories(${target} ${scope} "$<BUILD_INTERFACE:${folder}>")
+  string(TOUPPER "TDSL_${module}_WEIGHTS_PATH" macro)
+  target_compile_definitions(${target} ${scope} "$<BUILD_INTERFACE:${macro}=\"${weights}\">")
   set(libraries "${folder}/lib${module}.a" $<$<PLATFORM_ID:Linux>:m> $<$<PLATFORM_ID:Linux>:pthread>)
   # By property, since target_link_libraries would commit the caller to one of its two signatures.
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${libraries})

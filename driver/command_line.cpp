@@ -129,6 +129,12 @@ void add_code_options(CLI::App& app, Request& request) {
                  const auto [name, sizes] = split_assignment("--typical", text, /*path=*/false);
                  request.options.typical.emplace_back(name, parse_sizes("--typical", sizes, 1));
                });
+  add_repeated(app, "--optimize", "speed|size", "With size, no weights are enlarged and less is unrolled",
+               [&](const std::string& word) {
+                 if (word != "speed" && word != "size")
+                   throw CLI::ValidationError(fmt::format("'{}' is not speed or size", word));
+                 request.options.optimize_size = word == "size";
+               });
   app.add_flag("--direct", request.direct, "Compile in this process, without a C++ compiler");
   app.add_flag("--timings", request.timings, "Say where the time went");
   app.add_flag("--verify", options.verify, "Check the IR after every pass");
@@ -140,6 +146,7 @@ void add_code_options(CLI::App& app, Request& request) {
                [&](const std::string& text) {
                  request.options.renames.push_back(split_assignment("--rename", text, /*path=*/false));
                });
+  app.add_flag("--weights-file", options.weights_file, "Keep the weights beside the library, in <module>.weights");
   add_repeated(app, "--devices", "cpu", "Let the caller supply the threads", [&](const std::string& device) {
     if (device != "cpu") throw CLI::ValidationError(fmt::format("there is no device '{}'; there is only cpu", device));
     request.options.devices = true;
@@ -170,6 +177,8 @@ void add_emit_options(CLI::App& app, Request& request) {
 void add_build_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output-dir", request.output, "The folder to write to")->required()->type_name("DIR");
   app.add_option("--depfile", request.depfile, "List the files that were read, as a rule for make")->type_name("PATH");
+  app.add_option("--weights-for", request.weights_for, "Write only a weights file, which must suit this .a or .so")
+      ->type_name("PATH");
   add_force(app, request);
 }
 

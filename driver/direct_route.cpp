@@ -4,9 +4,11 @@
 #include "driver/cache/recipe.h"
 #include "driver/console.h"
 #include "driver/route.h"
-#include "tensor/array/file.h"
+#include "tdsl/mapping.h"
+#include "tensor/array/formats.h"
 #include "tensor/codegen/machine.h"
 #include "tensor/codegen/module/built.h"
+#include "tensor/codegen/weights.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl::driver {
@@ -28,7 +30,14 @@ class InProcess final : public DirectRoute {
     const auto can_hash = [](const std::string& path) {
       return !file_stamp(path).empty() && fs::file_size(path) <= kLargestHashed;
     };
-    if (std::ranges::all_of(files_, can_hash)) recipe_.emplace(unit);
+    uintmax_t held = 0;
+    for (const NamedArray& weight : unit.program.weights) held += weight.array.byte_size();
+    if (held <= kLargestHashed && std::ranges::all_of(files_, can_hash)) recipe_.emplace(unit);
+    for (const std::string& path : unit.program.imported_files) {
+      std::error_code missing;
+      if (lower_case_extension(path) != ".onnx" && fs::file_size(path, missing) >= kLeastSharedFile && !missing)
+        shared_files_.emplace_back(fs::absolute(path), file_stamp(path));
+    }
   }
 
   void prepare() override {
@@ -48,25 +57,37 @@ class InProcess final : public DirectRoute {
     return text;
   }
 
-  void write_library(const std::string& folder) override {
+  WrittenLibrary write_library(const std::string& folder, OverwriteRule& rule) override {
     Cache::Entry entry = find(kLibrary);
     if (!entry) {
       const Progress progress = compiling();
       const Module& built = module();
-      entry = keep(kLibrary, [&](const fs::path& draft) { tdsl::write_library(built, draft); });
-      if (!entry) tdsl::write_library(built, folder, /*force=*/true);
+      entry = keep(kLibrary, [&](const fs::path& draft) {
+        tdsl::write_library(built, draft);
+        write_file(draft / kText, {built.source("sizes")});
+      });
+      if (!entry) {
+        final_paths(unit_.options, codegen::has_weights_file(built), folder, rule);
+        return {tdsl::write_library(built, folder, /*force=*/true), built.source("sizes")};
+      }
     }
-    if (entry) copy_library(entry, unit_.options, folder);
+    return {copy_library(entry, unit_.options, folder, rule), std::string(FileBytes(*entry / kText).view())};
+  }
+
+  void with_weights(FunctionRef<void(std::string_view)> use) override {
+    const Progress progress("packing the weights of " + unit_.options.module);
+    const codegen::Machine machine = codegen::resolve_machine(unit_.options);
+    use(formats::bytes_of(unit_.locating([&] { return codegen::store_weights(lowered(), machine).store; })));
   }
 
   Module load() override {
     if (loaded_) return *loaded_;
-    if (const Cache::Entry entry = find(kCode)) return loaded_.emplace(codegen::open_loadable(*entry / kCode));
+    if (const Cache::Entry entry = find(kCode)) return loaded_.emplace(codegen::open_loadable(*entry));
     const Progress progress = compiling();
     const Module& built = module();
     // Machine code is made on first use, which belongs to the build.
     for (const std::string& name : built.function_names()) built.function(name);
-    keep(kCode, [&](const fs::path& draft) { codegen::save_loadable(built, draft / kCode); });
+    keep(kCode, [&](const fs::path& draft) { codegen::save_loadable(built, draft); });
     return loaded_.emplace(built);
   }
 
@@ -80,6 +101,10 @@ class InProcess final : public DirectRoute {
     for (const std::string& path : recipe_ ? recipe_->changed_files() : std::vector<std::string>()) {
       if (lower_case_extension(path) == ".safetensors" && fs::exists(path))
         fail("'{}' has changed since the program was compiled", path);
+    }
+    for (const auto& [path, stamp] : shared_files_) {
+      if (!module_ && file_stamp(path) != stamp && fs::exists(path))
+        fail("'{}' has changed since the model was read", path);
     }
     if (!module_) module_ = unit_.locating([&] { return build(lowered()); });
     return *module_;
@@ -101,6 +126,8 @@ class InProcess final : public DirectRoute {
 
   const Unit& unit_;
   std::vector<std::string> files_;
+  /// The external data that an imported model's arrays may be views of, with their stamps.
+  std::vector<std::pair<std::string, std::string>> shared_files_;
   std::optional<Recipe> recipe_;
   std::optional<Cache> cache_ = Cache::open_default();
   std::optional<Module> module_;

@@ -98,6 +98,7 @@ std::vector<std::string> files_read(const Program& program, const Request& reque
   std::vector<std::string> files = loaded_files(program);
   files.insert(files.end(), program.imported_files.begin(), program.imported_files.end());
   for (const Source& source : program.sources) files.push_back(source.path);
+  if (!request.weights_for.empty()) files.push_back(request.weights_for);
   for (const auto* list : {&request.inputs, &request.expected}) {
     for (const NamedPath& given : *list) files.push_back(given.path);
   }
@@ -108,10 +109,8 @@ OverwriteRule overwrite_rule(const Program& program, const Request& request) {
   return OverwriteRule(files_read(program, request), request.force);
 }
 
-std::vector<std::string> check_library_paths(OverwriteRule& rule, const Options& options, const std::string& folder) {
-  const std::vector<std::string> paths = codegen::library_paths(options, folder);
-  for (const std::string& path : paths) rule.check_implied(path);
-  return paths;
+void check_library_paths(OverwriteRule& rule, const Options& options, const std::string& folder) {
+  for (const std::string& path : codegen::library_paths(options, folder)) rule.check_implied(path);
 }
 
 std::unique_ptr<Route> route_for(const Unit& unit, const Request& request) {

@@ -19,8 +19,8 @@ Unit check_unit(Program program, const Request& request);
 /// The program's sources, what it loads or was imported from, and the arrays that the request names.
 std::vector<std::string> files_read(const Program& program, const Request& request);
 OverwriteRule overwrite_rule(const Program& program, const Request& request);
-/// Where a library will be written, if the rule allows it.
-std::vector<std::string> check_library_paths(OverwriteRule& rule, const Options& options, const std::string& folder);
+/// Throws unless the rule allows a library to be written there.
+void check_library_paths(OverwriteRule& rule, const Options& options, const std::string& folder);
 
 std::unique_ptr<Route> route_for(const Unit& unit, const Request& request);
 

@@ -37,6 +37,8 @@ struct Request {
 
   // build
   std::string depfile;
+  /// A library that is only to get a new weights file.
+  std::string weights_for;
 
   // emit
   std::string kind;

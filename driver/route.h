@@ -6,9 +6,17 @@
 #include <vector>
 
 #include "driver/unit.h"
+#include "tdsl/function_ref.h"
 #include "tdsl/module.h"
+#include "tensor/array/overwrite.h"
 
 namespace tdsl::driver {
+
+struct WrittenLibrary {
+  std::vector<std::string> paths;
+  /// The module's `source("sizes")`.
+  std::string sizes;
+};
 
 /// The unit must outlive its route.
 class Route {
@@ -16,8 +24,11 @@ class Route {
   virtual ~Route() = default;
   /// `format` is "ir", "llvm", "asm" or "header".
   virtual std::string source(const std::string& format) = 0;
-  /// As `tdsl::write_library`, once the caller has checked what that replaces.
-  virtual void write_library(const std::string& folder) = 0;
+  /// As `tdsl::write_library`, once the caller has checked the paths that the unit's options imply. A weights file that
+  /// turns out to be needed is checked against `rule`.
+  virtual WrittenLibrary write_library(const std::string& folder, OverwriteRule& rule) = 0;
+  /// Hands over the bytes of the weights file, which the options must ask for. It makes no machine code.
+  virtual void with_weights(FunctionRef<void(std::string_view)> use) = 0;
   /// A module whose functions can be called.
   virtual Module load() = 0;
 };

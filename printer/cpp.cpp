@@ -56,6 +56,8 @@ std::string options_text(const Options& options) {
   for (const auto& [from, to] : options.renames)
     renames.push_back(enclose("{", {cpp_string(from), cpp_string(to)}, "}"));
   add(!renames.empty(), "renames", enclose("{", renames, "}"));
+  add(options.weights_file, "weights_file", "true");
+  add(options.optimize_size, "optimize_size", "true");
   return enclose("{", members, "}");
 }
 

@@ -155,6 +155,8 @@ void bind_request(nb::module_& core) {
       .def_rw("strict", &Options::strict)
       .def_rw("typical", &Options::typical)
       .def("use_bf16", [](Options& options) { options.precision = bf16; })
+      .def_rw("weights_file", &Options::weights_file)
+      .def_rw("optimize_size", &Options::optimize_size)
       .def_rw("devices", &Options::devices)
       .def_rw("renames", &Options::renames);
   nb::class_<Specialization>(core, "Specialization")
@@ -185,8 +187,9 @@ void bind_job(nb::module_& core) {
   };
   const auto write = [](Job& job, const fs::path& folder, bool force) {
     OverwriteRule rule = job.rule(force);
-    const std::vector<std::string> paths = driver::check_library_paths(rule, job.unit().options, folder);
-    job.with_route([&](driver::Route& route) { route.write_library(folder); });
+    driver::check_library_paths(rule, job.unit().options, folder);
+    const std::vector<std::string> paths =
+        job.with_route([&](driver::Route& route) { return route.write_library(folder, rule).paths; });
     return std::vector<fs::path>(paths.begin(), paths.end());
   };
   const auto generator = [](const Job& job, const fs::path& weights) {
@@ -228,7 +231,8 @@ void bind_module(nb::module_& core) {
       .def("name", [](const Module& module) { return text(module.name()); })
       .def("function_names", &Module::function_names)
       .def("function", [](const Module& module, const std::string& name) { return module.function(name); }, Unlocked());
-  core.def("load", [](const fs::path& path) { return load_library(path); }, Unlocked());
+  core.def(
+      "load", [](const fs::path& path, const fs::path& weights) { return load_library(path, weights); }, Unlocked());
 }
 
 }  // namespace

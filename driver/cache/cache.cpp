@@ -185,11 +185,14 @@ void Cache::trim() const {
   std::ranges::sort(entries, std::greater());
   uint64_t bytes = 0;
   for (size_t i = 0; i < entries.size(); ++i) {
+    uint64_t own = 0;
     for (const fs::path& file : children_of(entries[i].second)) {
       const uint64_t size = fs::file_size(file, problem);
-      bytes += problem ? 0 : size;
+      own += problem ? 0 : size;
     }
-    if (bytes > byte_limit_ || i >= kMostEntries) remove(entries[i].second);
+    // One that could never fit does not push the others out.
+    bytes += own > byte_limit_ ? 0 : own;
+    if (own > byte_limit_ || bytes > byte_limit_ || i >= kMostEntries) remove(entries[i].second);
   }
 }
 

@@ -1,23 +1,17 @@
 #include "driver/cache/digest.h"
 
-#include <fmt/core.h>
-#include <xxhash.h>
+#include "tensor/array/hasher.h"
+#include "tensor/array/pages.h"
 
 namespace tdsl::driver {
-namespace {
-
-std::string hash_of(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
-}  // namespace
 
 Digest& Digest::add(std::string_view part) {
-  parts_ += hash_of(part);
+  Hasher hasher;
+  for_each_chunk(part, [&](std::string_view chunk) { hasher.add(chunk); });
+  parts_ += hasher.text();
   return *this;
 }
 
-std::string Digest::text() const { return hash_of(parts_); }
+std::string Digest::text() const { return Hasher().add(parts_).text(); }
 
 }  // namespace tdsl::driver

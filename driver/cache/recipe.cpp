@@ -7,6 +7,7 @@
 
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
+#include "tensor/codegen/interface/names.h"
 #include "tensor/codegen/module/built.h"
 #include "tensor/ir/phase.h"
 #include "tensor/target/resolve.h"
@@ -69,12 +70,24 @@ std::vector<fs::path> loaded_libraries() {
   return paths;
 }
 
-void copy_library(const Cache::Entry& entry, const Options& options, const std::string& folder) {
+std::vector<std::string> final_paths(Options options, bool has_weights_file, const std::string& folder,
+                                     OverwriteRule& rule) {
+  const bool was_asked = std::exchange(options.weights_file, has_weights_file);
+  const std::vector<std::string> paths = codegen::library_paths(options, folder);
+  if (has_weights_file && !was_asked) rule.check_implied(paths.back());
+  return paths;
+}
+
+std::vector<std::string> copy_library(const Cache::Entry& entry, const Options& options, const std::string& folder,
+                                      OverwriteRule& rule) {
+  const std::vector<std::string> paths =
+      final_paths(options, fs::exists(*entry / codegen::weights_file_name(options.module)), folder, rule);
   std::deque<FileBytes> contents;
   std::vector<FileToWrite> files;
-  for (const std::string& path : codegen::library_paths(options, folder))
+  for (const std::string& path : paths)
     files.push_back({path, {contents.emplace_back(*entry / fs::path(path).filename()).view()}});
   write_files(files);
+  return paths;
 }
 
 }  // namespace tdsl::driver

@@ -7,6 +7,7 @@
 
 #include "driver/cache/cache.h"
 #include "driver/unit.h"
+#include "tensor/array/overwrite.h"
 
 namespace tdsl::driver {
 
@@ -35,7 +36,12 @@ class Recipe {
 /// The shared libraries of this process.
 std::vector<std::filesystem::path> loaded_libraries();
 
-/// Copies a module's header and libraries from an entry of the cache, all or none.
-void copy_library(const Cache::Entry& entry, const Options& options, const std::string& folder);
+/// Where a module's files go, given whether it turned out to have a weights file. One that the options did not ask for
+/// is checked against `rule`.
+std::vector<std::string> final_paths(Options options, bool has_weights_file, const std::string& folder,
+                                     OverwriteRule& rule);
+/// Copies those files from an entry of the cache, all or none, and gives their paths.
+std::vector<std::string> copy_library(const Cache::Entry& entry, const Options& options, const std::string& folder,
+                                      OverwriteRule& rule);
 
 }  // namespace tdsl::driver

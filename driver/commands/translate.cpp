@@ -9,6 +9,8 @@
 #include "driver/read_model.h"
 #include "tdsl/export.h"
 #include "tensor/array/file.h"
+#include "tensor/codegen/module/built.h"
+#include "tensor/codegen/weights_file.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl::driver {
@@ -77,6 +79,25 @@ std::string make_prerequisites(const std::vector<std::string>& files) {
   return words;
 }
 
+int build_weights(Request request) {
+  const std::string layout = codegen::layout_in_library(request.weights_for);
+  request.options.weights_file = true;
+  const Unit unit = unit_for(request);
+  const std::string prerequisites =
+      request.depfile.empty() ? "" : make_prerequisites(files_read(unit.program, request));
+  OverwriteRule rule = overwrite_rule(unit.program, request);
+  const std::string path = codegen::library_paths(unit.options, request.output).back();
+  rule.check_implied(path);
+  if (!request.depfile.empty()) rule.check_named(request.depfile);
+  route_for(unit, request)->with_weights([&](std::string_view weights) {
+    codegen::check_weights_fit(weights, layout, request.weights_for);
+    write_file(path, {weights});
+  });
+  print(path + '\n');
+  if (!request.depfile.empty()) write_file(request.depfile, {make_word(path), ":", prerequisites, "\n"});
+  return 0;
+}
+
 }  // namespace
 
 int check_command(const Request& request) {
@@ -104,13 +125,14 @@ int emit_command(const Request& request) {
 }
 
 int build_command(const Request& request) {
+  if (!request.weights_for.empty()) return build_weights(request);
   const Unit unit = unit_for(request);
   const std::string prerequisites =
       request.depfile.empty() ? "" : make_prerequisites(files_read(unit.program, request));
   OverwriteRule rule = overwrite_rule(unit.program, request);
-  const std::vector<std::string> written = check_library_paths(rule, unit.options, request.output);
+  check_library_paths(rule, unit.options, request.output);
   if (!request.depfile.empty()) rule.check_named(request.depfile);
-  route_for(unit, request)->write_library(request.output);
+  const auto [written, sizes] = route_for(unit, request)->write_library(request.output, rule);
   for (const std::string& path : written) print(path + '\n');
   const fs::path header = written.front();
   if (std::error_code ignored; fs::exists("/usr/include" / header.filename(), ignored)) {
@@ -118,6 +140,9 @@ int build_command(const Request& request) {
                      header.string(), header.filename().string()));
   }
   if (!request.depfile.empty()) write_file(request.depfile, {make_word(header), ":", prerequisites, "\n"});
+  if (!unit.options.weights_file && written.back().ends_with(".weights"))
+    note(fmt::format("the weights are too large for a library, so a program must load '{}'", written.back()));
+  note(sizes.substr(0, sizes.find('\n')));
   return 0;
 }
 

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 constexpr const char* kPrinted = "output.txt";
 constexpr const char* kTimings = "timings.txt";
 constexpr const char* kLibrary = "module.so";
+constexpr const char* kWeights = "module.weights";
 
 Cache required_cache() {
   if (const std::optional<Cache> cache = Cache::open_default()) return *cache;
@@ -35,16 +36,22 @@ class StagedRoute final : public Route {
     return std::string(FileBytes(*entry / kPrinted).view());
   }
 
-  void write_library(const std::string& folder) override {
-    copy_library(generate(CppKind::Generator, {"-o", "."}), unit_.options, folder);
+  WrittenLibrary write_library(const std::string& folder, OverwriteRule& rule) override {
+    const Cache::Entry entry = generate(CppKind::Generator, {"-o", ".", "--as", "sizes"});
+    return {copy_library(entry, unit_.options, folder, rule), std::string(FileBytes(*entry / kPrinted).view())};
+  }
+
+  void with_weights(FunctionRef<void(std::string_view)> use) override {
+    const Cache::Entry entry = generate(CppKind::Generator, {"--weights", kWeights});
+    use(FileBytes(*entry / kWeights).view());
   }
 
   Module load() override {
     if (const codegen::Machine machine = codegen::resolve_machine(unit_.options); !machine.native)
       fail("cannot run code for {} on this machine", machine.triple);
-    const Cache::Entry entry = generate(CppKind::Generator, {"--save", kLibrary});
+    const Cache::Entry entry = generate(CppKind::Generator, {"--save", kLibrary, "--weights", kWeights});
     const Phase phase("loading");
-    return load_library(*entry / kLibrary);
+    return load_library(*entry / kLibrary, fs::exists(*entry / kWeights) ? *entry / kWeights : "");
   }
 
  private:

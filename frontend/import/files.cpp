@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "frontend/import/refusal.h"
+#include "tdsl/mapping.h"
 
 namespace tdsl::imports {
 namespace {
@@ -26,22 +27,22 @@ std::ifstream open_file(const std::string& path) {
   return file;
 }
 
-std::string read_model_file(const std::string& path) {
+Array read_model_file(const std::string& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) refuse("'{}' is a folder, not a model's file", path);
   std::ifstream file = open_file(path);
-  std::string bytes;
   const auto checked = [&](uintmax_t size) {
     if (size > INT_MAX) refuse("'{}' is past the 2 GiB that a model's graph file can hold", path);
-    return size;
+    return static_cast<int64_t>(size);
   };
-  if (const uintmax_t size = fs::file_size(path, error); !error) bytes.reserve(checked(size));
+  if (const uintmax_t size = fs::file_size(path, error); !error) return read_elements(path, 0, u8, checked(size));
+  const auto bytes = std::make_shared<std::string>();
   std::array<char, 1 << 16> block{};
   while (file.read(block.data(), block.size()) || file.gcount() > 0) {
-    bytes.append(block.data(), file.gcount());
-    checked(bytes.size());
+    bytes->append(block.data(), file.gcount());
+    checked(bytes->size());
   }
-  return bytes;
+  return {u8, {std::ssize(*bytes)}, {bytes, reinterpret_cast<std::byte*>(bytes->data())}};
 }
 
 void refuse_lfs_pointer(std::string_view bytes, std::string_view what) {
@@ -74,22 +75,18 @@ std::string companion_file(const std::string& model_path, const std::string& loc
   return path;
 }
 
-ExternalData::ExternalData(const std::string& model_path, const std::string& location, uint64_t offset, uint64_t size)
-    : offset_(offset) {
+Array read_external_data(const std::string& model_path, const std::string& location, uint64_t offset, DType type,
+                         int64_t count) {
   if (model_path.empty()) refuse("its data is in the file '{}', but the model came from no folder", location);
-  path_ = companion_file(model_path, location, "its external data file");
+  const std::string path = companion_file(model_path, location, "its external data file");
   std::error_code error;
-  const uintmax_t length = fs::file_size(path_, error);
+  const uintmax_t length = fs::file_size(path, error);
+  const uint64_t size = count * size_of(type);
   if (offset > length || size > length - offset) {
     refuse("its external data file '{}' is truncated: it has {} bytes, and {} are needed from offset {}", location,
            length, size, offset);
   }
-}
-
-void ExternalData::read(std::span<std::byte> into) const {
-  std::ifstream file = open_file(path_);
-  file.seekg(static_cast<std::streamoff>(offset_));
-  if (!file.read(reinterpret_cast<char*>(into.data()), std::ssize(into))) refuse("cannot read '{}'", path_);
+  return read_elements(path, static_cast<int64_t>(offset), type, count);
 }
 
 }  // namespace tdsl::imports

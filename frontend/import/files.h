@@ -3,14 +3,17 @@
 
 #include <cstdint>
 #include <iosfwd>
-#include <span>
 #include <string>
 #include <string_view>
+
+#include "tdsl/array.h"
 
 namespace tdsl::imports {
 
 std::ifstream open_file(const std::string& path);
-std::string read_model_file(const std::string& path);
+/// A vector of `u8`, which may share the file's pages.
+Array read_model_file(const std::string& path);
+inline std::string_view text_of(const Array& bytes) { return {bytes.data<char>(), static_cast<size_t>(bytes.size())}; }
 
 /// Refuses the small text file that Git LFS leaves in place of a large one. `what` names the file.
 void refuse_lfs_pointer(std::string_view bytes, std::string_view what);
@@ -19,17 +22,9 @@ void refuse_lfs_pointer(std::string_view bytes, std::string_view what);
 /// symbolic link may also lead to where the model's own link does, as in a model hub's cache.
 std::string companion_file(const std::string& model_path, const std::string& location, std::string_view what);
 
-/// A run of bytes in a file that a model names.
-class ExternalData {
- public:
-  /// Refuses what `companion_file` does, and a file that is too short.
-  ExternalData(const std::string& model_path, const std::string& location, uint64_t offset, uint64_t size);
-
-  void read(std::span<std::byte> into) const;
-
- private:
-  std::string path_;
-  uint64_t offset_;
-};
+/// A vector in a file that a model names; see `read_elements`. Refuses what `companion_file` does, and a file that is
+/// too short.
+Array read_external_data(const std::string& model_path, const std::string& location, uint64_t offset, DType type,
+                         int64_t count);
 
 }  // namespace tdsl::imports

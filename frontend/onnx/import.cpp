@@ -189,10 +189,10 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
 }  // namespace onnx
 
 Program import_onnx(const std::string& path, const OnnxOptions& options) {
-  std::string bytes = imports::read_model_file(path);
+  Array bytes = imports::read_model_file(path);
   try {
-    onnx::Model model = onnx::read_model(bytes, path);
-    std::string().swap(bytes);
+    onnx::Model model = onnx::read_model(imports::text_of(bytes), path);
+    bytes = {};
     const std::filesystem::path file = path;
     const std::set<std::string> external_files = std::move(model.external_files);
     Program program = onnx::convert(std::move(model), options, file.stem().string());

@@ -1,11 +1,13 @@
 // From protobuf's messages to a `Model`.
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/unknown_field_set.h>
 
 #include <climits>
 
 #include "frontend/import/files.h"
 #include "frontend/onnx/stored.h"
+#include "tdsl/mapping.h"
 
 namespace tdsl::onnx {
 namespace {
@@ -153,6 +155,29 @@ struct Reader {
   }
 };
 
+/// Lets go of a mapped file's pages as they are parsed, since the messages hold copies.
+class ReleasingStream final : public pb::io::ZeroCopyInputStream {
+ public:
+  explicit ReleasingStream(std::string_view bytes)
+      : bytes_(bytes), stream_(bytes.data(), static_cast<int>(bytes.size()), kBlock) {}
+
+  bool Next(const void** data, int* size) override {
+    // A read maps the pages around it too, so the blocks that are released overlap.
+    const int64_t done = stream_.ByteCount();
+    const int64_t first = std::max<int64_t>(done - int64_t{2} * kBlock, 0);
+    release_pages(bytes_.substr(first, done - first));
+    return stream_.Next(data, size);
+  }
+  void BackUp(int count) override { stream_.BackUp(count); }
+  bool Skip(int count) override { return stream_.Skip(count); }
+  int64_t ByteCount() const override { return stream_.ByteCount(); }
+
+ private:
+  static constexpr int kBlock = 8 << 20;
+  std::string_view bytes_;
+  pb::io::ArrayInputStream stream_;
+};
+
 /// Says why bytes do not parse. A model starts with its IR version, and a cut leaves a field longer than the rest.
 [[noreturn]] void refuse_damaged(std::string_view bytes) {
   constexpr uint32_t kIrVersionTag = 8;
@@ -177,7 +202,8 @@ Model read_model(std::string_view bytes, const std::string& path) {
   if (bytes.size() > INT_MAX) refuse("it is past the 2 GiB that an ONNX file can hold");
   refuse_lfs_pointer(bytes, "it");
   const auto proto = std::make_shared<::onnx::ModelProto>();
-  if (!proto->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) refuse_damaged(bytes);
+  ReleasingStream stream(bytes);
+  if (!proto->ParseFromZeroCopyStream(&stream)) refuse_damaged(bytes);
   if (!proto->has_graph()) refuse("it has no graph, so it is truncated or not an ONNX model");
   if (proto->opset_import().empty()) refuse("it names no opset, so it is truncated or older than ONNX 1.0");
 

@@ -12,6 +12,9 @@ namespace {
 
 using Proto = ::onnx::TensorProto;
 
+/// An array of this many bytes shares them with its message. Smaller ones do not keep the whole model alive.
+constexpr size_t kLeastShared = 1 << 16;
+
 int64_t count_of(const Ints& shape) {
   constexpr int64_t kMost = int64_t{1} << 48;
   int64_t count = 1;
@@ -43,10 +46,7 @@ Array read_external(const Proto& proto, DType type, int64_t count, const std::st
     if (entry.key() == "offset") offset = external_number(entry.value());
     if (entry.key() == "length") expect_size(external_number(entry.value()), size, "bytes");
   }
-  const ExternalData data(model_path, location, offset, size);
-  Array array(type, {count});
-  data.read({array.data(), size});
-  return array;
+  return read_external_data(model_path, location, offset, type, count);
 }
 
 /// A field of numbers, each of which holds one element in its low bytes.
@@ -59,12 +59,23 @@ Array read_field(const Field& field, DType type, int64_t count) {
   return array;
 }
 
-Array read_elements(const Proto& proto, DType type, int64_t count, const std::string& model_path) {
-  if (proto.data_location() == Proto::EXTERNAL) return read_external(proto, type, count, model_path);
-  if (!proto.raw_data().empty()) {
-    expect_size(proto.raw_data().size(), count * size_of(type), "bytes");
+/// Where a tensor came from.
+struct Origin {
+  std::string model_path;
+  /// Keeps its message alive.
+  std::shared_ptr<const void> owner;
+};
+
+Array read_stored(const Proto& proto, DType type, int64_t count, const Origin& origin) {
+  if (proto.data_location() == Proto::EXTERNAL) return read_external(proto, type, count, origin.model_path);
+  if (const std::string& raw = proto.raw_data(); !raw.empty()) {
+    expect_size(raw.size(), count * size_of(type), "bytes");
+    if (raw.size() >= kLeastShared && type != boolean) {
+      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the message was parsed only to be taken apart.
+      return {type, {count}, {origin.owner, reinterpret_cast<std::byte*>(const_cast<char*>(raw.data()))}};
+    }
     Array array(type, {count});
-    std::memcpy(array.data(), proto.raw_data().data(), proto.raw_data().size());
+    std::memcpy(array.data(), raw.data(), raw.size());
     return array;
   }
   switch (type) {
@@ -87,7 +98,7 @@ Array unpacked(const Array& bytes, DType type, int bits, int64_t count) {
   return array;
 }
 
-Array decode(const Proto& proto, const std::string& model_path) {
+Array decode(const Proto& proto, const Origin& origin) {
   const ElementType& type = described_type(proto.data_type());
   const Ints shape(proto.dims().begin(), proto.dims().end());
   const int64_t count = count_of(shape);
@@ -98,19 +109,19 @@ Array decode(const Proto& proto, const std::string& model_path) {
     return indices;
   }
   if (type.holder && type.bits != 0) {
-    const Array bytes = read_elements(proto, u8, (count * type.bits + 7) / 8, model_path);
+    const Array bytes = read_stored(proto, u8, (count * type.bits + 7) / 8, origin);
     return unpacked(bytes, *type.holder, type.bits, count).reshaped(shape);
   }
-  const Array array = read_elements(proto, element_type(proto.data_type()), count, model_path);
+  const Array array = read_stored(proto, element_type(proto.data_type()), count, origin);
   for (int64_t i = 0; array.dtype() == boolean && i < count; ++i) {
     array.data<uint8_t>()[i] = std::min<uint8_t>(array.data<uint8_t>()[i], 1);
   }
   return array.reshaped(shape);
 }
 
-Array decode(const ::onnx::SparseTensorProto& proto, const std::string& model_path) {
-  const Array values = decode(proto.values(), model_path);
-  const Array indices = decode(proto.indices(), model_path);
+Array decode(const ::onnx::SparseTensorProto& proto, const Origin& origin) {
+  const Array values = decode(proto.values(), origin);
+  const Array indices = decode(proto.indices(), origin);
   if (proto.values().data_type() == kTextType) refuse("sparse text is not supported");
   const Ints shape(proto.dims().begin(), proto.dims().end());
   // An index is one position in the flattened tensor, or has one member for each axis.
@@ -134,7 +145,7 @@ template <class Message>
 StoredTensor deferred(const Proto& values, std::shared_ptr<const Message> proto, const std::string& model_path) {
   const auto load = [proto = std::move(proto), model_path, name = values.name()] {
     try {
-      return decode(*proto, model_path);
+      return decode(*proto, {model_path, proto});
     } catch (Error& error) {
       error.message = fmt::format("the tensor '{}': {}", name, error.message);
       throw;

@@ -187,7 +187,8 @@ std::string find_program(const std::string& path) {
 }
 
 Model read_model(const std::string& program_path) {
-  const std::string bytes = read_model_file(program_path);
+  const Array file = read_model_file(program_path);
+  const std::string_view bytes = text_of(file);
   if (bytes.empty()) refuse("it is empty");
   refuse_lfs_pointer(bytes, "it");
   const bool is_json = extension_of(program_path) == ".json" || bytes.starts_with('{');
@@ -242,12 +243,9 @@ std::string Parameters::path_of(const std::string& name) const {
 Array Parameters::load(const std::string& name) const {
   const std::string& file = combined_.empty() ? name : combined_;
   const Record record = combined_.empty() ? index(file, Names(1, name)).at(name) : records_.at(name);
-  const Array array(element_type(record.type.element), record.type.dims);
-  ExternalData(program_path_, file, record.offset, record.size).read({array.data(), record.size});
-  for (int64_t i = 0; array.dtype() == boolean && i < array.size(); ++i) {
-    array.data<uint8_t>()[i] = array.data<uint8_t>()[i] != 0 ? 1 : 0;
-  }
-  return array;
+  const DType type = element_type(record.type.element);
+  const auto count = static_cast<int64_t>(record.size) / size_of(type);
+  return read_external_data(program_path_, file, record.offset, type, count).reshaped(record.type.dims);
 }
 
 }  // namespace tdsl::paddle

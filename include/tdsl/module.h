@@ -133,6 +133,7 @@ std::vector<std::string> write_library(const Module& module, const std::string& 
 ///
 ///   --as FORMAT   prints `source(FORMAT)`
 ///   --save PATH   calls `save`
+///   --weights PATH  saves the weights file, if the module has one
 ///   -o FOLDER     calls `write_library`
 ///   --timings PATH  writes where the time has gone so far
 ///

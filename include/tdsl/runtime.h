@@ -23,7 +23,12 @@ enum tdsl_status {
   TDSL_NULL_POINTER = 5,
   TDSL_BAD_DIMENSION = 6,
   TDSL_UNSUPPORTED_CPU = 7,
-  TDSL_OVERLAP = 8
+  TDSL_OVERLAP = 8,
+  TDSL_NO_WEIGHTS = 9,
+  TDSL_WEIGHTS_UNREADABLE = 10,
+  TDSL_WEIGHTS_INVALID = 11,
+  TDSL_WEIGHTS_MISMATCH = 12,
+  TDSL_WEIGHTS_MISALIGNED = 13
 };
 
 union tdsl_value {
@@ -87,13 +92,26 @@ struct tdsl_module_info {
   int32_t (*release)(void);
 };
 
+/// A shared library whose weights are in a file has one of these, called `tdsl_module_weights`.
+struct tdsl_weights_file {
+  /// "<module>.weights"
+  const char* name;
+  /// The header's `_load_weights`, `_set_weights` and `_message`.
+  int32_t (*load)(const char* path);
+  int32_t (*set)(const void* bytes, size_t size);
+  const char* (*message)(int32_t status);
+};
+
 /// Null if the module has no def of that name.
 const struct tdsl_function_info* tdsl_find(const struct tdsl_module_info* module, const char* name);
 
 struct tdsl_library;
 
-/// Opens a built `.so` and registers its functions. On failure returns null, and writes why into `error`.
+/// Opens a built `.so`, with the weights file beside it if it has one, and registers its functions. On failure returns
+/// null, and writes why into `error`.
 struct tdsl_library* tdsl_open(const char* path, char* error, size_t error_size);
+/// The same with another weights file, unless `weights` is null. A library may be open with several at once.
+struct tdsl_library* tdsl_open_with(const char* path, const char* weights, char* error, size_t error_size);
 const struct tdsl_module_info* tdsl_module_of(const struct tdsl_library* library);
 /// No call into the library may be running. Null is ignored.
 void tdsl_close(struct tdsl_library* library);

@@ -22,7 +22,7 @@ class CompiledModule(Module):
         self._job = job
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> list[Path]:
-        """Writes `<module>.h`, `lib<module>.a` and, for Linux, `lib<module>.so`, as `tdsl build` does."""
+        """Writes the header, the libraries and any weights file, as `tdsl build` does."""
         return self._job.write(os.fspath(folder), force)
 
     def generator(self, weights: str | os.PathLike[str] | None = None) -> str:
@@ -72,6 +72,8 @@ def compile(
     strict: bool = False,
     precision: Literal["f32", "bf16"] = "f32",
     typical: Mapping[str, int | Sequence[int]] | None = None,
+    optimize: Literal["speed", "size"] = "speed",
+    weights_file: bool = False,
     module: str = "",
     prefix: str = "tdsl",
     rename: Mapping[str, str] | None = None,
@@ -87,6 +89,8 @@ def compile(
         raise _core.Error(f"there is no device '{devices}'; there is only cpu")
     if precision not in ("f32", "bf16"):
         raise _core.Error(f"there is no precision '{precision}'; there are f32 and bf16")
+    if optimize not in ("speed", "size"):
+        raise _core.Error(f"optimize must be 'speed' or 'size', not '{optimize}'")
     request = _core.Request()
     request.fetches = [fetch] if isinstance(fetch, str) else list(fetch)
     fixed, options = request.specialization, request.options
@@ -98,6 +102,7 @@ def compile(
     options.target, options.cpu, options.threads = target, cpu, threads or 0
     options.plain, options.strict, options.devices = schedule == "plain", strict, devices is not None
     options.typical = [(name, list(n) if isinstance(n, Sequence) else [n]) for name, n in (typical or {}).items()]
+    options.weights_file, options.optimize_size = weights_file, optimize == "size"
     if precision == "bf16":
         options.use_bf16()
 

@@ -129,6 +129,9 @@ class Module:
         return self.main._by_name(self.main._call((), inputs))
 
 
-def load(path: str | os.PathLike[str]) -> Module:
-    """Opens a `lib<module>.so`. That runs its code, so open only what you trust."""
-    return Module(_core.load(os.fspath(path)))
+def load(path: str | os.PathLike[str], weights: str | os.PathLike[str] = "") -> Module:
+    """Opens a `lib<module>.so`. That runs its code, so open only what you trust.
+
+    If it has a weights file, that is the one beside it, or `weights`.
+    """
+    return Module(_core.load(os.fspath(path), os.fspath(weights)))

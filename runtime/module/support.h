@@ -44,6 +44,23 @@ void* tdsl_workspace_acquire(int64_t* bytes);
 int32_t tdsl_workspace_release(void* workspace);
 int32_t tdsl_workspace_free_spares(void);
 
+/// Asks for huge pages.
+int32_t tdsl_weights_advise(const void* bytes, int64_t size);
+/// The whole of a file, or null.
+const void* tdsl_weights_map(const char* path, int64_t* size);
+int32_t tdsl_weights_unmap(const void* bytes, int64_t size);
+
+/// Starts as `kHeldWeightsBytes` zeros.
+struct tdsl_held_weights;
+enum { kHeldWeightsBytes = 64 };
+/// Later calls get `bytes`. Returns once no call has the old ones, which it unmaps if they came with a `mapped_size`.
+int32_t tdsl_weights_replace(struct tdsl_held_weights* held, const void* bytes, int64_t mapped_size);
+/// Replaces them with none, unless they are in use.
+int32_t tdsl_weights_drop(struct tdsl_held_weights* held);
+/// The weights for one call, which gives them back with the ticket; or null.
+const void* tdsl_weights_borrow(struct tdsl_held_weights* held, int32_t* ticket);
+int32_t tdsl_weights_give_back(struct tdsl_held_weights* held, int32_t ticket);
+
 /// The words of feature bits that `tdsl_cpu_has` reads.
 enum {
   kCpuid1Ecx,

@@ -7,10 +7,10 @@
 
 #if defined(__x86_64__)
 enum { kRead = 0, kClose = 3, kMmap = 9, kMunmap = 11, kYield = 24, kMadvise = 28, kGetPid = 39 };
-enum { kFutex = 202, kGetAffinity = 204, kOpenAt = 257 };
+enum { kFutex = 202, kGetAffinity = 204, kOpenAt = 257, kSeek = 8, kSleep = 35 };
 #else
 enum { kRead = 63, kClose = 57, kMmap = 222, kMunmap = 215, kYield = 124, kMadvise = 233, kGetPid = 172 };
-enum { kFutex = 98, kGetAffinity = 123, kOpenAt = 56 };
+enum { kFutex = 98, kGetAffinity = 123, kOpenAt = 56, kSeek = 62, kSleep = 101 };
 #endif
 
 /// A negative result is an error's number.

@@ -44,6 +44,8 @@ bool survives_cast(Expr e, DType type) {
 Expr element_of_constant(Expr e) {
   const auto* constant = as<Constant>(e.tensor());
   if (constant == nullptr) return {};
+  // It may be a trained bias, so the schedule decides whether it becomes a literal.
+  if (is_float(e.dtype()) && constant->array.size() == 1 && e.tensor()->rank() > 0) return {};
   int64_t offset = 0;
   for (size_t axis = 0; axis < e.operands().size(); ++axis) {
     const std::optional<int64_t> index = constant_value(e[axis]);

@@ -1,12 +1,11 @@
 #include "tdsl/array.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "tensor/arith/meaning.h"
 #include "tensor/array/element.h"
+#include "tensor/array/pages.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/half.h"
 
@@ -14,7 +13,6 @@ namespace tdsl {
 namespace {
 
 constexpr size_t kAlignment = 64;
-constexpr size_t kHugePage = size_t{2} << 20;
 
 /// calloc leaves large blocks untouched, so zeros cost nothing until they are used.
 std::shared_ptr<std::byte> allocate_zeros(size_t size) {
@@ -23,9 +21,7 @@ std::shared_ptr<std::byte> allocate_zeros(size_t size) {
   if (start == nullptr) fail("there is not enough memory for an array of {} bytes", size);
   const std::shared_ptr<void> block(start, std::free);
   // A fault for each small page would be a third of a large model's build.
-  void* page = start;
-  if (size_t rest = space; size >= 2 * kHugePage && std::align(kHugePage, kHugePage, page, rest) != nullptr)
-    ::madvise(page, rest / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (size >= 2 * kHugePage) advise_huge_pages({static_cast<const char*>(start), space});
   return {block, static_cast<std::byte*>(std::align(kAlignment, size, start, space))};
 }
 

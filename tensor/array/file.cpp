@@ -13,7 +13,10 @@
 #include <system_error>
 #include <utility>
 
+#include "tensor/array/element.h"
+#include "tensor/array/formats.h"
 #include "tensor/array/interrupts.h"
+#include "tensor/array/pages.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
 
@@ -23,6 +26,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kSmallestMapped = size_t{1} << 20;
+/// A process may have only some 65,000 mappings.
+constexpr int64_t kSmallestShared = int64_t{1} << 19;
 constexpr size_t kLargestStream = size_t{1} << 28;
 constexpr size_t kChunk = size_t{1} << 16;
 
@@ -44,6 +49,12 @@ class Descriptor {
   int number_;
 };
 
+std::shared_ptr<std::byte> mapped(const Descriptor& file, const std::string& path, int64_t offset, size_t size) {
+  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.number(), offset);
+  if (start == MAP_FAILED) cannot("read", path);
+  return {static_cast<std::byte*>(start), [size](std::byte* bytes) { ::munmap(bytes, size); }};
+}
+
 std::string read_to_end(const Descriptor& file, const std::string& path) {
   std::string text;
   std::vector<char> chunk(kChunk);
@@ -64,13 +75,17 @@ std::string read_to_end(const Descriptor& file, const std::string& path) {
 int write_pieces(const std::string& path, int flags, const std::vector<std::string_view>& pieces) {
   Descriptor file(path, O_WRONLY | flags);
   if (file.number() < 0) return errno;
-  for (std::string_view piece : pieces) {
-    while (!piece.empty()) {
-      const ssize_t count = ::write(file.number(), piece.data(), piece.size());
-      if (count < 0 && errno != EINTR) return errno;
-      piece.remove_prefix(std::max<ssize_t>(count, 0));
-    }
+  int error = 0;
+  for (const std::string_view piece : pieces) {
+    for_each_chunk(piece, [&](std::string_view chunk) {
+      while (error == 0 && !chunk.empty()) {
+        const ssize_t count = ::write(file.number(), chunk.data(), chunk.size());
+        if (count < 0 && errno != EINTR) error = errno;
+        chunk.remove_prefix(std::max<ssize_t>(count, 0));
+      }
+    });
   }
+  if (error != 0) return error;
   return file.close() ? 0 : errno;
 }
 
@@ -119,15 +134,29 @@ FileBytes::FileBytes(const std::string& path) {
   if (file.number() < 0 || ::fstat(file.number(), &status) != 0) cannot("read", path);
   size_ = status.st_size;
   if (S_ISREG(status.st_mode) && size_ >= kSmallestMapped) {
-    void* start = ::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.number(), 0);
-    if (start == MAP_FAILED) cannot("read", path);
-    bytes_.reset(static_cast<std::byte*>(start), [size = size_](std::byte* bytes) { ::munmap(bytes, size); });
+    bytes_ = mapped(file, path, 0, size_);
   } else {
     const auto text = std::make_shared<std::string>(read_to_end(file, path));
     text->shrink_to_fit();
     size_ = text->size();
     bytes_ = {text, reinterpret_cast<std::byte*>(text->data())};
   }
+}
+
+Array read_elements(const std::string& path, int64_t offset, DType type, int64_t count) {
+  const Descriptor file(path, O_RDONLY);
+  struct stat status{};
+  if (file.number() < 0 || ::fstat(file.number(), &status) != 0) cannot("read", path);
+  const int64_t size = checked_size(type, {&count, 1}) * size_of(type);
+  if (offset < 0 || size > status.st_size - offset) fail("cannot read '{}': the file is cut short", path);
+  if (size == 0) return {type, {0}};
+  const int64_t lead = offset % ::sysconf(_SC_PAGESIZE);
+  const std::shared_ptr<std::byte> pages = mapped(file, path, offset - lead, lead + size);
+  const bool shares =
+      status.st_size >= kLeastSharedFile && size >= kSmallestShared && type != boolean && offset % size_of(type) == 0;
+  if (shares) return {type, {count}, {pages, pages.get() + lead}};
+  return formats::copy_of(type, {count},
+                          {reinterpret_cast<const char*>(pages.get()) + lead, static_cast<size_t>(size)});
 }
 
 std::string file_stamp(const std::string& path) {

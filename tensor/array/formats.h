@@ -40,6 +40,11 @@ inline std::string_view bytes_of(const Array& array) {
   return {array.data<char>(), static_cast<size_t>(array.byte_size())};
 }
 
+/// Whether all its elements have the same bits.
+inline bool is_uniform(const Array& array) {
+  return array.size() == 0 || bytes_of(array).starts_with(bytes_of(array).substr(size_of(array.dtype())));
+}
+
 inline std::string_view bytes_at(std::string_view bytes, uint64_t offset, uint64_t count) {
   if (offset > bytes.size() || count > bytes.size() - offset) fail("the file is cut short");
   return bytes.substr(offset, count);

@@ -6,6 +6,7 @@
 
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
+#include "tensor/array/pages.h"
 
 namespace tdsl::formats {
 namespace {
@@ -47,6 +48,7 @@ class ZipFile {
     if (!file || zip_fread(file.get(), bytes.data(), size) != size ||
         zip_fread(file.get(), bytes.data() + size, 1) != 0)
       damaged();
+    release_pages(file_.view());
     return parse_npy(bytes_of(bytes).substr(0, size));
   }
 

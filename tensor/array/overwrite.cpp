@@ -33,6 +33,7 @@ bool is_made_by_tdsl(const std::string& extension, std::string_view bytes) {
   constexpr size_t kStart = 1 << 20;
   const std::string_view start = bytes.substr(0, kStart);
   if (extension == ".h") return start.substr(0, start.find('\n')).ends_with(kHeaderMark);
+  if (extension == ".weights") return start.starts_with(kWeightsMark);
   if (extension == ".npy") return has(start.substr(0, start.find('}') + 1), kNpyMark);
   if (extension == ".safetensors") {
     return formats::is_safetensors(bytes) && has(bytes.substr(sizeof(uint64_t), formats::number_at<uint64_t>(bytes, 0)),

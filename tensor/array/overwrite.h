@@ -12,6 +12,7 @@ namespace tdsl {
 inline constexpr std::string_view kHeaderMark = "Made by tdsl; do not edit.";
 inline constexpr std::string_view kArchiveMember = "module.o/";
 inline constexpr std::string_view kSafetensorsMark = "made by tdsl";
+inline constexpr std::string_view kWeightsMark = "tdsl wts";
 /// The format allows no further key, so this is only a way to space the end of the header.
 inline constexpr std::string_view kNpyMark = "),    }";
 

@@ -5,6 +5,7 @@
 
 #include "tdsl/text.h"
 #include "tensor/array/formats.h"
+#include "tensor/array/pages.h"
 
 namespace tdsl {
 namespace formats {
@@ -12,11 +13,11 @@ namespace formats {
 Array copy_of(DType type, std::vector<int64_t> shape, std::string_view bytes) {
   Array array(type, std::move(shape));
   ensure(static_cast<size_t>(array.byte_size()) == bytes.size(), "the bytes fill the array");
-  if (type == boolean) {
-    std::ranges::transform(bytes, array.data<bool>(), [](char byte) { return byte != 0; });
-  } else {
-    std::ranges::copy(bytes, array.data<char>());
-  }
+  char* next = array.data<char>();
+  for_each_chunk(bytes, [&](std::string_view chunk) {
+    const auto truth = [](char byte) { return static_cast<char>(byte != 0); };
+    next = type == boolean ? std::ranges::transform(chunk, next, truth).out : std::ranges::copy(chunk, next).out;
+  });
   return array;
 }
 

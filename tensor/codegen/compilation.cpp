@@ -8,6 +8,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -15,6 +16,9 @@
 #include <map>
 
 #include "runtime/bitcode.h"
+#include "tensor/array/formats.h"
+#include "tensor/array/pages.h"
+#include "tensor/codegen/elf.h"
 #include "tensor/codegen/emit/translate.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
@@ -129,6 +133,15 @@ llvm::GlobalVariable* define_weights(llvm::Module& module, llvm::StringRef bytes
   return defined;
 }
 
+int64_t loaded_bytes(std::string_view object) {
+  auto file = llvm::object::ObjectFile::createObjectFile({object, "module"});
+  ensure_success(file.takeError());
+  uint64_t bytes = 0;
+  for (const llvm::object::SectionRef section : (*file)->sections())
+    bytes += section.isBerkeleyText() || section.isBerkeleyData() ? section.getSize() : 0;
+  return static_cast<int64_t>(bytes);
+}
+
 }  // namespace
 
 struct Compilation::State {
@@ -148,7 +161,7 @@ struct Compilation::State {
 
   std::unique_ptr<llvm::Module> with_weights() {
     std::unique_ptr<llvm::Module> whole = finished(Use::Anywhere);
-    define_weights(*whole, concatenate(weights.pieces()));
+    define_weights(*whole, formats::bytes_of(store));
     return whole;
   }
 
@@ -169,18 +182,18 @@ struct Compilation::State {
     if (const auto made = objects.find(use); made != objects.end()) return made->second;
     const bool is_elf = machine.family != Wasm;
     const std::unique_ptr<llvm::Module> whole = is_elf ? finished(use) : with_weights();
-    const bool appends_weights = is_elf && define_weights(*whole, "placeholder");
+    const bool appends_weights = is_elf && use == Use::Anywhere && define_weights(*whole, "placeholder");
 
     ObjectFile file;
     for (const GlobalValue& value : whole->global_values()) {
       if (!value.isDeclaration() && value.hasExternalLinkage()) file.symbols.push_back(value.getName().str());
     }
-    code[use] = emit(*whole, llvm::CodeGenFileType::ObjectFile);
+    file.code = emit(*whole, llvm::CodeGenFileType::ObjectFile);
+    if (use == Use::Anywhere) code_bytes = loaded_bytes(file.code) - (is_elf || !embeds ? 0 : store.size());
     if (appends_weights) {
-      point_weights_past_end(code[use], weights.size());
-      file.pieces = weights.pieces();
+      point_weights_past_end(file.code, store.size(), machine.hosted && store.size() >= kLargeStore ? kHugePage : 64);
+      file.weights = formats::bytes_of(store);
     }
-    file.pieces.insert(file.pieces.begin(), code[use]);
     return objects[use] = std::move(file);
   }
 
@@ -188,10 +201,10 @@ struct Compilation::State {
   std::unique_ptr<llvm::TargetMachine> target_machine;
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module;
-  Weights weights;
+  Array store;
+  bool embeds = false;
   bool is_optimized = false;
-  /// What the objects' first pieces view.
-  std::map<Use, std::string> code;
+  int64_t code_bytes = 0;
   std::map<Use, ObjectFile> objects;
 };
 
@@ -204,7 +217,10 @@ Compilation::Compilation(const Lowered& lowered, const Machine& machine) : state
   module.setTargetTriple(machine.triple);
   module.setDataLayout(state_->target_machine->createDataLayout());
   if (machine.hosted) module.setPICLevel(llvm::PICLevel::BigPIC);
-  state_->weights = translate(lowered, machine, module);
+  const Weights weights = store_weights(lowered, machine);
+  translate(lowered, machine, weights, module);
+  state_->store = weights.store;
+  state_->embeds = !lowered.options().weights_file;
 
   std::string faults;
   llvm::raw_string_ostream stream(faults);
@@ -226,5 +242,11 @@ std::string Compilation::assembly() {
 
 const ObjectFile& Compilation::object() { return state_->object(Use::Anywhere); }
 const ObjectFile& Compilation::object_for_this_process() { return state_->object(Use::ThisProcess); }
+const Array& Compilation::store() const { return state_->store; }
+
+int64_t Compilation::code_bytes() {
+  object();
+  return state_->code_bytes;
+}
 
 }  // namespace tdsl::codegen

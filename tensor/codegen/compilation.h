@@ -13,16 +13,19 @@ namespace tdsl::codegen {
 
 /// A relocatable object that holds the whole module, runtime included.
 struct ObjectFile {
-  /// Its bytes, end to end.
-  std::vector<std::string_view> pieces;
+  /// Its bytes are these two, end to end.
+  std::string code;
+  std::string_view weights = {};
   /// What it exports.
-  std::vector<std::string> symbols;
+  std::vector<std::string> symbols = {};
+
+  std::vector<std::string_view> pieces() const { return {code, weights}; }
 };
 
 /// One module on its way through LLVM. Each step is taken when first needed. Not safe from several threads.
 class Compilation {
  public:
-  /// Keeps nothing of `lowered` but its arrays.
+  /// Evaluates the constants, and keeps nothing of `lowered`.
   Compilation(const Lowered& lowered, const Machine& machine);
   ~Compilation();
   Compilation(const Compilation&) = delete;
@@ -32,8 +35,13 @@ class Compilation {
   std::string assembly();
   /// It lives as long as this does.
   const ObjectFile& object();
-  /// Quicker to make: it has only what its `tdsl_module_info` leads to, and leaves the thread pool to this process.
+  /// Quicker to make: it has only what its `tdsl_module_info` leads to, and leaves the thread pool and the store to
+  /// this process.
   const ObjectFile& object_for_this_process();
+  /// See `Weights::store`.
+  const Array& store() const;
+  /// Of the instructions and the small data in `object`.
+  int64_t code_bytes();
 
  private:
   struct State;

@@ -313,6 +313,7 @@ Machine resolve_machine(const Options& options) {
   }
   describe(machine);
   choose_threads(machine, options);
+  machine.optimize_size = options.optimize_size;
   if (options.profile && !machine.hosted) fail("the target {} has no clock to profile with", machine.triple);
   return machine;
 }

@@ -1,39 +1,31 @@
-// Large constants, which go round LLVM and not through it.
+// A module's one store of constants, which goes round LLVM and not through it.
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "tdsl/array.h"
+#include "tdsl/lower.h"
+#include "tensor/codegen/weights_file.h"
+#include "tensor/ir/expr.h"
 
 namespace tdsl::codegen {
 
-inline constexpr std::string_view kWeightsSection = ".rodata.weights";
+/// A store of this size is aligned for huge pages, and asks for them.
+inline constexpr int64_t kLargeStore = int64_t{32} << 20;
 
-/// Arrays laid end to end, each aligned to 64 bytes.
-class Weights {
- public:
-  /// Returns the array's offset. Throws `Error` if the whole would be more than code can address.
-  int64_t add(const Array& array);
-
-  int64_t size() const { return size_; }
-  /// The bytes, padding included. They live as long as this does.
-  std::vector<std::string_view> pieces() const;
-
- private:
-  std::vector<Array> arrays_;
-  /// By contents, so that equal constants are stored once.
-  std::unordered_map<std::string_view, int64_t> offsets_;
-  int64_t size_ = 0;
+struct Weights {
+  /// The constants end to end, each aligned to 64 bytes. With `Options::weights_file`, the whole of that file.
+  Array store;
+  Offsets offsets;
+  /// The small constants that are not in the store, so that LLVM may fold loads from them.
+  std::unordered_map<ir::Expr, Array> visible;
+  /// Only for a weights file.
+  WeightsHeader header = {};
+  std::string layout;
 };
 
-/// Pads an ELF object, and changes its `kWeightsSection` to be the `size` bytes that will follow the end of it.
-/// LLVM's writers would copy the weights in memory: see "Plumbing" in docs/architecture.md.
-void point_weights_past_end(std::string& elf, int64_t size);
-
-size_t total_size(const std::vector<std::string_view>& pieces);
-std::string concatenate(const std::vector<std::string_view>& pieces);
+/// Evaluates the module's constants one at a time, and holds no more than a few in memory.
+Weights store_weights(const Lowered& lowered, const Machine& machine);
 
 }  // namespace tdsl::codegen

@@ -10,6 +10,7 @@
 #include "tensor/ir/hash.h"
 #include "tensor/ir/intrinsic.h"
 #include "tensor/ir/reducer.h"
+#include "tensor/ir/visit.h"
 
 namespace tdsl::ir {
 namespace {
@@ -297,8 +298,15 @@ std::optional<int64_t> constant_value(Expr e) {
 }
 
 bool ordered_before(Expr a, Expr b) {
-  const auto key = [](Expr e) { return std::tuple(e->depth, holds(e, kIndices), e->fingerprint, e->serial); };
-  return key(a) < key(b);
+  const auto key = [](Expr e) { return std::tuple(e->depth, holds(e, kIndices), e->fingerprint); };
+  if (key(a) != key(b) || a == b) return key(a) < key(b);
+  const auto last_key = [](Expr e) {
+    uint64_t hash = 0;
+    for (const Expr read : holds(e, kReads) ? collect(e, Op::Read) : Exprs())
+      hash = mix(hash, read.tensor()->producer->hash_of_constants);
+    return std::pair(hash, e->serial);
+  };
+  return last_key(a) < last_key(b);
 }
 
 }  // namespace tdsl::ir

@@ -106,9 +106,12 @@ void analyze(Operation& operation) {
   }
   if (const auto* constant = as<Constant>(&operation); constant && constant->array.size() > 0) {
     const auto length = static_cast<size_t>(std::min(constant->array.byte_size(), kFingerprintBytes));
-    fingerprint = mix(fingerprint, hash_of({constant->array.data<char>(), length}));
+    operation.hash_of_constants = hash_of({constant->array.data<char>(), length});
   }
-  for (const Tensor operand : operation.operands) varies |= operand->producer->varies;
+  for (const Tensor operand : operation.operands) {
+    varies |= operand->producer->varies;
+    operation.hash_of_constants = mix(operation.hash_of_constants, operand->producer->hash_of_constants);
+  }
   operation.varies = varies;
   operation.is_constant = !varies && operation.free_variables.empty();
   operation.fingerprint = fingerprint;

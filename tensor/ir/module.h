@@ -20,8 +20,14 @@ struct Function {
 /// Read-only data, aligned to 64 bytes. Any function may use `buffer` without taking it as a parameter.
 struct Data {
   Expr buffer;
-  Array array;
+  /// A constant, row-major. Only code generation evaluates it.
+  Tensor contents;
+
+  int64_t bytes() const;
 };
+
+/// Code reaches the data in its library by signed 32-bit offsets, and needs some of that reach for itself.
+inline constexpr int64_t kMaxEmbeddedBytes = int64_t{1984} << 20;
 
 /// An input or output of a def.
 struct Port {
@@ -83,5 +89,8 @@ struct Module {
   std::vector<Entry> entries;
   std::vector<std::string> messages;
 };
+
+/// Of all its data, with the gaps that align them.
+int64_t constant_bytes(const Module& module);
 
 }  // namespace tdsl::ir

@@ -156,7 +156,8 @@ class Printer {
   }
 
   void data(const Data& data) {
-    line(fmt::format("data {}: {}[{}]", variable(data.buffer), name_of(data.array.dtype()), data.array.size()));
+    const DType type = data.buffer.dtype();
+    line(fmt::format("data {}: {}[{}]", variable(data.buffer), name_of(type), data.bytes() / size_of(type)));
   }
 
  private:

@@ -67,7 +67,11 @@ bool DefContext::is_stored(ir::Tensor tensor) const {
 
 const Storage& DefContext::storage_of(ir::Tensor tensor) {
   ensure(is_stored(tensor), "a tensor is computed before it is read");
-  if (!storage_.contains(tensor)) place(tensor, {module.data_of(tensor, schedule.name_of(tensor)), tensor->shape});
+  if (!storage_.contains(tensor)) {
+    const Arrangement copy = module.arrangements().agreed(tensor).value_or(Arrangement{tensor, schedule::Layout()});
+    module.arrangements().add(tensor, copy);
+    place(tensor, {module.data_of(copy.contents, schedule.name_of(tensor)), tensor->shape, copy.layout.value()});
+  }
   return storage_.at(tensor);
 }
 

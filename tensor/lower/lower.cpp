@@ -46,15 +46,22 @@ ir::Stmt run_passes(ir::Stmt nest, const Target& target, bool should_verify) {
 Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const Options& options) {
   const Phase phase("lowering");
   const Target target = resolve_target(options);
-  ModuleBuilder builder(options, target);
-  for (const schedule::Versions& versions : schedules) add_entry(builder, versions);
-  auto* module = ir::make<ir::Module>(builder.finish());
+  Arrangements arrangements;
+  const auto lower_all = [&] {
+    ModuleBuilder builder(options, target, arrangements);
+    for (const schedule::Versions& versions : schedules) add_entry(builder, versions);
+    return builder.finish();
+  };
+  auto* module = ir::make<ir::Module>(lower_all());
+  if (arrangements.agree()) *module = lower_all();
   for (const ir::Function& function : options.verify ? module->functions : std::vector<ir::Function>()) {
     ir::Exprs known = function.parameters;
     for (const ir::Data& data : module->data) known.push_back(data.buffer);
     verify(function.body, known, "plan-workspace");
   }
-  return {module, options};
+  Options settled = options;
+  settled.weights_file = options.weights_file || constant_bytes(*module) > ir::kMaxEmbeddedBytes;
+  return {module, settled};
 }
 
 }  // namespace lowering
@@ -69,7 +76,9 @@ Lowered lower(const std::vector<Def>& defs, const Options& options) {
     if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
     schedules.push_back(schedule::complete_versions(*def.node(), options, target));
   }
-  return lowering::lower_schedules(schedules, options);
+  const Lowered lowered = lowering::lower_schedules(schedules, options);
+  // A module that turns out to need a weights file gets just the code that asking for one gives.
+  return lowered.options().weights_file == options.weights_file ? lowered : lower(defs, lowered.options());
 }
 
 std::string Lowered::text() const {

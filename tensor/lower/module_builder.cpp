@@ -4,11 +4,9 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
-#include "tensor/ir/phase.h"
 #include "tensor/ir/print.h"
 #include "tensor/ir/visit.h"
 #include "tensor/lower/passes.h"
-#include "tensor/reference/evaluate.h"
 
 namespace tdsl::lowering {
 
@@ -85,9 +83,7 @@ ir::Stmts ModuleBuilder::call_kernel(ir::Stmt nest) {
 }
 
 ir::Module ModuleBuilder::finish() {
-  const Phase phase("computing constants");
-  const std::vector<Array> arrays = reference::evaluate(constants_);
-  for (size_t i = 0; i < arrays.size(); ++i) module_.data.push_back({data_.at(constants_[i]), arrays[i]});
+  for (const ir::Tensor constant : constants_) module_.data.push_back({data_.at(constant), constant});
   return std::move(module_);
 }
 

@@ -7,16 +7,19 @@
 #include "tdsl/lower.h"
 #include "tensor/ir/graph.h"
 #include "tensor/ir/module.h"
+#include "tensor/lower/arrangements.h"
 #include "tensor/target/target.h"
 
 namespace tdsl::lowering {
 
 class ModuleBuilder {
  public:
-  ModuleBuilder(const Options& options, const Target& target) : options_(options), target_(target) {}
+  ModuleBuilder(const Options& options, const Target& target, Arrangements& arrangements)
+      : options_(options), target_(target), arrangements_(arrangements) {}
 
   const Options& options() const { return options_; }
   const Target& target() const { return target_; }
+  Arrangements& arrangements() { return arrangements_; }
   ir::Module& module() { return module_; }
 
   /// The buffer that will hold a constant tensor, row-major.
@@ -28,7 +31,6 @@ class ModuleBuilder {
   /// in their buffers share one kernel.
   ir::Stmts call_kernel(ir::Stmt nest);
 
-  /// Evaluates the constants.
   ir::Module finish();
 
  private:
@@ -44,6 +46,7 @@ class ModuleBuilder {
 
   const Options& options_;
   const Target& target_;
+  Arrangements& arrangements_;
   ir::Module module_;
   ir::Tensors constants_;
   std::unordered_map<ir::Tensor, ir::Expr> data_;

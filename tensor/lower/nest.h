@@ -21,6 +21,8 @@ struct NestState {
   ir::ExprMap packed = {};
   /// The buffers that each packed tensor is now read from.
   std::vector<std::pair<ir::Tensor, ir::Expr>> packed_buffers = {};
+  /// Reads of constants that are stored in an order which does not suit them, and the level at which each is packed.
+  std::vector<std::pair<ir::Expr, int>> repacked = {};
 
   ExpressionLowering lowering_inside(int level) const;
   /// A level's loop, as far as its limits let it run.

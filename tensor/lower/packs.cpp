@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tensor/arith/graph_map.h"
+#include "tensor/arith/polynomial.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
 #include "tensor/lower/dots.h"
@@ -19,6 +20,11 @@ constexpr int64_t kMaxPrefetchedLines = 16;
 /// A packed constant may be this many times the size of its source, and this many elements more.
 constexpr double kMaxGrowth = 16;
 constexpr double kSmallElements = 1 << 14;
+/// The same where size matters most: enough to fill the last vector of each row.
+constexpr double kMaxGrowthForSize = 2;
+constexpr double kSmallElementsForSize = 1 << 10;
+/// From this size on, a product reads a constant across its layout sooner than have a second copy of it.
+constexpr double kLeastTransposedBytes = 4 << 20;
 
 /// The reads of a tensor whose indices follow from the loops alone.
 Exprs packable_reads(const NestState& nest, ir::Tensor tensor) {
@@ -38,6 +44,88 @@ Exprs packable_reads(const NestState& nest, ir::Tensor tensor) {
   return reads;
 }
 
+/// Whether a read's vectors and words lie in `layout` as they would in a copy of its own.
+bool suits(const NestState& nest, Expr read, const Exprs& loops, const schedule::Layout& layout) {
+  const Expr offset = layout.offset({read.operands().begin(), read.operands().end()}, read.tensor()->shape);
+  return std::ranges::all_of(loops, [&](Expr loop) {
+    const bool is_dense = loop == nest.space.lane() || loop.symbol()->depth == ir::kDotDepth;
+    return !is_dense || ir::stride_of(offset, loop) == ir::stride_of(linear_index(loops), loop);
+  });
+}
+
+/// The steps of the loops that a read does not depend on.
+double reuse_of(const NestState& nest, Expr read) {
+  constexpr int64_t kOpenSteps = 64;
+  double reuse = 1;
+  for (const Level& level : nest.space.levels()) {
+    if (!depends_on(read, level.index))
+      reuse *= static_cast<double>(ir::constant_value(level.bound()).value_or(kOpenSteps));
+  }
+  return reuse;
+}
+
+/// Packs a read at run time, around the outermost loop that reads again what the second cache holds.
+void repack(NestState& nest, Expr read) {
+  double bytes = size_of(read.dtype());
+  std::optional<int> around;
+  for (int level = nest.space.size(); level-- > 0 && bytes <= nest.context.module.target().core->l2_bytes();) {
+    const Level& own = nest.space.levels()[level];
+    if (depends_on(read, own.index)) {
+      bytes *= static_cast<double>(own.bound().int_value());
+    } else if (level < nest.space.tile() && own.bound() != 1) {
+      around = level;
+    }
+  }
+  if (around) nest.repacked.emplace_back(read, *around - 1);
+}
+
+void read_from(NestState& nest, Expr read, const Exprs& loops, ir::Tensor copy) {
+  const Expr buffer = nest.context.module.data_of(copy, nest.context.schedule.name_of(read.tensor()) + "/packed");
+  nest.packed.emplace(read, ir::load(buffer, linear_index(loops)));
+  nest.packed_buffers.emplace_back(read.tensor(), buffer);
+}
+
+/// A copy of `element` over `loops`. Blocks of tiles may reach whole tiles past the end, which never run and are left
+/// out.
+ir::Tensor packed_copy(const NestState& nest, Expr read, Exprs loops, Expr element) {
+  const std::optional<schedule::Layout> layout = layout_of_walk(read, loops);
+  const auto is_guarded = [&](Expr loop) {
+    const auto levels = std::span(nest.space.levels()).first(nest.space.tile());
+    return std::ranges::any_of(levels, [&](const Level& level) { return level.index == loop && !level.reduces; });
+  };
+  if (layout && loops.size() > 2 && layout->axes[0].axis == layout->axes[1].axis && is_guarded(loops[0]) &&
+      is_guarded(loops[1])) {
+    const int axis = layout->axes[0].axis;
+    const Expr count = loops[1].extent();
+    const int64_t step = layout->axes[1].cuts.back().size;
+    if (layout->axes[0].cuts.size() == 1 && layout->axes[0].cuts[0].size == step * count.int_value()) {
+      const Expr tile = ir::index_variable("tile", 0, ir::ceil_div(read.tensor()->shape[axis], step));
+      element = ir::substitute(element, {loops[0], loops[1]}, {tile / count, tile % count});
+      loops.erase(loops.begin());
+      loops[0] = tile;
+    }
+  }
+  return ir::make_compute("packed", loops, ir::simplify(element));
+}
+
+/// Returns whether a copy that other loops asked for will do.
+bool share_copy(NestState& nest, Expr read, const Exprs& loops, const Arrangement& own) {
+  const ir::Tensor source = read.tensor();
+  Arrangements& arrangements = nest.context.module.arrangements();
+  for (const Arrangement& copy : own.layout ? arrangements.of(source) : std::vector<Arrangement>()) {
+    if (copy.layout.value().axes != own.layout->axes || copy.contents->shape != own.contents->shape) continue;
+    read_from(nest, read, loops, copy.contents);
+    return true;
+  }
+  const std::optional<Arrangement> agreed = arrangements.agreed(source);
+  if (!agreed) return false;
+  if (suits(nest, read, loops, agreed->layout.value())) return true;
+  const auto bytes = static_cast<double>(ir::product(source->shape).int_value() * size_of(source->dtype));
+  if (bytes < kLeastTransposedBytes && !nest.context.module.target().optimize_size) return false;
+  repack(nest, read);
+  return true;
+}
+
 void pack_constant(NestState& nest, Expr read) {
   Exprs loops = ir::collect(read, Op::Variable);
   std::ranges::sort(loops, ir::ordered_before);
@@ -48,18 +136,21 @@ void pack_constant(NestState& nest, Expr read) {
   }
   const ir::Tensor source = read.tensor();
   const auto source_elements = static_cast<double>(ir::product(source->shape).int_value());
-  if (elements > kMaxGrowth * source_elements + kSmallElements) return;
+  const double most = nest.context.module.target().optimize_size
+                          ? kMaxGrowthForSize * source_elements + kSmallElementsForSize
+                          : kMaxGrowth * source_elements + kSmallElements;
+  if (elements > most) return;
   Exprs inside;
   for (int axis = 0; axis < source->rank(); ++axis) {
     if (holds(read[axis], ir::kReads)) return;
     inside.push_back(ir::in_bounds(read[axis], source->shape[axis]));
   }
 
-  const ir::Tensor copy =
-      ir::make_compute("packed", loops, ir::simplify(select(ir::all_of(inside), read, ir::integer(read.type(), 0))));
-  const Expr buffer = nest.context.module.data_of(copy, nest.context.schedule.name_of(source) + "/packed");
-  nest.packed.emplace(read, ir::load(buffer, linear_index(loops)));
-  nest.packed_buffers.emplace_back(source, buffer);
+  const Expr element = select(ir::all_of(inside), through_views(read), ir::integer(read.type(), 0));
+  const Arrangement own{packed_copy(nest, read, loops, element), layout_of_walk(read, loops), reuse_of(nest, read)};
+  if (share_copy(nest, read, loops, own)) return;
+  nest.context.module.arrangements().add(source, own);
+  read_from(nest, read, loops, own.contents);
 }
 
 /// How far apart in memory two steps of a loop read, as far as one can tell.
@@ -169,6 +260,9 @@ ir::Stmts fill_packs(NestState& nest, int level) {
     for (const Expr read : packable_reads(nest, pack.tensor))
       std::ranges::copy(fill_pack(nest, level, read), std::back_inserter(statements));
   }
+  for (const auto& [read, at] : nest.repacked) {
+    if (at == level) std::ranges::copy(fill_pack(nest, level, read), std::back_inserter(statements));
+  }
   return statements;
 }
 
@@ -181,14 +275,21 @@ ir::Stmts prefetches_at(const NestState& nest, int level, const Exprs& values) {
   for (const auto& [tensor, loop, ahead] : nest.stage.loops().prefetches) {
     const int at = nest.space.level_of(loop);
     if (at < 0 || at > level) continue;
+    if (std::ranges::any_of(nest.repacked,
+                            [&source = tensor](const auto& each) { return each.first.tensor() == source; }))
+      continue;
     Exprs buffers;
     for (const auto& [source, buffer] : nest.packed_buffers) {
       if (source == tensor) buffers.push_back(buffer);
     }
     if (buffers.empty() && nest.context.is_stored(tensor)) buffers.push_back(nest.context.storage_of(tensor).buffer);
+    // In a layout that other loops chose, the next step's part may be anywhere.
+    const bool is_borrowed =
+        nest.context.schedule.stage_of(tensor).is_folded() && nest.context.module.arrangements().agreed(tensor);
     for (const Expr value : values) {
       ir::visit(value, [&](Expr e) {
-        if (e.is(Op::Load) && std::ranges::count(buffers, buffer_of(e)) > 0)
+        if (e.is(Op::Load) && std::ranges::count(buffers, buffer_of(e)) > 0 &&
+            (!is_borrowed || ir::collect(e[1], Op::Div).empty()))
           add_prefetches(nest, at, ahead, e, statements);
         return !e.is(Op::Fold);
       });

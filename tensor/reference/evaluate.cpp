@@ -6,6 +6,8 @@
 
 #include "tensor/arith/meaning.h"
 #include "tensor/array/element.h"
+#include "tensor/array/formats.h"
+#include "tensor/array/pages.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/visit.h"
 #include "tensor/reference/interpreter.h"
@@ -78,6 +80,7 @@ class Evaluator {
     for (Tensors pending = roots; !pending.empty();) {
       const Tensor tensor = pending.back();
       pending.pop_back();
+      if (known(tensor) != nullptr) ++readers_[tensor];
       if (known(tensor) != nullptr || nodes_[tensor->producer].users++ > 0) continue;
       pending.insert(pending.end(), tensor->producer->operands.begin(), tensor->producer->operands.end());
     }
@@ -87,6 +90,11 @@ class Evaluator {
     if (const Array* array = known(tensor)) return *array;
     if (!is_ready(tensor)) compute(tensor);
     return nodes_[tensor->producer].results[tensor->position];
+  }
+
+  /// Notes that a root is no longer wanted.
+  void drop(Tensor root) {
+    if (end_use(root)) retire(root->producer);
   }
 
  private:
@@ -127,6 +135,17 @@ class Evaluator {
     if (operation->free_variables.empty()) retire(operation);
   }
 
+  /// After its last use, frees a tensor or the pages that map it. Returns whether its producer is no longer needed.
+  bool end_use(Tensor tensor) {
+    if (const Array* array = known(tensor)) {
+      if (--readers_[tensor] == 0) release_pages(formats::bytes_of(*array));
+      return false;
+    }
+    Node& node = nodes_[tensor->producer];
+    if (--node.users == 0) node.results.clear();
+    return node.users == 0;
+  }
+
   /// Notes that an operation will not run again, and frees what only it still needed.
   void retire(const Operation* finished) {
     for (std::vector<const Operation*> pending{finished}; !pending.empty();) {
@@ -134,11 +153,7 @@ class Evaluator {
       pending.pop_back();
       if (std::exchange(nodes_[operation].retired, true)) continue;
       for (const Tensor operand : operation->operands) {
-        if (known(operand) != nullptr) continue;
-        Node& node = nodes_[operand->producer];
-        if (--node.users > 0) continue;
-        node.results.clear();
-        pending.push_back(operand->producer);
+        if (end_use(operand)) pending.push_back(operand->producer);
       }
     }
   }
@@ -229,6 +244,8 @@ class Evaluator {
   Variables variables_;
   std::vector<Variables::Binding> dimensions_;
   std::unordered_map<const Operation*, Node> nodes_;
+  /// The uses that are left of known tensors.
+  std::unordered_map<Tensor, int> readers_;
   int nesting_ = 0;
 };
 
@@ -240,6 +257,15 @@ std::vector<Array> evaluate(const Tensors& roots, const Bindings& bindings) {
   results.reserve(roots.size());
   for (const Tensor root : roots) results.push_back(evaluator.contents(root));
   return results;
+}
+
+void evaluate_in_turn(const Tensors& roots, FunctionRef<void(const Array&)> take) {
+  const Bindings none;
+  Evaluator evaluator(roots, none);
+  for (const Tensor root : roots) {
+    take(evaluator.contents(root));
+    evaluator.drop(root);
+  }
 }
 
 }  // namespace tdsl::reference

@@ -18,5 +18,7 @@ struct Bindings {
 ///
 /// It is also how constants are folded and packed, so copies and element-wise work run near the speed of memory.
 std::vector<Array> evaluate(const ir::Tensors& roots, const Bindings& bindings = {});
+/// The same for constants, but hands each to `take` in turn and then lets it go.
+void evaluate_in_turn(const ir::Tensors& roots, FunctionRef<void(const Array&)> take);
 
 }  // namespace tdsl::reference

@@ -86,7 +86,7 @@ void check_strict(const Schedule& schedule) {
 }  // namespace
 
 const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices) {
-  Schedule& schedule = *ir::make<Schedule>(def);
+  Schedule& schedule = *ir::make<Schedule>(def, options.weights_file);
   if (def.schedule != nullptr) {
     for (const Directive& directive : def.schedule->directives()) schedule.apply(directive);
   }

@@ -16,7 +16,8 @@ namespace tdsl::schedule {
 
 class Schedule {
  public:
-  explicit Schedule(const DefNode& def);
+  /// With `has_weights_file`, a trained tensor of one element stays out of the code.
+  explicit Schedule(const DefNode& def, bool has_weights_file = false);
   Schedule(const Schedule&) = delete;
   Schedule& operator=(const Schedule&) = delete;
 
@@ -67,6 +68,7 @@ class Schedule {
   void disconnect(StageNode& stage);
 
   const DefNode& def_;
+  bool has_weights_file_;
   std::deque<StageNode> nodes_;
   Stages order_;
   ir::Tensors outputs_;

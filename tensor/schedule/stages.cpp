@@ -65,6 +65,14 @@ void pin(StageNode& stage, std::string_view reason) {
   if (stage.has_loops()) stage.computed().pinned_because = reason;
 }
 
+/// Whether a constant of one element should not be a literal. A statistic of a layer's weights would give each layer a
+/// kernel of its own, and code that a weights file serves should hold nothing that training changes.
+bool is_better_loaded(Tensor constant, bool has_weights_file) {
+  if (!is_float(constant->dtype)) return false;
+  const auto* compute = ir::as<ir::Compute>(constant);
+  return (has_weights_file && constant->rank() > 0) || (compute != nullptr && holds(compute->elements[0], ir::kLoops));
+}
+
 void add_read(Expr e, ir::Tensors& tensors) { std::ranges::copy(ir::tensors_read(e), std::back_inserter(tensors)); }
 
 }  // namespace
@@ -81,7 +89,9 @@ ir::Tensors tensors_used_outside_loops(const StageNode& stage) {
   return used;
 }
 
-Schedule::Schedule(const DefNode& def) : def_(def) { build_stages(); }
+Schedule::Schedule(const DefNode& def, bool has_weights_file) : def_(def), has_weights_file_(has_weights_file) {
+  build_stages();
+}
 
 StageNode& Schedule::add_stage(const ir::Operation* operation, Stages& order) {
   StageNode& stage = nodes_.emplace_back(StageNode{.operation = operation, .kind = kind_of(operation)});
@@ -94,7 +104,8 @@ StageNode& Schedule::add_stage(const ir::Operation* operation, Stages& order) {
   const auto literal = [&](Expr e) {
     if (!e.is(ir::Op::Read) || !is_known(e.tensor()) || ir::product(e.tensor()->shape) != 1) return e;
     const bool is_first = std::ranges::all_of(e.operands(), [](Expr index) { return index == 0; });
-    return is_first ? ir::constant_at(contents_of(e.tensor()), 0) : e;
+    return is_first && !is_better_loaded(e.tensor(), has_weights_file_) ? ir::constant_at(contents_of(e.tensor()), 0)
+                                                                        : e;
   };
   take_definition(stage, [&](Expr e) { return stage.is_folded() ? e : ir::transform(e, literal); });
   if (stage.as<ir::Scatter>() != nullptr) pin(stage, "it is a scatter");

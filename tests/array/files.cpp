@@ -1,7 +1,9 @@
 // Files as NumPy itself writes them are in tests/command/test_files.py.
 #include <doctest/doctest.h>
 
+#include "tdsl/mapping.h"
 #include "tensor/array/formats.h"
+#include "tensor/array/spool.h"
 #include "tests/support/scratch.h"
 
 using namespace tdsl;
@@ -85,4 +87,35 @@ TEST_CASE("files that belong together are replaced together or not at all") {
                     Contains("cannot write"));
   CHECK(FileBytes(scratch / "new/folder/a").view() == "old");
   CHECK(std::distance(std::filesystem::directory_iterator(scratch / "new/folder"), {}) == 1);
+}
+
+TEST_CASE("releasing pages keeps what was written to them") {
+  const Scratch scratch;
+  const std::string path = scratch / "large.safetensors";
+  const Array original = patterned(u8, {3 << 20});
+  write_safetensors(path, {{"a", original}});
+  const Array mapped = read_array(path);
+  CHECK(same(mapped, original));
+  for (const Array& array : {mapped, original}) release_pages(formats::bytes_of(array));
+  CHECK(same(mapped, patterned(u8, {3 << 20})));
+  for (const Array& array : {mapped, original}) {
+    array.data<uint8_t>()[1 << 20] = 255;
+    release_pages(formats::bytes_of(array));
+  }
+  CHECK(mapped.as_int(1 << 20) == 255);
+  CHECK(same(mapped, original));
+}
+
+TEST_CASE("a spool gives back what it kept, from memory or from its file") {
+  for (const int64_t size : {int64_t{100}, Spool::kMostHeld + 100}) {
+    Spool spool;
+    spool.append(std::string(size, 'a'));
+    spool.resize(size - 10);
+    spool.append(std::string(5 << 20, 'b'));
+    spool.resize(size);
+    spool.resize(size + 1);
+    const bool is_right =
+        formats::bytes_of(spool.finish("cc")) == "cc" + std::string(size - 12, 'a') + std::string(10, 'b') + '\0';
+    CHECK(is_right);
+  }
 }

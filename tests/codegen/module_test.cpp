@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "tdsl/runtime.h"
+#include "tensor/ir/graph.h"
 #include "tests/codegen/kernel.h"
 #include "tests/support/scratch.h"
 
@@ -22,8 +23,9 @@ Module add_weights(float first, const Options& options = {.module = "net"}) {
   kernel.options = options;
   Floats weights(kWidth);
   std::iota(weights.begin(), weights.end(), first);
-  kernel.module.data.push_back({handle("unused", u8), Array(u8, {333})});
-  const Expr w = kernel.module.data.emplace_back(ir::Data{handle("w", f32), array_of(f32, weights)}).buffer;
+  kernel.module.data.push_back({handle("unused", u8), ir::make_constant(Array(u8, {333}))});
+  const Expr w =
+      kernel.module.data.emplace_back(ir::Data{handle("w", f32), ir::make_constant(array_of(f32, weights))}).buffer;
   const Expr n = kernel.dimension("N");
   const Expr x = kernel.input("x", f32, {n, kWidth});
   const Expr y = kernel.output("y", f32, {n, kWidth});

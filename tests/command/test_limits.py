@@ -2,7 +2,6 @@
 
 import os
 import resource
-import struct
 import subprocess
 
 import numpy as np
@@ -88,17 +87,6 @@ def test_a_pipe_without_end(tdsl):
     with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
         words = ["run", tdsl.write("p.tdsl", main("y = x")), "--input", "x=/dev/stdin"]
         assert "256 MiB" in refusal(tdsl, *words, stdin=endless.stdout)
-
-
-def test_constants_past_the_limit(tdsl):
-    header = b'{"w": {"dtype": "U8", "shape": [2147483648], "data_offsets": [0, 2147483648]}}'.ljust(120)
-    with open(tdsl.folder / "w.safetensors", "wb") as file:
-        file.write(struct.pack("<Q", len(header)) + header)
-        file.truncate(128 + 2**31)
-    source = tdsl.write("p.tdsl", main('w = load("w.safetensors"); y = w[x]', "i64"))
-    # The file is mapped, which counts against the bound though it is never read.
-    done = tdsl("build", source, "-o", "out", "--direct", status=1, preexec_fn=bounded(2, 2048 + 500))
-    assert "1984 MiB" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -99,4 +99,4 @@ def test_a_depfile_holds_no_command(tdsl, name):
 def test_a_header_that_would_hide_the_systems_gets_a_note(tdsl):
     file = tdsl.write("features.tdsl", "def main(x: f32) -> y { y = x }")
     assert "<features.h>" in tdsl("build", file, "-o", "out", "--direct").stderr
-    assert tdsl("build", file, "-o", "out", "--direct", "--module", "my_features").stderr == ""
+    assert "hide" not in tdsl("build", file, "-o", "out", "--direct", "--module", "my_features").stderr

@@ -36,6 +36,17 @@ def test_a_c_project_compiles_its_model_and_again_when_the_weights_change(tdsl, 
     assert run(build / "app").endswith("1 xor 1 = 7\n")
 
 
+def test_a_c_project_finds_its_weights_file(tdsl, prefix):
+    tdsl.write("net.tdsl", "def main() -> y { y = f32([1, 2]) }")
+    tdsl.write("app.c", '#include "net.h"\nint main(void) { return tdsl_net_load_weights(TDSL_NET_WEIGHTS_PATH); }')
+    lines = ["cmake_minimum_required(VERSION 3.25)", "project(app C)", "find_package(tdsl REQUIRED)"]
+    lines += ["add_executable(app app.c)", "tdsl_add_model(app FILE net.tdsl OPTIONS --weights-file)"]
+    tdsl.write("CMakeLists.txt", "\n".join(lines))
+    run("cmake", "-S", tdsl.folder, "-B", tdsl.folder / "my build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tdsl.folder / "my build")
+    run(tdsl.folder / "my build/app")
+
+
 def test_a_generator_builds_with_pkg_config_alone(tdsl, prefix):
     command = [prefix / "bin/tdsl", "emit", EXAMPLE / "xor_net.tdsl"]
     run(*command, "--as", "cpp", "-o", tdsl.folder / "gen.cpp")

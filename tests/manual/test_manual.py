@@ -112,6 +112,10 @@ def test_the_page_on_c(tdsl):
     assert b"1 xor 0 = 1" in subprocess.run([tdsl.folder / "app"], capture_output=True, check=True).stdout
 
 
+def test_the_page_on_weights(tdsl):
+    assert follow(tdsl, "weights.md") >= 2
+
+
 def test_the_page_on_commands(tdsl):
     tdsl.write("gemm.tdsl", "def main(a: f32[M, K], b: f32[K, N]) -> c { c = a @ b }")
     write_model(tdsl, "model.onnx", "def main(x: f32[2, 2]) -> y { y = x @ x }")

@@ -32,7 +32,9 @@ std::vector<Array> read_tensors(const fs::path& folder, std::string_view stem) {
     const fs::path path = folder / fmt::format("{}_{}.pb", stem, arrays.size());
     if (!fs::exists(path)) return arrays;
     const auto proto = std::make_shared<::onnx::TensorProto>();
-    if (!proto->ParseFromString(tdsl::imports::read_model_file(path))) throw std::runtime_error("unreadable test data");
+    const tdsl::Array bytes = tdsl::imports::read_model_file(path);
+    if (!proto->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+      throw std::runtime_error("unreadable test data");
     arrays.push_back(tdsl::onnx::stored_tensor(proto, "").load());
   }
 }

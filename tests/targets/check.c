@@ -19,6 +19,11 @@ int check(void) {
   static float second[kScores];
   struct tdsl_network_inputs inputs = {kImage};
   struct tdsl_network_outputs outputs = {first};
+#ifdef WITH_WEIGHTS
+  if (tdsl_network_run(&inputs, &outputs) != TDSL_NETWORK_NO_WEIGHTS) return kWrong;
+  if (tdsl_network_set_weights(kWeights, sizeof kWeights - 1) != TDSL_NETWORK_WEIGHTS_INVALID) return kWrong;
+  if (tdsl_network_set_weights(kWeights, sizeof kWeights) != TDSL_NETWORK_OK) return kWrong;
+#endif
   int status = tdsl_network_run(&inputs, &outputs);
   if (status == 0) status = compare(first);
   outputs.scores = second;

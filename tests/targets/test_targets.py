@@ -77,6 +77,18 @@ def test_the_network_gives_the_right_scores(tdsl, name):
     assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "check.c", "libnetwork.a") == status
 
 
+@pytest.mark.parametrize("name", ["aarch64", "cortex-m4", "wasm"])
+def test_the_network_takes_its_weights_at_run_time(tdsl, name):
+    triple, options, c_options, emulator, _ = CASES[name]
+    write_example(tdsl.folder)
+    words = ["-o", ".", "--direct", "--weights-file", "--optimize", "size", "--target", triple, *options]
+    tdsl("build", shutil.copy(HERE / "network.tdsl", tdsl.folder), *words)
+    weights = ", ".join(map(str, (tdsl.folder / "network.weights").read_bytes()))
+    with (tdsl.folder / "example.h").open("a") as header:
+        print(f"#define WITH_WEIGHTS\nstatic const _Alignas(8) unsigned char kWeights[] = {{{weights}}};", file=header)
+    assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "check.c", "libnetwork.a") == 0
+
+
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case[-1] == 0])
 def test_random_quantised_networks_give_the_same_bytes(tdsl, name):
     triple, options, c_options, emulator, _ = CASES[name]

@@ -26,6 +26,12 @@ class Describer {
                           array(functions), unit_.module.getFunction(interface_.release)}));
   }
 
+  llvm::GlobalVariable* weights_file(const Options& options, const WeightsAccess& access) {
+    const llvm::Module& module = unit_.module;
+    return global(record({text(weights_file_name(options.module)), module.getFunction(access.load),
+                          module.getFunction(access.set), message_}));
+  }
+
  private:
   Constant* word(int64_t value) { return builder_.getInt32(static_cast<uint32_t>(value)); }
   Constant* null() { return llvm::ConstantPointerNull::get(builder_.getPtrTy()); }
@@ -108,7 +114,7 @@ void export_as(llvm::GlobalValue& value, const std::string& symbol) {
   value.setLinkage(llvm::GlobalValue::ExternalLinkage);
 }
 
-void describe_module(Unit& unit, const Lowered& lowered, const Interface& interface) {
+void describe_module(Unit& unit, const Lowered& lowered, const Interface& interface, const WeightsAccess& access) {
   const std::string stem = module_stem(lowered.options());
   Describer describer(unit, interface);
   llvm::GlobalVariable* info = describer.module_info(lowered);
@@ -116,6 +122,10 @@ void describe_module(Unit& unit, const Lowered& lowered, const Interface& interf
   export_as(*info, stem + "_info");
   // How a loader finds a module whose name it does not know. It is weak, so that several link into one program.
   if (unit.machine.hosted) llvm::GlobalAlias::create(llvm::GlobalValue::WeakAnyLinkage, "tdsl_module", info);
+  if (access.load.empty()) return;
+  llvm::GlobalVariable* file = describer.weights_file(lowered.options(), access);
+  file->setName("tdsl_module_weights");
+  file->setLinkage(llvm::GlobalValue::WeakAnyLinkage);
 }
 
 }  // namespace tdsl::codegen

@@ -2,7 +2,9 @@
 
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include "tensor/array/formats.h"
 #include "tensor/codegen/emit/describe.h"
+#include "tensor/value/known.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -10,29 +12,37 @@ namespace {
 using llvm::GlobalValue;
 using llvm::GlobalVariable;
 
-/// LLVM sees constants up to this size, and may fold loads from them.
-constexpr int64_t kMaxVisibleBytes = 256;
 const llvm::Align kDataAlignment(64);
 
-llvm::Constant* place_data(Unit& unit, const Array& array, Weights& weights) {
+GlobalVariable* place_bytes(Unit& unit, std::string_view bytes) {
+  llvm::Constant* contents =
+      llvm::ConstantDataArray::getRaw(bytes, bytes.size(), llvm::Type::getInt8Ty(unit.module.getContext()));
+  auto* global =
+      new GlobalVariable(unit.module, contents->getType(), true, GlobalValue::PrivateLinkage, contents, "data");
+  global->setAlignment(kDataAlignment);
+  return global;
+}
+
+llvm::Constant* place_in_store(Unit& unit, int64_t offset) {
   llvm::LLVMContext& context = unit.module.getContext();
   llvm::Type* byte = llvm::Type::getInt8Ty(context);
-  if (array.byte_size() <= kMaxVisibleBytes) {
-    const llvm::StringRef bytes(array.data<char>(), array.byte_size());
-    llvm::Constant* contents = llvm::ConstantDataArray::getRaw(bytes, bytes.size(), byte);
-    auto* global =
-        new GlobalVariable(unit.module, contents->getType(), true, GlobalValue::PrivateLinkage, contents, "data");
-    global->setAlignment(kDataAlignment);
-    return global;
-  }
   GlobalVariable* all = unit.module.getGlobalVariable(kWeightsSymbol);
   if (!all) {
     all = new GlobalVariable(unit.module, llvm::ArrayType::get(byte, 0), true, GlobalValue::ExternalLinkage, nullptr,
                              kWeightsSymbol);
     all->setAlignment(kDataAlignment);
   }
-  llvm::Constant* offset = llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), weights.add(array));
-  return llvm::ConstantExpr::getGetElementPtr(byte, all, offset);
+  return llvm::ConstantExpr::getGetElementPtr(byte, all,
+                                              llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), offset));
+}
+
+void place_constants(Unit& unit, const ir::Module& module, const Weights& weights) {
+  for (const ir::Data& data : module.data) {
+    const auto visible = weights.visible.find(data.buffer);
+    unit.globals[data.buffer] = visible != weights.visible.end()
+                                    ? place_bytes(unit, formats::bytes_of(visible->second))
+                                    : place_in_store(unit, weights.offsets.at(data.buffer));
+  }
 }
 
 llvm::Constant* place_storage(Unit& unit, const Storage& storage) {
@@ -45,26 +55,31 @@ llvm::Constant* place_storage(Unit& unit, const Storage& storage) {
 
 }  // namespace
 
-Weights translate(const Lowered& lowered, const Machine& machine, llvm::Module& module) {
-  const Interface interface = build_interface(lowered, machine);
+void translate(const Lowered& lowered, const Machine& machine, const Weights& weights, llvm::Module& module) {
+  Interface interface = build_interface(lowered, machine);
+  const WeightsAccess access = add_weights_access(lowered, machine, weights, interface);
   Unit unit{module, machine, lowered.options().devices};
-  Weights weights;
-  for (const auto* list : {&lowered.ir().data, &interface.data}) {
-    for (const ir::Data& data : *list) unit.globals[data.buffer] = place_data(unit, data.array, weights);
+  if (lowered.options().weights_file) {
+    llvm::appendToCompilerUsed(module, {place_bytes(unit, weights.layout + '\0')});
+  } else {
+    place_constants(unit, lowered.ir(), weights);
   }
-  for (const ir::Function& function : lowered.ir().functions) define(unit, function, Role::Kernel);
+  if (access.store) unit.globals[access.store] = place_in_store(unit, 0);
+  for (const ir::Data& data : interface.data)
+    unit.globals[data.buffer] = place_bytes(unit, formats::bytes_of(contents_of(data.contents)));
+  for (const Storage& storage : interface.storage) unit.globals[storage.buffer] = place_storage(unit, storage);
+  for (const ir::Function& function : access.functions) define(unit, function, Role::Kernel);
 
-  for (const Storage& storage : interface.storage) {
-    unit.globals[storage.buffer] = place_storage(unit, storage);
-    unit.writable_globals.push_back(storage.buffer);
-  }
+  for (const Storage& storage : interface.storage) unit.writable_globals.push_back(storage.buffer);
   // Unoptimised, the loops of that check would be a quarter of an empty call.
   for (const ir::Function& function : interface.functions)
     define(unit, function, function.name == interface.overlap_check ? Role::Kernel : Role::Interface);
-  describe_module(unit, lowered, interface);
+  describe_module(unit, lowered, interface, access);
   constexpr int kUsualPriority = 65535;
   if (interface.holds_resources)
     llvm::appendToGlobalDtors(module, module.getFunction(interface.release), kUsualPriority);
+  if (!access.at_start.empty()) llvm::appendToGlobalCtors(module, module.getFunction(access.at_start), kUsualPriority);
+  if (!access.at_end.empty()) llvm::appendToGlobalDtors(module, module.getFunction(access.at_end), kUsualPriority);
 
   for (const auto& [function, symbol] : interface.exports) {
     // Lowered code may have called it by its symbol.
@@ -75,7 +90,6 @@ Weights translate(const Lowered& lowered, const Machine& machine, llvm::Module& 
     }
     export_as(*defined, symbol);
   }
-  return weights;
 }
 
 }  // namespace tdsl::codegen

@@ -14,7 +14,7 @@ namespace tdsl::codegen {
 inline constexpr const char* kWeightsSymbol = "weights";
 
 /// Fills an empty module with the lowered functions, then the interface, then the description. The runtime is only
-/// declared, and so is `kWeightsSymbol`, whose contents are returned.
-Weights translate(const Lowered& lowered, const Machine& machine, llvm::Module& module);
+/// declared, and so is `kWeightsSymbol`, which stands for the store unless that is a file.
+void translate(const Lowered& lowered, const Machine& machine, const Weights& weights, llvm::Module& module);
 
 }  // namespace tdsl::codegen

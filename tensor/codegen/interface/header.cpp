@@ -222,6 +222,22 @@ class HeaderWriter {
     line("int32_t {}(const union tdsl_value* values, const int32_t* tags, int32_t count);\n", symbol("_packed"));
   }
 
+  void write_weights() {
+    line("/* The weights are in {}. Until they are given, every run returns {}_NO_WEIGHTS.",
+         weights_file_name(options_.module), upper(module_));
+    line(
+        " * They may be given again at any time: runs that have begun finish with the old ones, and a failure keeps "
+        "those.");
+    if (machine_.hosted) {
+      line(" * These return once no run uses the old weights. The first maps a file: replace it, never rewrite it. */");
+      line("int32_t {}(const char* path);", symbol("_load_weights"));
+    } else {
+      line(" * Keep the old bytes until those runs have returned. */");
+    }
+    line("/* The bytes of the whole file, which are not copied. They must be aligned to 8, and are fastest at 64. */");
+    line("int32_t {}(const void* bytes, size_t size);\n", symbol("_set_weights"));
+  }
+
   void write_common() {
     stem_ = module_;
     owner_ = "the module";
@@ -235,6 +251,7 @@ class HeaderWriter {
         "/* Sizes the built-in thread pool. 0 restores the default: TDSL_NUM_THREADS, or the CPUs that may be used. "
         "*/");
     line("int32_t {}(int32_t threads);\n", symbol("_set_threads"));
+    if (options_.weights_file) write_weights();
     line("/* Describes the module; see <tdsl/runtime.h>. */");
     line("extern const struct tdsl_module_info {};\n", symbol("_info"));
   }

@@ -101,4 +101,6 @@ std::string def_stem(std::string_view def, const Options& options) {
   return def == "main" ? module_stem(options) : module_stem(options) + "_" + word_characters(def);
 }
 
+std::string weights_file_name(std::string_view module) { return word_characters(module) + ".weights"; }
+
 }  // namespace tdsl::codegen

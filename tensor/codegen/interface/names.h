@@ -22,4 +22,6 @@ std::string module_stem(const Options& options);
 /// The same for a def: "tdsl_mlp" for `main`, else "tdsl_mlp_f". A def can be renamed too.
 std::string def_stem(std::string_view def, const Options& options);
 
+std::string weights_file_name(std::string_view module);
+
 }  // namespace tdsl::codegen

@@ -8,6 +8,7 @@
 #include "tensor/codegen/interface/overlap.h"
 #include "tensor/codegen/interface/statements.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/graph.h"
 #include "tensor/ir/visit.h"
 
 namespace tdsl::codegen {
@@ -131,8 +132,9 @@ Stmts Runner::check_sizes() const {
 Stmts Runner::check_cpu() const {
   const std::vector<uint32_t>& features = machine.required_features;
   if (features.empty()) return {};
-  const ir::Data required{handle("required_features", u32), Array(u32, {std::ssize(features)})};
-  std::memcpy(required.array.data(), features.data(), required.array.byte_size());
+  const Array words(u32, {std::ssize(features)});
+  std::memcpy(words.data(), features.data(), words.byte_size());
+  const ir::Data required{handle("required_features", u32), ir::make_constant(words)};
   interface.data.push_back(required);
   const auto need = [](Expr answer) { return unless(ne(answer, word(0)), word(TDSL_UNSUPPORTED_CPU)); };
   return {need(invoke("tdsl_cpu_has", i32, {required.buffer})),

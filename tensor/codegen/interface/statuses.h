@@ -25,9 +25,14 @@ inline constexpr CommonStatus kCommonStatuses[] = {
     {"BAD_DIMENSION", "a dimension is negative or too large"},
     {"UNSUPPORTED_CPU", "this CPU lacks instructions that the module was built to use"},
     {"OVERLAP", "an output or the workspace overlaps another argument"},
+    {"NO_WEIGHTS", "the weights have not been loaded"},
+    {"WEIGHTS_UNREADABLE", "the weights file cannot be read"},
+    {"WEIGHTS_INVALID", "the weights are cut short, or are no weights file of this version"},
+    {"WEIGHTS_MISMATCH", "the weights were built for another library"},
+    {"WEIGHTS_MISALIGNED", "the weights are not aligned to 8 bytes"},
 };
 
-static_assert(std::size(kCommonStatuses) == TDSL_OVERLAP + 1);
+static_assert(std::size(kCommonStatuses) == TDSL_WEIGHTS_MISALIGNED + 1);
 static_assert(int{TDSL_WORKSPACE_TOO_SMALL} == ir::kWorkspaceTooSmall &&
               int{TDSL_OUTPUT_TOO_SMALL} == ir::kOutputTooSmall);
 

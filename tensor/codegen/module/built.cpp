@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "tdsl/module.h"
-#include "tensor/array/file.h"
+#include "tensor/array/formats.h"
 #include "tensor/array/overwrite.h"
 #include "tensor/codegen/interface/header.h"
 #include "tensor/codegen/interface/names.h"
@@ -20,13 +20,34 @@ namespace tdsl {
 namespace codegen {
 namespace {
 
-/// The header, the static library and, where there is one, the shared library.
-std::vector<std::string> paths_for(const std::string& module, const Machine& machine,
+/// The header, the static library and, where there are such, the shared library and the weights.
+std::vector<std::string> paths_for(const Options& options, const Machine& machine,
                                    const std::filesystem::path& folder) {
-  const std::string stem = word_characters(module);
+  const std::string stem = word_characters(options.module);
   std::vector<std::string> paths{folder / (stem + ".h"), folder / ("lib" + stem + ".a")};
   if (machine.hosted) paths.push_back(folder / ("lib" + stem + ".so"));
+  if (options.weights_file) paths.push_back(folder / weights_file_name(options.module));
   return paths;
+}
+
+std::string bytes_text(int64_t bytes) {
+  if (bytes < 1000) return fmt::format("{} bytes", bytes);
+  double count = static_cast<double>(bytes) / 1000;
+  const char* unit = "kMGTPE";
+  for (; count >= 999.5; ++unit) count /= 1000;
+  return fmt::format("{:.3g} {}B", count, *unit);
+}
+
+/// Of the def that needs the most.
+std::string workspace_text(const ir::Module& module) {
+  int64_t most = 0;
+  for (const ir::Entry& entry : module.entries) {
+    const std::optional<int64_t> bytes = ir::constant_value(entry.workspace_bytes);
+    if (entry.workspace_room) return "sized by the data";
+    if (!bytes) return "sized by the dimensions";
+    most = std::max(most, *bytes);
+  }
+  return bytes_text(most);
 }
 
 class HeaderModule : public ModuleKind {
@@ -70,7 +91,11 @@ class HeaderModule : public ModuleKind {
 class LlvmModule : public ModuleKind {
  public:
   explicit LlvmModule(const Lowered& lowered)
-      : machine_(resolve_machine(lowered.options())), header_(lowered, machine_), compilation_(lowered, machine_) {}
+      : options_(lowered.options()),
+        machine_(resolve_machine(options_)),
+        workspace_(workspace_text(lowered.ir())),
+        header_(lowered, machine_),
+        compilation_(lowered, machine_) {}
 
   std::string kind() const override { return "llvm"; }
   std::string name() const override { return header_.name(); }
@@ -80,15 +105,19 @@ class LlvmModule : public ModuleKind {
     if (format == "header") return header_.source(format);
     const std::lock_guard guard(lock_);
     if (format == "llvm") return compilation_.llvm_text();
+    if (format == "sizes") {
+      return fmt::format("code {}, weights {}, workspace {}\n", bytes_text(compilation_.code_bytes()),
+                         bytes_text(compilation_.store().size()), workspace_);
+    }
     if (!format.empty() && format != "asm")
-      fail("unknown format '{}': an LLVM module has asm, llvm and header", format);
+      fail("unknown format '{}': an LLVM module has asm, llvm, header and sizes", format);
     return compilation_.assembly();
   }
 
   Function function(std::string_view name) const override {
     if (!machine_.native) fail("cannot call '{}' here: it was built for {}", name, machine_.triple);
     const std::lock_guard guard(lock_);
-    if (!loaded_) loaded_ = load_object(compilation_.object_for_this_process());
+    if (!loaded_) loaded_ = load_object(compilation_.object_for_this_process().code, compilation_.store());
     return function_of(loaded_, name);
   }
 
@@ -97,43 +126,53 @@ class LlvmModule : public ModuleKind {
     if (extension == ".h") return header_.save(path);
     if (extension == ".s") return write_file(path, {source("asm")});
     if (extension == ".ll") return write_file(path, {source("llvm")});
-    if (extension == ".o") return write_file(path, object().pieces);
+    if (extension == ".o") return write_file(path, object().pieces());
     if (extension == ".a") return write_file(path, archive_pieces(archive_prefix(object()), object()));
-    if (extension != ".so")
-      fail("cannot save an LLVM module as {}: the name must end in .h, .s, .ll, .o, .a or .so", path);
-    write_file(path, {shared_library().view()});
+    if (extension == ".so") return write_file(path, shared_library().pieces());
+    if (extension != ".weights")
+      fail("cannot save an LLVM module as {}: the name must end in .h, .s, .ll, .o, .a, .so or .weights", path);
+    if (!has_weights_file()) fail("cannot save {}: the module holds its own weights", path);
+    write_file(path, {store()});
   }
 
+  bool has_weights_file() const { return options_.weights_file; }
+
   std::vector<std::string> write_library(const std::string& folder, bool force) const {
-    const std::vector<std::string> paths = paths_for(name(), machine_, folder);
+    const std::vector<std::string> paths = paths_for(options_, machine_, folder);
     OverwriteRule rule({}, force);
     for (const std::string& path : paths) rule.check_implied(path);
     const std::string header = header_.source("");
     const std::string prefix = archive_prefix(object());
     std::vector<FileToWrite> files{{paths[0], {header}}, {paths[1], archive_pieces(prefix, object())}};
-    std::optional<FileBytes> shared;
-    if (machine_.hosted) files.push_back({paths[2], {shared.emplace(shared_library()).view()}});
+    const SharedLibrary shared = machine_.hosted ? shared_library() : SharedLibrary();
+    if (machine_.hosted) files.push_back({paths[2], shared.pieces()});
+    if (has_weights_file()) files.push_back({paths.back(), {store()}});
     write_files(files);
     return paths;
   }
 
-  void save_loadable(const std::string& path) const {
+  void save_loadable(const std::filesystem::path& folder) const {
     const std::lock_guard guard(lock_);
-    write_file(path, compilation_.object_for_this_process().pieces);
+    write_files({{folder / kLoadableCode, {compilation_.object_for_this_process().code}},
+                 {folder / kLoadableStore, {store()}}});
   }
 
  private:
+  std::string_view store() const { return formats::bytes_of(compilation_.store()); }
+
   const ObjectFile& object() const {
     const std::lock_guard guard(lock_);
     return compilation_.object();
   }
 
-  FileBytes shared_library() const {
+  SharedLibrary shared_library() const {
     if (!machine_.hosted) fail("the target {} has no shared libraries", machine_.triple);
-    return link_shared(object(), machine_, paths_for(name(), machine_, {}).back());
+    return link_shared(object(), machine_, paths_for(options_, machine_, {})[2]);
   }
 
+  Options options_;
   Machine machine_;
+  std::string workspace_;
   HeaderModule header_;
   mutable std::mutex lock_;
   mutable Compilation compilation_;
@@ -149,10 +188,12 @@ const LlvmModule& built(const Module& module) {
 }  // namespace
 
 std::vector<std::string> library_paths(const Options& options, const std::string& folder) {
-  return paths_for(options.module, resolve_machine(options), folder);
+  return paths_for(options, resolve_machine(options), folder);
 }
 
-void save_loadable(const Module& module, const std::string& path) { built(module).save_loadable(path); }
+bool has_weights_file(const Module& module) { return built(module).has_weights_file(); }
+
+void save_loadable(const Module& module, const std::filesystem::path& folder) { built(module).save_loadable(folder); }
 
 }  // namespace codegen
 

@@ -2,18 +2,20 @@
 #include <optional>
 
 #include "tdsl/module.h"
-#include "tensor/array/file.h"
+#include "tensor/array/formats.h"
+#include "tensor/array/pages.h"
 #include "tensor/codegen/module/built.h"
 #include "tensor/codegen/module/call.h"
 #include "tensor/codegen/module/jit.h"
+#include "tensor/codegen/weights.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl {
 namespace {
 
-std::shared_ptr<const tdsl_module_info> open(const std::string& path) {
+std::shared_ptr<const tdsl_module_info> open(const std::string& path, const char* weights) {
   char error[1024];
-  const std::shared_ptr<tdsl_library> library(tdsl_open(path.c_str(), error, sizeof error), tdsl_close);
+  const std::shared_ptr<tdsl_library> library(tdsl_open_with(path.c_str(), weights, error, sizeof error), tdsl_close);
   if (!library) throw Error(error);
   return {library, tdsl_module_of(library.get())};
 }
@@ -55,14 +57,21 @@ class LibraryModule : public ModuleKind {
 
 }  // namespace
 
-Module load_library(const std::string& path) {
-  const std::shared_ptr<const tdsl_module_info> info = open(path);
+Module load_library(const std::string& path) { return load_library(path, ""); }
+
+Module load_library(const std::string& path, const std::string& weights) {
+  const std::shared_ptr<const tdsl_module_info> info = open(path, weights.empty() ? nullptr : weights.c_str());
   return Module(std::make_shared<LibraryModule>(info, FileBytes(path)));
 }
 
-Module codegen::open_loadable(const std::string& path) {
-  const FileBytes file(path);
-  return Module(std::make_shared<LibraryModule>(load_object({{file.view()}}), std::nullopt));
+Module codegen::open_loadable(const std::filesystem::path& folder) {
+  const FileBytes file(folder / kLoadableStore);
+  const std::string_view bytes = file.view();
+  const Array store = std::ssize(bytes) < kLargeStore ? formats::copy_of(u8, {std::ssize(bytes)}, bytes)
+                                                      : Array(u8, {std::ssize(bytes)}, file.share(bytes.data()));
+  advise_huge_pages(formats::bytes_of(store));
+  return Module(
+      std::make_shared<LibraryModule>(load_object(FileBytes(folder / kLoadableCode).view(), store), std::nullopt));
 }
 
 }  // namespace tdsl

@@ -13,6 +13,8 @@
 
 #include "tensor/array/interrupts.h"
 #include "tensor/array/overwrite.h"
+#include "tensor/array/pages.h"
+#include "tensor/codegen/elf.h"
 #include "tensor/codegen/weights.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
@@ -77,17 +79,14 @@ std::string archive_prefix(const ObjectFile& object) {
   const size_t member_offset = prefix.size() + index_size;
   prefix += big_endian(object.symbols.size());
   for (size_t i = 0; i < object.symbols.size(); ++i) prefix += big_endian(member_offset);
-  return prefix + names + member_header(kArchiveMember, total_size(object.pieces));
+  return prefix + names + member_header(kArchiveMember, object.code.size() + object.weights.size());
 }
 
 std::vector<std::string_view> archive_pieces(std::string_view prefix, const ObjectFile& object) {
-  std::vector<std::string_view> pieces{prefix};
-  pieces.insert(pieces.end(), object.pieces.begin(), object.pieces.end());
-  if (total_size(object.pieces) % 2 != 0) pieces.emplace_back("\n");
-  return pieces;
+  return {prefix, object.code, object.weights, (object.code.size() + object.weights.size()) % 2 != 0 ? "\n" : ""};
 }
 
-FileBytes link_shared(const ObjectFile& object, const Machine& machine, const std::string& soname) {
+SharedLibrary link_shared(const ObjectFile& object, const Machine& machine, const std::string& soname) {
   const Phase phase("linking");
   const InterruptsHeld held;
   llvm::SmallString<128> folder;
@@ -101,7 +100,20 @@ FileBytes link_shared(const ObjectFile& object, const Machine& machine, const st
   std::vector<std::string> command = {
       find_linker(machine, soname), "-shared", "-Bsymbolic", "--eh-frame-hdr", "-soname", soname, "-o", output, input};
   std::ranges::move(write_stand_ins(machine, std::string(folder)), std::back_inserter(command));
-  write_file(input, object.pieces);
+  // A linker would hold large weights twice over, so it gets a few of their bytes, in a segment that can then grow.
+  const bool is_large = std::ssize(object.weights) >= kLargeStore;
+  if (is_large) {
+    constexpr int64_t kFew = 64;
+    std::string code = object.code;
+    point_weights_past_end(code, kFew, kFew);
+    write_file(input, {code, object.weights.substr(0, kFew)});
+    const std::string script = std::string(folder) + "/script";
+    write_file(script, {fmt::format("SECTIONS {{ {0} ALIGN({1}) + {1} : {{ *({0}) }} }} INSERT AFTER .bss;",
+                                    kWeightsSection, kHugePage)});
+    command.insert(command.end(), {"-T", script});
+  } else {
+    write_file(input, object.pieces());
+  }
 
   const std::vector<llvm::StringRef> words(command.begin(), command.end());
   std::string reason;
@@ -110,7 +122,12 @@ FileBytes link_shared(const ObjectFile& object, const Machine& machine, const st
     error.help = {reason.empty() ? std::string(FileBytes(log).view()) : reason};
     throw error;
   }
-  return FileBytes(output);
+  SharedLibrary library{std::string(FileBytes(output).view())};
+  if (is_large) {
+    library.weights = object.weights;
+    library.tail = point_segment_past_end(library.head, std::ssize(object.weights));
+  }
+  return library;
 }
 
 }  // namespace tdsl::codegen

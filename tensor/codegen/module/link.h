@@ -14,7 +14,16 @@ std::string archive_prefix(const ObjectFile& object);
 /// The archive's bytes, given that prefix.
 std::vector<std::string_view> archive_pieces(std::string_view prefix, const ObjectFile& object);
 
+/// Its bytes are these three, end to end.
+struct SharedLibrary {
+  std::string head;
+  std::string_view weights = {};
+  std::string tail = {};
+
+  std::vector<std::string_view> pieces() const { return {head, weights, tail}; }
+};
+
 /// Runs a linker: LLD, or else this machine's own. Throws `Error` if there is none, or if it fails.
-FileBytes link_shared(const ObjectFile& object, const Machine& machine, const std::string& soname);
+SharedLibrary link_shared(const ObjectFile& object, const Machine& machine, const std::string& soname);
 
 }  // namespace tdsl::codegen

@@ -96,7 +96,7 @@ class AlgorithmChooser {
       add("dot", instruction->name, rewrite::dot_cycles(definition, *instruction, sizes), rounds ? kDoubt : 1);
     }
     add("algorithm", "trimmed", rewrite::trimmed_cycles(definition, sizes), kDoubt);
-    if (!exact_.contains(&stage)) {
+    if (!exact_.contains(&stage) && !plan_.target.optimize_size) {
       add("algorithm", "winograd2", rewrite::winograd_cycles(definition, 2, sizes), kDoubt);
       add("algorithm", "winograd4", rewrite::winograd_cycles(definition, 4, sizes), kDoubt);
     }

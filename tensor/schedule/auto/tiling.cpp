@@ -44,8 +44,8 @@ class Search {
 
  private:
   const SketchLoop& loop(int position) const { return sketch_.loops[position]; }
-  /// What seldom runs should take little room.
-  bool is_rare() const { return sketch_.density < 1; }
+  /// What seldom runs should take little room, as should all where size matters most.
+  bool is_compact() const { return sketch_.density < 1 || target_.optimize_size; }
   bool is_candidate(int position) const {
     return loop(position).extent > 1 && !loop(position).is_switch && !loop(position).is_entangled &&
            !loop(position).is_gate;
@@ -104,7 +104,7 @@ class Search {
       if (other != tiling.reductions.end()) std::rotate(other, other + 1, tiling.reductions.end());
     }
     // LLVM regroups an unrolled sum of integers, and runs out of registers.
-    const bool may_unroll = (!sketch_.adds_apart || row < 0) && !is_rare();
+    const bool may_unroll = (!sketch_.adds_apart || row < 0) && !is_compact();
     const bool is_small = may_unroll && terms <= kMaxUnrolledTerms && std::ranges::none_of(tiling.reductions, crowds);
     const auto slides =
         std::ranges::find_if(tiling.reductions, [&](int position) { return slides_along(position, tiling); });
@@ -162,7 +162,7 @@ class Search {
     const Access* left = term(0);
     const Access* right = term(1);
     const auto computes = [](const Arithmetic& work) { return work.is_term && work.instructions > 0; };
-    return left != nullptr && right != nullptr && term(2) == nullptr && sketch_.is_regular() && !is_rare() &&
+    return left != nullptr && right != nullptr && term(2) == nullptr && sketch_.is_regular() && !is_compact() &&
            std::ranges::none_of(sketch_.work, computes) && left->is_whole_word && !left->is_constant &&
            left->uses(row) && !left->uses(vector) && right->uses(vector) && !right->uses(row);
   }
@@ -199,7 +199,7 @@ class Search {
   bool fits(const Tiling& tiling) const {
     const int cells = tiling.vectors * tiling.rows;
     if (tiling.sums_lanes && tiling.vectors > 1 && cells > kMaxChained) return false;
-    if (is_rare() && cells > kMaxRareCells) return false;
+    if (is_compact() && cells > kMaxRareCells) return false;
     double operands = tiling.rows == 1 ? 2 : std::min(tiling.vectors, tiling.rows) + 1;
     if (tiling.window >= 0) operands = std::min(kept_by_window(tiling), kept_by_rows(tiling));
     // A product that is not fused needs a register on its way.
@@ -230,7 +230,7 @@ class Search {
   }
 
   int chains_for(const Tiling& tiling) const {
-    if (tiling.reductions.empty() || tiling.sums_lanes || sketch_.adds_apart || is_rare()) return 1;
+    if (tiling.reductions.empty() || tiling.sums_lanes || sketch_.adds_apart || is_compact()) return 1;
     const int last = tiling.reductions.back();
     const int cells = tiling.vectors * tiling.rows * sketch_.accumulators;
     if ((tiling.unrolled & bit(last)) != 0 || loop(last).is_entangled || loop(last).extent < 16) return 1;
