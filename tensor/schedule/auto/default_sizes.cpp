@@ -6,6 +6,7 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
+#include "tensor/schedule/updates.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -19,6 +20,8 @@ constexpr double kFirstDimension = 1000;
 constexpr double kImageSide = 250;
 /// What strides leave of a long dimension, as they leave frames of a sound's samples.
 constexpr double kLeastFrames = 125;
+/// Tokens that a call adds to a cache. Code for a few is near the best both for one and for a prompt.
+constexpr double kNewTokens = 4;
 
 using Shapes = std::vector<ir::Exprs>;
 
@@ -61,6 +64,19 @@ std::unordered_map<Expr, double> shrinkings_in(const Shapes& shapes) {
   return most;
 }
 
+/// How many rows each scatter writes to a cache, which is an `inout` parameter with heads or a batch.
+ir::Exprs rows_added(const DefNode& def) {
+  ir::Exprs counts;
+  for (const ir::Operation* operation : ir::operations_of(def.states.empty() ? ir::Tensors() : def.results)) {
+    const auto* scatter = ir::as<ir::Scatter>(operation);
+    if (!updates_state(operation, def) || scatter->combine || scatter->axes.size() < 3) continue;
+    for (const Expr axis : std::span(scatter->axes).first(scatter->axes.size() - 1)) {
+      if (std::ranges::count(scatter->base->shape, axis.extent()) == 0) counts.push_back(axis.extent());
+    }
+  }
+  return counts;
+}
+
 }  // namespace
 
 std::unordered_map<Expr, double> default_sizes(const DefNode& def) {
@@ -76,6 +92,9 @@ std::unordered_map<Expr, double> default_sizes(const DefNode& def) {
     for (const Expr extent : is_image ? input->shape : ir::Exprs()) {
       if (is_open(extent) && sizes[extent] >= kFirstDimension) sizes[extent] += kImageSide - kFirstDimension;
     }
+  }
+  for (const Expr count : rows_added(def)) {
+    if (is_open(count)) sizes[count] = kNewTokens;
   }
   std::unordered_map<Expr, double> shrinkings = shrinkings_in(shapes);
   for (auto& [dimension, typical] : sizes) {
