@@ -187,10 +187,15 @@ void add_run_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output-dir", request.output, "Write each output here, as <name>.npy")->type_name("DIR");
   add_force(app, request);
   add_paths(app, "--expect", "Compare an output with this, and fail if it differs", request.expected);
-  app.add_option("--tolerance", request.tolerance, "The relative error that --expect allows; the default is 1e-3")
+  app.add_option("--tolerance", request.tolerance,
+                 "The relative error that --expect and --check allow; the default is 1e-3")
       ->check(CLI::Range(0.0, 1.0).description(""))
       ->type_name("X");
-  app.add_flag("--reference", request.reference, "Use the reference evaluator, and compile nothing");
+  CLI::Option* reference =
+      app.add_flag("--reference", request.reference, "Use the reference evaluator, and compile nothing");
+  app.add_flag("--check", request.compare,
+               "Compare each tensor with the reference evaluator's, and name the first to differ")
+      ->excludes(reference);
 }
 
 void add_bench_options(CLI::App& app, Request& request) {
@@ -218,6 +223,26 @@ void add_tune_options(CLI::App& app, Request& request) {
 
 void add_import_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output", request.output, "The .tdsl file; the weights go beside it")->type_name("PATH");
+  add_force(app, request);
+}
+
+void add_quantize_options(CLI::App& app, Request& request) {
+  app.add_option("--weights", request.weights, "The form that the weights take")
+      ->required()
+      ->check(CLI::IsMember({"f16", "bf16", "int8", "int4"}).description(""))
+      ->type_name("f16|bf16|int8|int4");
+  CLI::Option* calibrate =
+      app.add_option("--calibrate", request.samples, "Sample inputs, by which to quantise the activations too")
+          ->each([&](const std::string&) { request.calibrate = true; })
+          ->type_name("FILE");
+  app.add_option("--samples", request.samples, "Sample inputs, only to measure the errors on")
+      ->excludes(calibrate)
+      ->type_name("FILE");
+  add_repeated(app, "--keep", "NAME", "Leave this layer in float; * stands for any text",
+               [&](const std::string& name) { request.kept_layers.push_back(name); });
+  app.add_option("-o,--output", request.output, "A .tdsl file, with the weights beside it, or an .onnx file")
+      ->required()
+      ->type_name("PATH");
   add_force(app, request);
 }
 
@@ -257,6 +282,9 @@ constexpr CommandSpec kCommands[] = {
      "  tdsl tune model.onnx --budget 60s -o model.schedule\n  tdsl build model.onnx --schedule model.schedule -o out"},
     {"import", "Write a model as a .tdsl program", import_command, add_import_options, true,
      "  tdsl import model.onnx -o model.tdsl"},
+    {"quantize", "Make a model smaller, and report what that costs", quantize_command, add_quantize_options, true,
+     "  tdsl quantize model.onnx --weights int4 -o small.tdsl\n"
+     "  tdsl quantize model.onnx --weights int8 --calibrate samples.npz -o small.onnx"},
     {"fmt", "Format .tdsl files", fmt_command, add_fmt_options, false,
      "  tdsl fmt mlp.tdsl\n  tdsl fmt --check *.tdsl"},
     {"ops", "List the operators", ops_command, add_ops_options, false, "  tdsl ops\n  tdsl ops conv2d"},

@@ -111,11 +111,12 @@ void fail_unknown(const std::string& problem, std::string_view name, const std::
 void show_bar(double share, std::string_view label) {
   constexpr size_t kWidth = 30;
   const auto filled = static_cast<size_t>(std::clamp(share, 0.0, 1.0) * kWidth);
-  if (on_terminal()) show(fmt::format("{}[{:{}}] {}", kEraseLine, std::string(filled, '='), kWidth, label));
+  if (shows_progress && on_terminal())
+    show(fmt::format("{}[{:{}}] {}", kEraseLine, std::string(filled, '='), kWidth, label));
 }
 
 void erase_bar() {
-  if (on_terminal()) show(kEraseLine);
+  if (shows_progress && on_terminal()) show(kEraseLine);
 }
 
 void show_timings(double seconds) {

@@ -101,6 +101,27 @@ std::string summary_of(const Array& array) {
   return text + (array.size() <= kElementsShown ? "]" : ", ...]\n  " + statistics_of(array));
 }
 
+std::string greatest_error(const Array& got, const Array& wanted) {
+  int64_t place = -1;
+  double greatest = 0;
+  for (int64_t i = 0; i < got.size(); ++i) {
+    const double a = got.as_double(i);
+    const double b = wanted.as_double(i);
+    // Large integers may differ though their doubles do not.
+    const bool is_same = is_float(got.dtype()) ? a == b || (std::isnan(a) && std::isnan(b))
+                                               : a == b && got.as_int(i) == wanted.as_int(i);
+    const double error = is_same             ? 0
+                         : std::isnan(a - b) ? HUGE_VAL
+                                             : std::max(std::fabs(a - b), is_float(got.dtype()) ? 0.0 : 1.0);
+    if (error <= greatest) continue;
+    greatest = error;
+    place = i;
+  }
+  if (place < 0) return "every element is equal";
+  return fmt::format("the greatest error is {:.3g}, at {}: {}, but {} was expected", greatest,
+                     position_text(got, place), element_text(got, place), element_text(wanted, place));
+}
+
 std::optional<std::string> difference(const Array& got, const Array& wanted, double tolerance) {
   const bool is_whole_number = wanted.shape().empty() && wanted.dtype() == i64;
   if (got.shape() != wanted.shape() || (is_float(got.dtype()) != is_float(wanted.dtype()) && !is_whole_number)) {
@@ -123,8 +144,8 @@ std::optional<std::string> difference(const Array& got, const Array& wanted, dou
     first = i;
   }
   if (wrong == 0) return std::nullopt;
-  return fmt::format("{} of {} elements differ, first at {}: {}, but {} was expected", wrong, got.size(),
-                     position_text(got, first), element_text(got, first), element_text(wanted, first));
+  return fmt::format("{} of {} elements differ, first at {}; {}", wrong, got.size(), position_text(got, first),
+                     greatest_error(got, wanted));
 }
 
 }  // namespace tdsl::driver

@@ -16,6 +16,9 @@ std::vector<std::string> output_file_names(const std::vector<std::string>& names
 /// "f32[2, 3] = [1, 2, 3, 4, 5, 6]"; of a long array, the first elements, the range and the mean.
 std::string summary_of(const Array& array);
 
+/// "the greatest error is 0.5, at [1, 0]: 3, but 3.5 was expected". The arrays have one shape.
+std::string greatest_error(const Array& got, const Array& wanted);
+
 /// How `got` differs from `wanted`, if it does. Integers must be equal. A float may be off by `tolerance` times the
 /// sum of its own magnitude and the array's mean magnitude.
 std::optional<std::string> difference(const Array& got, const Array& wanted, double tolerance);

@@ -102,6 +102,7 @@ std::vector<std::string> files_read(const Program& program, const Request& reque
   for (const auto* list : {&request.inputs, &request.expected}) {
     for (const NamedPath& given : *list) files.push_back(given.path);
   }
+  if (!request.samples.empty()) files.push_back(request.samples);
   return files;
 }
 

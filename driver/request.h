@@ -57,6 +57,12 @@ struct Request {
   /// In seconds.
   double budget = 60;
 
+  // quantize
+  std::string weights;
+  std::string samples;
+  bool calibrate = false;
+  std::vector<std::string> kept_layers;
+
   // fmt and ops
   std::vector<std::string> words;
   bool check_only = false;

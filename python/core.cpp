@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "driver/inputs.h"
+#include "driver/quantize/quantize.h"
 #include "runtime/module/support.h"
 #include "tensor/codegen/dlpack.h"
 
@@ -144,6 +145,31 @@ auto call(const Function& function, const std::vector<Typed>& given) {
   return std::pair(outputs, notes);
 }
 
+/// Gives the members of the report in order, and then its text.
+nb::tuple quantize(driver::Request request, const fs::path& file, const std::optional<nb::bytes>& contents,
+                   const fs::path& output, const fs::path& samples_file,
+                   const std::vector<std::pair<std::string, Typed>>& samples) {
+  request.file = file;
+  request.output = output;
+  request.samples = samples_file;
+  request.direct = true;
+  if (contents) request.contents.emplace(contents->c_str(), contents->size());
+  std::vector<NamedArray> arrays;
+  for (const auto& [name, array] : samples) arrays.push_back({name, borrowed(array)});
+  const driver::QuantizeReport report = [&] {
+    const WithoutGil unlocked;
+    return driver::quantize_model(request, arrays);
+  }();
+  nb::list outputs;
+  for (const auto& [name, error, greatest] : report.outputs)
+    outputs.append(nb::make_tuple(text(name), error, greatest));
+  nb::list layers;
+  for (const auto& [name, weights, format, has_integer_input, error] : report.layers)
+    layers.append(nb::make_tuple(text(name), text(weights), format, has_integer_input, error));
+  return nb::make_tuple(std::vector<fs::path>(report.files.begin(), report.files.end()), report.bytes_before,
+                        report.bytes_after, outputs, layers, text(report.text()));
+}
+
 void bind_request(nb::module_& core) {
   nb::class_<Options>(core, "Options")
       .def_rw("module", &Options::module)
@@ -168,7 +194,11 @@ void bind_request(nb::module_& core) {
       .def(nb::init<>())
       .def_rw("options", &driver::Request::options)
       .def_rw("specialization", &driver::Request::specialization)
-      .def_rw("fetches", &driver::Request::fetches);
+      .def_rw("fetches", &driver::Request::fetches)
+      .def_rw("weights", &driver::Request::weights)
+      .def_rw("calibrate", &driver::Request::calibrate)
+      .def_rw("kept_layers", &driver::Request::kept_layers)
+      .def_rw("force", &driver::Request::force);
 }
 
 void bind_job(nb::module_& core) {
@@ -211,6 +241,7 @@ void bind_job(nb::module_& core) {
       .def("generator", generator, Unlocked())
       .def("save_weights", save_weights, Unlocked())
       .def("schedule", schedule, Unlocked());
+  core.def("quantize", quantize, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   core.def("read", read_job, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
 }
 

@@ -16,6 +16,7 @@ int import_command(const Request& request);
 int run_command(const Request& request);
 int bench_command(const Request& request);
 int tune_command(const Request& request);
+int quantize_command(const Request& request);
 int fmt_command(const Request& request);
 int ops_command(const Request& request);
 

@@ -3,6 +3,7 @@
 
 #include "driver/commands/commands.h"
 #include "driver/console.h"
+#include "driver/departure.h"
 #include "driver/inputs.h"
 #include "driver/outputs.h"
 #include "driver/rehearsal.h"
@@ -82,8 +83,15 @@ int run_command(const Request& request) {
       report(Error(fmt::format("the output '{}' is not as expected: {}", names[position], *fault)));
       status = kBadInput;
     } else {
-      print(fmt::format("{} matches\n", source_name(names[position])));
+      print(fmt::format("{} matches; {}\n", source_name(names[position]), greatest_error(results[position], wanted)));
     }
+  }
+  if (request.compare) {
+    const Comparison comparison = compare_tensors(invocation, results, request);
+    if (comparison.departure) throw *comparison.departure;
+    print(fmt::format("{} the reference evaluator's\n", comparison.tensors == 1
+                                                            ? "the one tensor matches"
+                                                            : fmt::format("all {} tensors match", comparison.tensors)));
   }
   return status;
 }

@@ -61,13 +61,11 @@ std::optional<Def> make_def(const syntax::ResolvedDef& resolved, Evaluator& eval
   }
 }
 
-}  // namespace
-
-std::vector<Def> elaborate(const Program& program) {
-  const Lease lease;
+std::vector<Def> make_defs(const Program& program, Trace* trace) {
   syntax::Reporter reporter(program.sources);
   const syntax::Resolution resolution = syntax::resolve(program, reporter);
   Evaluator evaluator(program, resolution, reporter);
+  evaluator.record_in(trace);
   for (const Program* file : syntax::files_of(program)) {
     for (const syntax::Statement& constant : file->constants) evaluator.run(constant, 0);
   }
@@ -90,6 +88,19 @@ std::vector<Def> elaborate(const Program& program) {
     if (source.exported) defs.push_back(evaluator.defined(source));
   }
   return defs;
+}
+
+}  // namespace
+
+std::vector<Def> elaborate(const Program& program) {
+  const Lease lease;
+  return make_defs(program, nullptr);
+}
+
+Trace trace(const Program& program) {
+  Trace values;
+  values.defs = make_defs(program, &values);
+  return values;
 }
 
 ProgramError locate(const Program& program, const Error& error) {

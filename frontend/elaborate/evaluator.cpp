@@ -80,6 +80,11 @@ Value Evaluator::annotated(const Name& name, Value value, const Type& type) {
   return at(type.span, [&] { return annotate(name.text, value, type.element, shape); });
 }
 
+void Evaluator::bind(const Name& name, Value value) {
+  values_.insert_or_assign(&name, value);
+  if (trace_ != nullptr) trace_->names.insert_or_assign(&name, value);
+}
+
 Value Evaluator::look_up(const Name& use) {
   const Name* binding = resolution_.binding_of(use);
   if (const auto found = values_.find(binding); found != values_.end()) return found->second;
@@ -105,6 +110,9 @@ Value Evaluator::evaluate(const Expr& expr) {
   try {
     const Value value = dispatch(expr, operands);
     --depth_;
+    if (trace_ != nullptr && !value.is_none() &&
+        (value.kind() == Value::Kind::Tensor || value.kind() == Value::Kind::Tuple))
+      trace_->expressions[&expr].push_back(value);
     return value;
   } catch (const Error& error) {
     explain(expr, error, operands);

@@ -7,6 +7,7 @@
 #include "frontend/program/resolve.h"
 #include "tdsl/compute.h"
 #include "tdsl/def.h"
+#include "tdsl/trace.h"
 
 namespace tdsl::syntax {
 
@@ -26,7 +27,9 @@ class Evaluator {
   Value annotated(const Name& name, Value value, const Type& type);
   Value shape_of(const Type& type);
 
-  void bind(const Name& name, Value value) { values_.insert_or_assign(&name, value); }
+  /// From here on, notes each value in `trace`.
+  void record_in(Trace* trace) { trace_ = trace; }
+  void bind(const Name& name, Value value);
   Value look_up(const Name& use);
   /// Makes a def callable.
   void define(const Def& source, const tdsl::Def& def) { defs_.emplace(&source, def); }
@@ -85,6 +88,7 @@ class Evaluator {
   std::unordered_map<const Def*, tdsl::Def> defs_;
   std::unordered_set<const Name*> abandoned_;
   bool in_constants_ = true;
+  Trace* trace_ = nullptr;
 
   const Statement* statement_ = nullptr;
   std::vector<const Expr*> expansions_;

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "frontend/import/files.h"
+#include "frontend/onnx/fusion.h"
 #include "frontend/onnx/mapper.h"
 #include "tdsl/onnx.h"
 
@@ -160,6 +161,7 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
   drop_initialized_inputs(graph, options.given);
   name_dimensions(graph.inputs);
   fix_sizes(graph.inputs, options);
+  fuse_nodes(graph);
   const Names needed = prune(graph);
   Unsupported unsupported;
   find_unsupported(graph, unsupported);

@@ -11,8 +11,6 @@ namespace {
 constexpr int kMaxRebuilds = 1000;
 /// So do loops, whose bodies are converted a few times, or once for each step.
 constexpr int kMaxCalls = 10'000;
-/// A second version, for calls in which an open dimension broadcasts, more than doubles the time to build.
-constexpr size_t kMaxNodesInTwoVersions = 256;
 
 /// What a fork is about. An If's condition may be built anew for it, and a Squeeze has one for each open extent.
 const void* subject_of(const GraphNode& node, const Term& condition) {
@@ -130,8 +128,7 @@ Terms SymbolTable::convert_model(const Graph& graph) {
   model_ = &graph;
   Terms plain = convert(graph);
   const Term broadcasts = broadcasting_.condition();
-  if (broadcasts.is_none() || graph.nodes.size() > kMaxNodesInTwoVersions || !std::ranges::all_of(plain, is_tensor))
-    return plain;
+  if (broadcasts.is_none() || !std::ranges::all_of(plain, is_tensor)) return plain;
   const auto general = [&] {
     broadcasting_.start_second_version();
     return nested().convert_from(graph, 0);

@@ -30,7 +30,7 @@ class OnnxModel final : public ModuleKind {
   std::vector<std::string> constant_names_;
 };
 
-/// The def as a model of opset 18, with the same inputs, outputs and open dimensions. Its schedule plays no part.
+/// The def as a model of opset 18 or 21, with the same inputs, outputs and open dimensions. Its schedule plays no part.
 /// Throws `Error`, naming the statement, for what ONNX cannot express. docs/export.md has the details.
 Module export_onnx(const Def& def);
 

@@ -7,6 +7,7 @@ from ._compile import CompiledModule, compile
 from ._core import Error
 from ._core import version as __version__
 from ._module import Argument, ConversionWarning, Function, Module, load
+from ._quantize import LayerReport, OutputReport, QuantizeReport, quantize
 
 __all__ = [
     "Argument",
@@ -14,8 +15,12 @@ __all__ = [
     "ConversionWarning",
     "Error",
     "Function",
+    "LayerReport",
     "Module",
+    "OutputReport",
+    "QuantizeReport",
     "__version__",
     "compile",
     "load",
+    "quantize",
 ]

@@ -57,6 +57,23 @@ def _file_and_contents(source: str | bytes | os.PathLike[str] | OnnxModel) -> tu
     return ("program.tdsl", path.encode(errors="surrogateescape")) if _is_text(source) else (path, None)
 
 
+def _request_for(
+    function: str,
+    dims: Mapping[str, int] | None,
+    shapes: Mapping[str, Sequence[int | None]] | None,
+    fetch: Sequence[str],
+    state: Mapping[str, str] | None,
+) -> _core.Request:
+    request = _core.Request()
+    request.fetches = [fetch] if isinstance(fetch, str) else list(fetch)
+    fixed = request.specialization
+    fixed.function = function
+    fixed.states = list((state or {}).items())
+    fixed.dimensions = list((dims or {}).items())
+    fixed.shapes = [(name, [-1 if n is None else n for n in shape]) for name, shape in (shapes or {}).items()]
+    return request
+
+
 def compile(
     source: str | bytes | os.PathLike[str] | OnnxModel,
     *,
@@ -91,13 +108,8 @@ def compile(
         raise _core.Error(f"there is no precision '{precision}'; there are f32 and bf16")
     if optimize not in ("speed", "size"):
         raise _core.Error(f"optimize must be 'speed' or 'size', not '{optimize}'")
-    request = _core.Request()
-    request.fetches = [fetch] if isinstance(fetch, str) else list(fetch)
-    fixed, options = request.specialization, request.options
-    fixed.function = function
-    fixed.states = list((state or {}).items())
-    fixed.dimensions = list((dims or {}).items())
-    fixed.shapes = [(name, [-1 if n is None else n for n in shape]) for name, shape in (shapes or {}).items()]
+    request = _request_for(function, dims, shapes, fetch, state)
+    options = request.options
     options.module, options.prefix, options.renames = module, prefix, list((rename or {}).items())
     options.target, options.cpu, options.threads = target, cpu, threads or 0
     options.plain, options.strict, options.devices = schedule == "plain", strict, devices is not None

@@ -33,6 +33,10 @@ class Request:
     options: Options
     specialization: Specialization
     fetches: list[str]
+    weights: str
+    calibrate: bool
+    kept_layers: list[str]
+    force: bool
 
 class Function:
     def parameters(self) -> list[tuple[str, str, list[int], str, bool]]: ...
@@ -55,4 +59,13 @@ class Job:
     def schedule(self) -> str: ...
 
 def read(request: Request, file: str, contents: bytes | None, schedule_file: str, schedules: str, /) -> Job: ...
+def quantize(
+    request: Request,
+    file: str,
+    contents: bytes | None,
+    output: str,
+    samples_file: str,
+    samples: list[tuple[str, tuple[NDArray[Any], str]]],
+    /,
+) -> tuple[list[Path], int, int, list[tuple[str, float, float]], list[tuple[str, str, str, bool, float]], str]: ...
 def load(path: str, weights: str, /) -> Module: ...

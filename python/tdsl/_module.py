@@ -1,5 +1,6 @@
 """Machine code that is ready to call."""
 
+import functools
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -120,6 +121,17 @@ class Module:
         if len(self.function_names) > 1 and "main" not in self.function_names:
             raise Error(f"{self} has no def 'main'; choose one, as in module[{self.function_names[0]!r}]")
         return self[self.function_names[0] if len(self.function_names) == 1 else "main"]
+
+    @functools.cached_property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """For each output whose indices stand for text, such as a classifier's label, the names."""
+        outputs = {f"{output.name}_names": output.name for name in self for output in self[name].outputs}
+        tables = {outputs[name]: self[name] for name in self if name in outputs}
+        return {
+            output: tuple(bytes(row).partition(b"\0")[0].decode(errors="backslashreplace") for row in table())
+            for output, table in tables.items()
+            if not table.inputs and [(each.dtype, len(each.shape)) for each in table.outputs] == [("u8", 2)]
+        }
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         return _one_or_all(self.main._call(inputs, named))

@@ -162,6 +162,7 @@ class Exporter {
   }
 
   Name follow(const Recipe& recipe) {
+    if (recipe.has_blocks) writer_.use_blocks();
     Names made;
     for (const Recipe::Node& node : recipe.nodes) {
       Names inputs;
@@ -170,6 +171,8 @@ class Exporter {
           inputs.push_back(translator_.name_of(*tensor));
         } else if (const auto* numbers = std::get_if<ir::Exprs>(&input)) {
           inputs.push_back(translator_.list(*numbers));
+        } else if (const auto* nibbles = std::get_if<Recipe::Nibbles>(&input)) {
+          inputs.push_back(writer_.nibbles(contents_of(nibbles->tensor)));
         } else {
           inputs.push_back(made[std::get<Recipe::Earlier>(input)]);
         }

@@ -4,9 +4,11 @@
 #include <numeric>
 
 #include "tdsl/registry.h"
+#include "tensor/arith/simplify.h"
 #include "tensor/export/fields.h"
 #include "tensor/ir/fail.h"
 #include "tensor/value/internal.h"
+#include "tensor/value/known.h"
 
 namespace tdsl::onnx_export {
 namespace {
@@ -31,12 +33,13 @@ class Call {
     return origin_.arguments[found - info_.parameters.begin()];
   }
 
-  /// With the result's type.
-  Tensor tensor(Value given) {
-    const bool agrees = !given.is_none() && (numeric(given).is_untyped() || given.dtype() == result->dtype);
+  Tensor tensor(Value given, DType type) {
+    const bool agrees = !given.is_none() && (numeric(given).is_untyped() || given.dtype() == type);
     need(agrees);
-    return agrees ? to_tensor(meet(numeric(given), result->dtype)) : result;
+    return agrees ? to_tensor(meet(numeric(given), type)) : result;
   }
+  /// With the result's type.
+  Tensor tensor(Value given) { return tensor(given, result->dtype); }
   Tensor tensor(const char* name) { return tensor(argument(name)); }
   Tensor tensor(const char* name, const ir::Exprs& shape) {
     const Tensor found = tensor(name);
@@ -74,6 +77,8 @@ class Call {
   Input permute(const Input& input, const Ints& order) {
     return std::ranges::is_sorted(order) ? input : add("Transpose", {input}, {{"perm", order}});
   }
+
+  void use_blocks() { recipe_.has_blocks = true; }
 
   std::optional<Recipe> finish() const {
     return fits_ && !recipe_.nodes.empty() ? std::optional(recipe_) : std::nullopt;
@@ -224,6 +229,49 @@ void softmax(Call& call) {
   on_x(call, "Softmax", {{"axis", call.integer("axis")}});
 }
 
+bool fits_nibbles(Tensor tensor) {
+  if (tensor->dtype != u8 || !tensor->producer->is_constant) return false;
+  const Array& codes = contents_of(tensor);
+  return std::all_of(codes.data<uint8_t>(), codes.data<uint8_t>() + codes.size(),
+                     [](uint8_t code) { return code < 16; });
+}
+
+/// Between floats and the integers of the type `codes`.
+void on_grid(Call& call, const char* op, Tensor x, DType codes) {
+  const Tensor scale = call.tensor(call.argument("scale"), f32);
+  const Value given = call.argument("zero");
+  call.need((codes == u8 || codes == i8) && (given.is_none() || !given.is_untyped()));
+  call.need(!given.is_none() || x->dtype != f32 || codes == u8);
+  std::vector<Tensor> tensors{x, scale};
+  if (!given.is_none() && !given.is_untyped()) tensors.push_back(call.tensor(given, codes));
+  call.need(tensors.back()->shape == scale->shape);
+  if (scale->rank() == 0) {
+    call.add(op, {tensors.begin(), tensors.end()});
+    return;
+  }
+
+  // A scale with one element serves everything, whatever its rank, and goes by definition.
+  const int64_t block = call.integer("block");
+  call.need(ir::known_shape(scale->shape) && ir::known_shape(x->shape) && ir::product(scale->shape) != 1);
+  Attributes attributes{{"axis", call.integer("axis")}};
+  std::vector<Input> inputs(tensors.begin(), tensors.end());
+  if (block != 0) {
+    call.use_blocks();
+    attributes.emplace_back("block_size", block);
+    if (fits_nibbles(x) && (tensors.size() == 2 || fits_nibbles(tensors[2]))) {
+      for (size_t n = 0; n < tensors.size(); n += 2) inputs[n] = Recipe::Nibbles{tensors[n]};
+    }
+  }
+  call.add(op, inputs, attributes);
+}
+
+void quantize(Call& call) { on_grid(call, "QuantizeLinear", call.tensor(call.argument("x"), f32), call.result->dtype); }
+
+void dequantize(Call& call) {
+  const DType codes = call.argument("x").dtype();
+  on_grid(call, "DequantizeLinear", call.tensor(call.argument("x"), codes), codes);
+}
+
 struct Mapping {
   std::string_view name;
   void (*write)(Call&);
@@ -231,7 +279,7 @@ struct Mapping {
 
 constexpr Mapping kAnyType[] = {
     {"concat", concat},   {"cumsum", cumsum},       {"flatten", reshape},   {"reshape", reshape},
-    {"squeeze", reshape}, {"transpose", transpose}, {"unsqueeze", reshape},
+    {"squeeze", reshape}, {"transpose", transpose}, {"unsqueeze", reshape}, {"quantize", quantize},
 };
 
 /// Engines have these for f32, and seldom for more.
@@ -242,6 +290,7 @@ constexpr Mapping kOnlyF32[] = {
     {"conv", conv<false>},
     {"conv2d", conv<false>},
     {"conv_transpose", conv<true>},
+    {"dequantize", dequantize},
     {"elu", [](Call& call) { on_x(call, "Elu", {{"alpha", call.real("alpha")}}); }},
     {"hard_sigmoid",
      [](Call& call) { on_x(call, "HardSigmoid", {{"alpha", call.real("slope")}, {"beta", call.real("offset")}}); }},

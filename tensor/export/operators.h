@@ -12,8 +12,12 @@ namespace tdsl::onnx_export {
 struct Recipe {
   /// An earlier node's position.
   using Earlier = size_t;
-  /// A tensor, a list of `i64` scalars, or an earlier node's result.
-  using Input = std::variant<ir::Tensor, ir::Exprs, Earlier>;
+  /// A constant of `u8` whose elements fit in four bits, and are stored so.
+  struct Nibbles {
+    ir::Tensor tensor;
+  };
+  /// A tensor, a list of `i64` scalars, an earlier node's result, or such a constant.
+  using Input = std::variant<ir::Tensor, ir::Exprs, Earlier, Nibbles>;
   struct Node {
     std::string op;
     std::vector<Input> inputs;
@@ -21,6 +25,8 @@ struct Recipe {
   };
 
   std::vector<Node> nodes;
+  /// It needs the opset that brought blocks to quantisation.
+  bool has_blocks = false;
 };
 
 /// The operator call that gave `operation`, in ONNX's own operators, if they mean the same with these arguments.

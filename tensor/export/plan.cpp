@@ -17,6 +17,8 @@ using ir::Tensors;
 
 /// A constant up to this size is folded. A larger one may be much larger than what it is made from.
 constexpr int64_t kMostFolded = int64_t{1} << 20;
+/// Stored narrow, this many elements or more are weights that someone has made small.
+constexpr int64_t kFewestNarrow = 128;
 constexpr int kOwnRegion = -1;
 
 /// A tensor that a step needs, and which of the step's regions needs it.
@@ -25,13 +27,23 @@ struct Use {
   int region;
 };
 
+/// Whether a constant is made of narrow weights, so that folding it would store them wide again.
+bool widens(const Operation* operation) {
+  const DType type = operation->results[0]->dtype;
+  return is_float(type) && std::ranges::any_of(ir::operations_of(operation->results), [&](const Operation* source) {
+           const auto* stored = ir::as<ir::Constant>(source);
+           return stored != nullptr && stored->array.size() >= kFewestNarrow &&
+                  size_of(stored->array.dtype()) < size_of(type);
+         });
+}
+
 Step step_for(const Operation* operation) {
   Step step{operation};
   const auto is_small = [](Tensor tensor) {
     return ir::constant_value(ir::product(tensor->shape)).value_or(INT64_MAX) <= kMostFolded;
   };
   step.is_stored = ir::as<ir::Constant>(operation) != nullptr ||
-                   (operation->is_constant && std::ranges::all_of(operation->results, is_small));
+                   (operation->is_constant && std::ranges::all_of(operation->results, is_small) && !widens(operation));
   if (step.is_stored) return step;
   step.recipe = recipe_for(operation);
   if (!step.recipe) step.checks = checks_of(operation);

@@ -10,6 +10,9 @@ namespace {
 
 constexpr int64_t kOpset = 18;
 constexpr int64_t kIrVersion = 8;
+constexpr int64_t kOpsetWithBlocks = 21;
+constexpr int64_t kIrVersionWithBlocks = 10;
+constexpr int64_t kNibbleCode = 21;
 /// Protobuf reads at most 100 nested messages and 2 GiB. A graph in a graph is three messages deep.
 constexpr size_t kMaxNesting = 30;
 constexpr size_t kMaxBytes = INT32_MAX;
@@ -62,11 +65,17 @@ Message encode(const Port& value) {
   return Message().text(port::kName, value.name).message(port::kType, Message().message(port::kTensorType, type));
 }
 
-Message encode(const Name& name, const Array& array) {
+Array two_to_a_byte(const Array& codes) {
+  Array bytes(u8, {(codes.size() + 1) / 2});
+  for (int64_t i = 0; i < codes.size(); ++i) bytes.data<uint8_t>()[i / 2] |= codes.data<uint8_t>()[i] << (i % 2 * 4);
+  return bytes;
+}
+
+Message encode(const Name& name, const Array& array, bool is_nibbles = false) {
   Message message;
   for (const int64_t extent : array.shape()) message.integer(tensor::kDims, extent);
-  message.integer(tensor::kType, code_of(array.dtype())).text(tensor::kName, name);
-  message.text(tensor::kRawData, formats::bytes_of(array));
+  message.integer(tensor::kType, is_nibbles ? kNibbleCode : code_of(array.dtype())).text(tensor::kName, name);
+  message.text(tensor::kRawData, formats::bytes_of(is_nibbles ? two_to_a_byte(array) : array));
   return message;
 }
 
@@ -116,6 +125,11 @@ void Writer::fail_unless_zero(const Name& count, const std::string& message) {
 
 Name Writer::weight(const Array& array) {
   initializers_.push_back({unique(context_), array, true});
+  return initializers_.back().name;
+}
+
+Name Writer::nibbles(const Array& array) {
+  initializers_.push_back({unique(context_), array, true, true});
   return initializers_.back().name;
 }
 
@@ -214,17 +228,18 @@ Writer::Model Writer::finish(const std::string& name, const Ports& inputs, const
   std::unordered_set<Name> used;
   Message graph = close(name, inputs, outputs, used);
   Model result;
-  for (const auto& [value, array, is_weight] : initializers_) {
+  for (const auto& [value, array, is_weight, is_nibbles] : initializers_) {
     if (!used.contains(value)) continue;
     if (graph.bytes().size() + array.byte_size() > kMaxBytes) fail("an ONNX file cannot hold more than 2 GiB");
-    graph.message(graph::kInitializer, encode(value, array));
+    graph.message(graph::kInitializer, encode(value, array, is_nibbles));
     if (is_weight) result.weights.push_back(value);
   }
   result.bytes = Message()
-                     .integer(model::kVersion, kIrVersion)
+                     .integer(model::kVersion, has_blocks_ ? kIrVersionWithBlocks : kIrVersion)
                      .text(model::kProducer, "tdsl")
                      .message(model::kGraph, graph)
-                     .message(model::kOpsetImport, Message().integer(model::kOpsetVersion, kOpset))
+                     .message(model::kOpsetImport,
+                              Message().integer(model::kOpsetVersion, has_blocks_ ? kOpsetWithBlocks : kOpset))
                      .bytes();
   return result;
 }

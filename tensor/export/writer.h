@@ -51,6 +51,8 @@ class Writer {
   /// No other value will have one of the `reserved` names.
   explicit Writer(const Names& reserved) : taken_(reserved.begin(), reserved.end()), graphs_(1) {}
 
+  /// Raises the opset to one that has quantisation by blocks, and integers of four bits.
+  void use_blocks() { has_blocks_ = true; }
   /// What new values are named after.
   void set_context(std::string context) { context_ = std::move(context); }
   Name unique(const std::string& wanted);
@@ -62,6 +64,8 @@ class Writer {
 
   /// A constant of the program.
   Name weight(const Array& array);
+  /// Likewise, in four bits to an element. It is `u8`, and each element is below 16.
+  Name nibbles(const Array& array);
   Name literal(const Array& array);
   Name integer(int64_t value);
   Name integers(const Ints& values);
@@ -93,6 +97,7 @@ class Writer {
     Name name;
     Array array;
     bool is_weight;
+    bool is_nibbles = false;
   };
 
   void name_outputs(const Ports& outputs, const Names& values);
@@ -102,6 +107,7 @@ class Writer {
   std::unordered_set<Name> taken_;
   std::unordered_map<std::string, int> suffixes_;
   std::string context_;
+  bool has_blocks_ = false;
   std::vector<Graph> graphs_;
   std::vector<Initializer> initializers_;
 };

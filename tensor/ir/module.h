@@ -82,12 +82,19 @@ struct Entry {
   std::vector<KernelNote> notes;
 };
 
+/// The names that an output's indices stand for, and the def that gives them.
+struct Labels {
+  std::string def;
+  std::vector<std::string> names;
+};
+
 struct Module {
   /// Each after those that it calls.
   std::vector<Function> functions;
   std::vector<Data> data;
   std::vector<Entry> entries;
   std::vector<std::string> messages;
+  std::vector<Labels> labels;
 };
 
 /// Of all its data, with the gaps that align them.

@@ -8,6 +8,7 @@
 #include "tensor/ir/phase.h"
 #include "tensor/ir/print.h"
 #include "tensor/lower/entry.h"
+#include "tensor/lower/labels.h"
 #include "tensor/lower/passes.h"
 #include "tensor/schedule/complete.h"
 #include "tensor/target/resolve.h"
@@ -43,7 +44,8 @@ ir::Stmt run_passes(ir::Stmt nest, const Target& target, bool should_verify) {
   return nest;
 }
 
-Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const Options& options) {
+Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const Options& options,
+                        std::vector<ir::Labels> labels) {
   const Phase phase("lowering");
   const Target target = resolve_target(options);
   Arrangements arrangements;
@@ -54,6 +56,7 @@ Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const 
   };
   auto* module = ir::make<ir::Module>(lower_all());
   if (arrangements.agree()) *module = lower_all();
+  module->labels = std::move(labels);
   for (const ir::Function& function : options.verify ? module->functions : std::vector<ir::Function>()) {
     ir::Exprs known = function.parameters;
     for (const ir::Data& data : module->data) known.push_back(data.buffer);
@@ -76,7 +79,7 @@ Lowered lower(const std::vector<Def>& defs, const Options& options) {
     if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
     schedules.push_back(schedule::complete_versions(*def.node(), options, target));
   }
-  const Lowered lowered = lowering::lower_schedules(schedules, options);
+  const Lowered lowered = lowering::lower_schedules(schedules, options, lowering::labels_of(defs));
   // A module that turns out to need a weights file gets just the code that asking for one gives.
   return lowered.options().weights_file == options.weights_file ? lowered : lower(defs, lowered.options());
 }

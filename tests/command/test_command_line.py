@@ -99,10 +99,12 @@ def test_errors_have_colour_only_on_a_terminal(tdsl):
 def test_run_prints_a_summary_and_compares(tdsl, scale):
     words = ["run", scale, "--reference", *tdsl.inputs({"x": X}), "--input", "gain=0.5"]
     assert tdsl(*words).stdout == "y: f32[2, 2] = [1, 2, 3, 4]\n"
-    assert "y matches" in tdsl(*words, "--expect", "y=input0.npy").stdout
-    np.save(tdsl.folder / "off.npy", np.array([[1, 2], [3.1, 4]]))
-    assert "1 of 4 elements differ, first at [1, 0]: 3" in tdsl(*words, "--expect", "y=off.npy", status=1).stderr
-    tdsl(*words, "--expect", "y=off.npy", "--tolerance", "0.1")
+    assert "y matches; every element is equal" in tdsl(*words, "--expect", "y=input0.npy").stdout
+    np.save(tdsl.folder / "off.npy", np.array([[1, 2.05], [3.1, 4]]))
+    greatest = "the greatest error is 0.1, at [1, 0]: 3, but 3.1 was expected"
+    differences = tdsl(*words, "--expect", "y=off.npy", status=1).stderr
+    assert f"2 of 4 elements differ, first at [0, 1]; {greatest}" in differences
+    assert f"y matches; {greatest}" in tdsl(*words, "--expect", "y=off.npy", "--tolerance", "0.1").stdout
     assert "has no output 'z'" in tdsl(*words, "--expect", "z=off.npy", status=1).stderr
 
     words = ["run", tdsl.write("half.tdsl", "def main(x: f32) -> y { y = x / 2 }"), "--reference", "--expect", "y=2"]

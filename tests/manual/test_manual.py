@@ -136,6 +136,17 @@ def test_the_page_on_schedules(tdsl):
     assert (tdsl.folder / "out/libmodel.a").exists()
 
 
+def test_the_page_on_quantizing(tdsl, monkeypatch):
+    random = np.random.default_rng(0)
+    np.save(tdsl.folder / "w.npy", random.standard_normal((32, 16), np.float32))
+    write_model(tdsl, "model.onnx", 'def main(image: f32[1, 32]) -> logits { logits = image @ load("w.npy") }')
+    monkeypatch.chdir(tdsl.folder)
+    scope = {"np": np, "tdsl": __import__("tdsl"), "images": random.standard_normal((8, 32), np.float32)}
+    for text in blocks("docs/quantizing.md", "python"):
+        exec(text, scope)
+    assert "in int8 by u8" in shell(tdsl, blocks("docs/quantizing.md", "sh")[0].replace(" -o", " --direct -o"))
+
+
 def test_the_page_on_targets(tdsl):
     tdsl.write("net.tdsl", "def main(x: f32[4]) -> y { y = exp(x) }")
     call = "static float x[4]; return tdsl_net_run(&(struct tdsl_net_inputs){x}, &(struct tdsl_net_outputs){x});"

@@ -1,6 +1,7 @@
 """Classical models, of the domain ai.onnx.ml, against ONNX Runtime."""
 
 import collections
+import subprocess
 
 import numpy as np
 import onnx
@@ -8,6 +9,8 @@ import pytest
 from onnx import helper
 from onnx_cases import Case, Dice, by_each_route, check_family, i64, write_case
 from onnx_support import declare, model_of
+
+import tdsl as package
 
 
 def classical(kind, x, attributes, outputs=1):
@@ -136,8 +139,11 @@ def test_a_damaged_forest(tdsl, attribute, value, words):
     assert words in tdsl("check", file, status=1).stderr
 
 
+NAMES = ["cat", 'größer "1"??/\\\n*/']
+
+
 def test_labels_of_text_are_indices_into_a_table_of_names(tdsl):
-    labels = {"domain": "ai.onnx.ml", "classlabels_strings": ["cat", "größer"]}
+    labels = {"domain": "ai.onnx.ml", "classlabels_strings": NAMES}
     nodes = [
         helper.make_node("LinearClassifier", ["x"], ["best", "p"], coefficients=[1.0, -1.0], **labels),
         helper.make_node("Identity", ["best"], ["label"]),
@@ -147,6 +153,12 @@ def test_labels_of_text_are_indices_into_a_table_of_names(tdsl):
     onnx.save(model_of(nodes, [declare("x", x)], ["label", "scores"]), tdsl.folder / "pets.onnx")
     outputs = tdsl.run("pets.onnx", {"x": x})
     assert outputs["scores"].tolist() == [[2, -2], [-3, 3]]
-    names = tdsl.run("pets.onnx", {}, "--def", "label_names", "--direct")["names"]
-    assert [bytes(row).rstrip(b"\0").decode() for row in names[outputs["label"]]] == ["cat", "größer"]
-    assert "tdsl_pets_label_names_run" in tdsl("emit", "pets.onnx", "--as", "header", "--direct").stdout
+    assert outputs["label"].tolist() == [0, 1]
+    assert package.compile(tdsl.folder / "pets.onnx").labels == {"label": tuple(NAMES)}
+
+    tdsl("build", "pets.onnx", "-o", ".", "--direct")
+    assert package.load(tdsl.folder / "libpets.so").labels == {"label": tuple(NAMES)}
+    loop = 'for (int i = 0; i < TDSL_PETS_LABEL_NAMES_COUNT; ++i) printf("%s|", tdsl_pets_label_names[i]);'
+    tdsl.write("app.c", f'#include <stdio.h>\n#include "pets.h"\nint main(void) {{ {loop} }}\n')
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "app.c"], cwd=tdsl.folder, check=True)
+    assert subprocess.check_output(tdsl.folder / "a.out").decode() == "|".join([*NAMES, ""])

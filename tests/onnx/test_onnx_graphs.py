@@ -325,6 +325,25 @@ def test_a_long_chain_imports(tdsl):
     assert "t20000: f32[2, 3]" in tdsl("check", save(tdsl, model_of(nodes, [declare("t0", X)], [f"t{count}"]))).stdout
 
 
+def test_an_open_dimension_broadcasts_in_a_large_graph(tdsl):
+    nodes = [helper.make_node("Add", ["a", "b"], ["t0"])]
+    nodes += [helper.make_node("Neg", [f"t{i}"], [f"t{i + 1}"]) for i in range(300)]
+    file = save(tdsl, model_of(nodes, [declare("a", X, ["M", 3]), declare("b", X, ["N", 3])], ["t300"]))
+    for a, b in (X[:1], X), (X, X[:1]), (X, X):
+        assert np.array_equal(tdsl.run(file, {"a": a, "b": b}, "--open", "--direct")["t300"], a + b)
+
+
+@pytest.mark.parametrize(("axis", "is_fused"), [(1, True), (0, False)])
+def test_a_log_softmax_that_is_spelt_out_keeps_a_probability_near_one(tdsl, axis, is_fused):
+    text = f"""g (float[2, 2] x) => (y) <int64[1] rows = {{1}}, int64[1] axes = {{{axis}}}> {{
+      m = ReduceMax(x, rows) s = Sub(x, m) e = Exp(s) t = ReduceSum(e, axes) l = Log(t) y = Sub(s, l) }}"""
+    x = np.float32([[0, -20], [1, 2]])
+    shifted = np.float64(x) - x.max(1, keepdims=True)
+    wanted = shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+    got = tdsl.run(save(tdsl, parse(text)), {"x": x}, "--reference")["y"]
+    np.testing.assert_allclose(got, wanted, 1e-5, 0 if is_fused else 1e-6)
+
+
 @pytest.mark.parametrize("mode", ["wrap", "reflect", "edge"])
 def test_negative_margins_crop_before_others_are_filled(tdsl, mode):
     text = f'g (float[N] x, int64[2] pads) => (y) {{ y = Pad<mode = "{mode}">(x, pads) }}'

@@ -11,7 +11,6 @@ import onnxruntime
 import pytest
 from onnx import TensorProto
 from onnx.backend.test.case.node import collect_testcases
-from onnx.reference import ReferenceEvaluator
 from onnx_support import ROOT, run_folders, write_folder
 
 PLAIN = ["BOOL", "FLOAT16", "FLOAT", "DOUBLE", *(f"{u}INT{bits}" for u in ("", "U") for bits in (8, 16, 32, 64))]
@@ -34,22 +33,12 @@ def by_onnx_runtime(case):
     return onnxruntime.InferenceSession(case.model.SerializeToString()).run(None, {"x": case.data_sets[0][0][0]})[0]
 
 
-def by_onnx_evaluator(case):
-    return ReferenceEvaluator(case.model).run(None, {"x": case.data_sets[0][0][0]})[0]
-
-
 # Tests whose stored answer is not that of their model. They count as failed, and must give the right answer instead.
 DISPUTED = {
     "test_dft_inverse": inverse_transform,
     "test_dft_inverse_opset19": inverse_transform,
     "test_attention_4d_causal_fp16_expanded": causal_attention,
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": by_onnx_runtime,
-    **{
-        f"test_logsoftmax_small_log_probability_float{bits}_axis_{axis}_expanded{version}": by_onnx_evaluator
-        for bits in (16, 32, 64)
-        for axis in (-1, 0, 1)
-        for version in ("", "_ver18")
-    },
 }
 
 
@@ -115,7 +104,7 @@ def test_node_tests_pass_or_are_refused(request, tmp_path):
     plain = {name: graph for name, graph in graphs.items() if is_plain(graph)}
     passed = {name for name in plain if results[name][0] == "pass"}
     assert len(plain) == 1970
-    assert len(passed) >= 1900
+    assert len(passed) >= 1940
 
     page = ROOT / "docs/onnx.md"
     wanted = TABLE.sub(lambda _: table(plain, passed), page.read_text())

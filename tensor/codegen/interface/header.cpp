@@ -88,6 +88,7 @@ class HeaderWriter {
     if (options_.devices) write_parallel_for();
     line("union tdsl_value;\n");
     for (const ir::Entry& entry : module.entries) write_def(entry);
+    for (const ir::Labels& labels : module.labels) write_labels(labels);
     write_common();
     line("#ifdef __cplusplus\n}}\n#endif\n\n#endif");
     return text_;
@@ -236,6 +237,17 @@ class HeaderWriter {
     }
     line("/* The bytes of the whole file, which are not copied. They must be aligned to 8, and are fastest at 64. */");
     line("int32_t {}(const void* bytes, size_t size);\n", symbol("_set_weights"));
+  }
+
+  void write_labels(const ir::Labels& labels) {
+    stem_ = def_stem(labels.def, options_);
+    owner_ = fmt::format("the table '{}'", labels.def);
+    line("/* The names that a label's indices stand for, in UTF-8. */");
+    const std::string count = globals_.claim(upper(stem_) + "_COUNT", owner_);
+    line("#define {} {}", count, labels.names.size());
+    line("static const char* const {}[{}] = {{", symbol(""), count);
+    for (const std::string& name : labels.names) line("  {},", string_literal(name));
+    line("}};\n");
   }
 
   void write_common() {

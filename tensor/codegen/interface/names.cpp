@@ -88,6 +88,16 @@ std::string comment_text(std::string_view text) {
   return result;
 }
 
+std::string string_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    // Two question marks may start a trigraph.
+    const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+    literal += is_plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return literal + '"';
+}
+
 std::string module_stem(const Options& options) {
   const std::string stem =
       word_characters(options.prefix.empty() ? options.module : options.prefix + "_" + options.module);

@@ -16,6 +16,8 @@ std::string c_identifier(std::string_view name);
 std::string field_name(std::string_view name, const Options& options);
 /// Text that is safe inside a C comment.
 std::string comment_text(std::string_view text);
+/// A C string with the same bytes, in quotes.
+std::string string_literal(std::string_view text);
 
 /// What the module's own symbols start with: "tdsl_mlp".
 std::string module_stem(const Options& options);
