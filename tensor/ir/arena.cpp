@@ -21,6 +21,8 @@ std::shared_ptr<Arena> own_arena() {
 }
 
 constexpr size_t kFirstTableSize = 4096;
+/// From here on its memory matters more than the time that it takes to grow.
+constexpr size_t kLargeTableSize = 1 << 20;
 
 uint64_t identity_hash(const ExprNode& node) {
   uint64_t hash = mix(mix(static_cast<uint64_t>(node.op), hash_of(node.type)), node.payload);
@@ -73,7 +75,8 @@ const ExprNode* Arena::intern(const ExprNode& node) {
 }
 
 void Arena::grow_table() {
-  const std::vector<const ExprNode*> old = std::exchange(table_, std::vector<const ExprNode*>(table_.size() * 4));
+  const std::vector<const ExprNode*> old =
+      std::exchange(table_, std::vector<const ExprNode*>(table_.size() * (table_.size() < kLargeTableSize ? 4 : 2)));
   const size_t mask = table_.size() - 1;
   for (const ExprNode* node : old) {
     if (node == nullptr) continue;

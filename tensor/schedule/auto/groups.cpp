@@ -8,6 +8,7 @@
 #include "tdsl/text.h"
 #include "tensor/arith/graph_map.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/hash.h"
 #include "tensor/rewrite/flash.h"
 #include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/steps.h"
@@ -147,6 +148,24 @@ class Grouper {
     for (const StageNode* producer : stage.producers) keep_whole(*producer);
   }
 
+  /// The first stage that is like this one, and meets the same layouts. Its sketch has the same numbers.
+  const StageNode& first_like(const StageNode& stage) {
+    const auto [entry, is_new] = first_like_.try_emplace(&stage, &stage);
+    if (!is_new) return *entry->second;
+    uint64_t key = plan_.fused(stage).likeness;
+    std::vector<const StageNode*> stored = {&stage};
+    for (const Expr read : plan_.fused(stage).reads) stored.push_back(&plan_.schedule.stage_of(read.tensor()));
+    for (const StageNode* each : stored) {
+      if (plan_.places.contains(each)) return stage;
+      for (const StorageAxis& axis : plan_.layout_of(*each).axes) {
+        if (!axis.cuts.empty()) return stage;
+        key = ir::mix(key, axis.axis);
+      }
+      key = ir::mix(key, UINT64_MAX);
+    }
+    return *(entry->second = by_likeness_.try_emplace(key, &stage).first->second);
+  }
+
   const Sketch& sketch_of(const StageNode& stage) { return sketches_.try_emplace(&stage, plan_, stage).first->second; }
   double bytes_of(const StageNode& stage) const {
     return plan_.estimate.bytes(stage.results()[0]) * static_cast<double>(stage.results().size()) *
@@ -158,7 +177,7 @@ class Grouper {
   bool is_regular(const StageNode& stage) {
     const Body& body = plan_.fused(stage).body;
     const bool has_checks = std::ranges::any_of(body.expressions(), [](Expr e) { return holds(e, ir::kChecks); });
-    return !has_checks && sketch_of(stage).is_regular();
+    return !has_checks && sketch_of(first_like(stage)).is_regular();
   }
 
   /// The producers that only the host needs, at first or second hand, consumers first.
@@ -182,9 +201,9 @@ class Grouper {
 
   /// For one piece; infinite if the stage cannot be cut so.
   double cycles_of(const StageNode& stage, const Part& part, bool is_host) {
-    const auto [entry, is_new] = cycles_[is_host].try_emplace({&stage, part}, HUGE_VAL);
+    const auto [entry, is_new] = cycles_[is_host].try_emplace({&first_like(stage), part}, HUGE_VAL);
     if (!is_new) return entry->second;
-    Sketch sketch = sketch_of(stage);
+    Sketch sketch = sketch_of(first_like(stage));
     if (is_host) sketch.cut(part);
     if (!is_host && !sketch.narrow(part)) return HUGE_VAL;
 
@@ -418,6 +437,8 @@ class Grouper {
   std::unordered_map<const StageNode*, std::vector<Candidate>> options_;
   std::unordered_set<const StageNode*> needed_whole_;
   std::unordered_map<const StageNode*, Sketch> sketches_;
+  std::unordered_map<const StageNode*, const StageNode*> first_like_;
+  std::unordered_map<uint64_t, const StageNode*> by_likeness_;
   /// Of guests, and of hosts.
   std::array<std::map<std::pair<const StageNode*, Part>, double>, 2> cycles_;
 };

@@ -96,7 +96,8 @@ class Orderer {
     double depth = is_packed ? kPackedDepth * scale / tiling_.chains
                    : streams ? kStreamedDepth / tiling_.chains
                              : HUGE_VAL;
-    if (right->is_constant && !keeps_right && count_of(rows) > 1) {
+    // The last block of terms is padded in the packed weights.
+    if (right->is_constant && !keeps_right && count_of(rows) > 1 && !plan_.target.optimize_size) {
       depth = terms * l2_ / 6 * scale / (right_bytes / count_of(columns));
       if (right_bytes > left_bytes) {
         // Each block of rows reads the weights again, and each pass over some of the terms the results.
