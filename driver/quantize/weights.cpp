@@ -11,6 +11,7 @@ namespace tdsl::driver::quantization {
 namespace {
 
 constexpr int64_t kBlock = 32;
+constexpr int64_t kMostTaps = 128;
 constexpr float kTopByte = 127;
 constexpr float kTopNibble = 15;
 /// Engines round a bias to 32 bits in steps of the scale, so no channel's may be too small a share of the largest.
@@ -52,6 +53,32 @@ Expr stored(NarrowWeights& narrow, const std::string& key, const Array& array) {
   return load_expr(key);
 }
 
+/// Rounds the taps of one kernel, and then moves those that were nearest to a tie until their errors cancel.
+/// Neighbouring pixels are much alike, so the sum of the errors is most of what reaches the result.
+void round_together(std::span<const float> exact, std::span<int8_t> codes) {
+  float excess = 0;
+  for (size_t tap = 0; tap < exact.size(); ++tap) {
+    codes[tap] = static_cast<int8_t>(std::nearbyint(exact[tap]));
+    excess += static_cast<float>(codes[tap]) - exact[tap];
+  }
+  const int direction = excess > 0 ? 1 : -1;
+  const auto lead = [&](size_t tap) {
+    return (static_cast<float>(codes[tap]) - exact[tap]) * static_cast<float>(direction);
+  };
+  for (auto moves = static_cast<int>(std::nearbyint(std::abs(excess))); moves > 0; --moves) {
+    size_t furthest = 0;
+    for (size_t tap = 1; tap < exact.size(); ++tap) furthest = lead(tap) > lead(furthest) ? tap : furthest;
+    codes[furthest] = static_cast<int8_t>(codes[furthest] - direction);
+  }
+}
+
+/// Of filters `[out, in, taps...]`; else 1.
+int64_t taps_of(const Layer& layer) {
+  const std::vector<int64_t>& shape = layer.weights.shape();
+  const int64_t taps = layer.weights.size() / shape[0] / shape[1];
+  return layer.channel_axis == 0 && layer.summed_axis && taps <= kMostTaps ? taps : 1;
+}
+
 /// Symmetric, with a scale for each channel, which is what integer products take.
 NarrowWeights in_bytes(const Layer& layer, const Array& weights, NameSupply& names) {
   const Around around(weights, layer.channel_axis);
@@ -66,10 +93,14 @@ NarrowWeights in_bytes(const Layer& layer, const Array& weights, NameSupply& nam
 
   const Array codes(i8, weights.shape());
   NarrowWeights narrow{.format = "int8", .rounded = Array(f32, weights.shape())};
-  for (int64_t i = 0; i < weights.size(); ++i) {
-    const float code = std::nearbyint(w[i] / steps[channel(i)]);
-    codes.data<int8_t>()[i] = static_cast<int8_t>(code);
-    floats(narrow.rounded)[i] = code * steps[channel(i)];
+  std::vector<float> exact(taps_of(layer));
+  for (int64_t first = 0; first < weights.size(); first += std::ssize(exact)) {
+    const float step = steps[channel(first)];
+    const std::span<int8_t> kernel(codes.data<int8_t>() + first, exact.size());
+    for (size_t tap = 0; tap < exact.size(); ++tap) exact[tap] = w[first + tap] / step;
+    round_together(exact, kernel);
+    for (size_t tap = 0; tap < exact.size(); ++tap)
+      floats(narrow.rounded)[first + tap] = static_cast<float>(kernel[tap]) * step;
   }
   narrow.expression = call_expr(
       "dequantize", {stored(narrow, layer.key, codes), stored(narrow, names.fresh(layer.key + "/scale"), scales)},

@@ -91,6 +91,16 @@ def test_weights_are_rounded_and_stored_narrow(tdsl, form, bits, output):
     assert (tdsl.folder / output.replace("tdsl", "safetensors")).stat().st_size < w.size * bits / 8 + 1000
 
 
+def test_the_errors_of_a_kernel_s_taps_cancel(tdsl):
+    np.save("w.npy", w := normal(8, 8, 3, 3))
+    source = 'const w = load("w.npy")\ndef main(x: f32[1, 8, 3, 3]) -> (y, z) { y = conv2d(x, w); z = w }'
+    package.quantize(source, "small.tdsl", weights="int8")
+    rounded = tdsl.run("small.tdsl", {"x": w[:1]}, "--reference")["z"]
+    steps = (rounded - w) / (abs(w).max((1, 2, 3), keepdims=True) / 127)
+    assert abs(steps).max() < 1
+    assert abs(steps.sum((2, 3))).max() < 0.501
+
+
 def test_a_calibrated_network_runs_in_integers_and_errs_as_reported(tdsl, images):
     printed = tdsl("quantize", "net.onnx", "--weights", "int8", "--calibrate", "samples.npz", "-o", "small.onnx").stdout
     assert "layers: 3 in int8 by u8" in printed
