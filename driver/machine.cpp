@@ -122,6 +122,10 @@ int integer_products_per_lane() {
   constexpr unsigned kAvxVnni = 1U << 4;
   unsigned extensions = 0;
   std::array<unsigned, 3> unused{};
+  constexpr unsigned kAmxInt8 = 1U << 25;
+  __get_cpuid_count(7, 0, unused.data(), &unused[1], &unused[2], &extensions);
+  // Its unit makes sixteen vectors of sums in the time of two multiply-adds.
+  if ((extensions & kAmxInt8) != 0) return 32;
   __get_cpuid_count(7, 1, &extensions, unused.data(), &unused[1], &unused[2]);
   return __builtin_cpu_supports("avx512vnni") || (extensions & kAvxVnni) != 0 ? 4 : 2;
 #else

@@ -1,6 +1,7 @@
 #include "tensor/arith/range.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "tensor/arith/meaning.h"
 #include "tensor/arith/simplify.h"
@@ -82,6 +83,23 @@ Range greater(const Range& a, const Range& b) {
   return {std::max(a.lo, b.lo), std::max(a.hi, b.hi), (a.exact || b.exact) && held_above(a) && held_above(b)};
 }
 
+Range joined_bits(const Range& a, const Range& b) {
+  if (a.lo < 0 || b.lo < 0 || std::max(a.hi, b.hi) >= kModest) return kAnything;
+  return {0, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max(a.hi, b.hi)) + 1)) - 1, true};
+}
+
+/// A count past the type's bits gives 0, which these two include.
+Range shifted_up(const Range& a, const Range& count) {
+  constexpr int64_t kMostCount = 24;
+  if (a.lo < 0 || a.hi >= kModest || count.hi > kMostCount) return kAnything;
+  return {0, a.hi << std::max<int64_t>(count.hi, 0), true};
+}
+
+Range shifted_down(const Range& a, const Range& count) {
+  if (a.lo < 0) return kAnything;
+  return {0, is_infinite(a.hi) ? a.hi : a.hi >> std::clamp<int64_t>(count.lo, 0, 63), a.exact};
+}
+
 Range range_of_variable(Expr e) {
   if (e.symbol()->role == Symbol::Role::Dimension) return {0, INT64_MAX, true};
   if (e.symbol()->role == Symbol::Role::Other) return kAnything;
@@ -140,7 +158,9 @@ Range unwrapped_range(Expr e) {
     case Op::Select: return either_of(of(1), of(2));
     case Op::BitAnd:
       return of(1).lo >= 0 ? Range{0, of(1).hi, of(1).exact} : of(0).lo >= 0 ? Range{0, of(0).hi} : kAnything;
-    case Op::Shr: return of(0).lo >= 0 ? Range{0, of(0).hi, of(0).exact} : kAnything;
+    case Op::BitOr: return joined_bits(of(0), of(1));
+    case Op::Shl: return shifted_up(of(0), of(1));
+    case Op::Shr: return shifted_down(of(0), of(1));
     case Op::Extent: return {0, of(0).hi < kMaxExtent ? std::max<int64_t>(of(0).hi, 0) : INT64_MAX, true};
     case Op::Broadcast: return of(0);
     case Op::Ramp: return sum(of(0), times(of(1), {0, e.lanes() - 1, true}));

@@ -22,6 +22,9 @@ Stmt simplified(Stmt s, FunctionRef<Expr(Expr)> map) {
     return ir::block({});
 
   s = map_parts(s, map, inner);
+  if (const auto* store = ir::as<ir::Store>(s);
+      store != nullptr && store->value.is(ir::Op::Load) && store->value == ir::load(store->buffer, store->index))
+    return ir::block({});
   const auto* loop = ir::as<ir::For>(s);
   if (loop == nullptr) return s;
   if (ir::is_empty(loop->body)) return loop->body;

@@ -82,6 +82,7 @@ class Builder {
     if (!left || !right) return {};
     Builder builder(definition, *product, *left, *right);
     builder.choose_axis(form.depth, is_broadcast && !instruction.is_matrix());
+    builder.is_matrix_ = instruction.is_matrix();
     // One float to a lane gains nothing.
     return builder.axis_ || !is_float(form.left) ? std::optional(builder) : std::nullopt;
   }
@@ -94,7 +95,7 @@ class Builder {
     ir::ExprMap words;
     if (axis_) {
       Expr& word = *std::ranges::find(axes, axis_);
-      word = ir::index_variable(axis_.symbol()->name, 0, ir::ceil_div(axis_.extent(), depth_));
+      word = ir::index_variable(axis_.symbol()->name, 0, word_count());
       words.emplace(axis_, word * depth_ + step);
     }
     Expr total = sum_over(axes, ir::dot(step, ir::substitute(left, words), ir::substitute(right, words)));
@@ -108,14 +109,14 @@ class Builder {
     ProductSize size = sizes.of(product_, definition_);
     const double elements = size.rows * size.terms / size.taps;
     const double passes = (left_.is_converted() ? 1 : 0) + (right_.has_offset() ? size.taps : 0);
-    if (axis_) size.terms *= sizes.value(ir::ceil_div(axis_.extent(), depth_)) / sizes.value(axis_.extent());
+    if (axis_) size.terms *= sizes.value(word_count()) / sizes.value(axis_.extent());
     const Core& core = *sizes.target.core;
     double rate = core.*instruction.rate;
     if (instruction.is_matrix()) {
-      const std::optional<int64_t> count = axis_ ? ir::constant_value(axis_.extent()) : std::nullopt;
+      const std::optional<int64_t> count = axis_ ? ir::constant_value(word_count()) : std::nullopt;
       if (!count || !is_reused(product_.left, definition_)) return {};
       const MatrixStep step{std::min<double>(size.rows, 2 * kMatrixSide), size.rows > kMatrixSide ? 2 : 1, 2,
-                            matrix_words((*count + depth_ - 1) / depth_ * taps_in_a_row())};
+                            matrix_words(*count * taps_in_a_row())};
       rate = step.rows * step.vectors * step.words / step.cycles(core);
     }
     return sizes.product_cycles(size, depth_ * size_of(right_.type), core.arithmetic_rate / rate) +
@@ -145,6 +146,14 @@ class Builder {
       }
     }
     if (axis_) depth_ = depth;
+  }
+
+  /// Along the axis. A matrix unit takes them in equal steps, which may need some that are zero.
+  Expr word_count() const {
+    const Expr count = ir::simplify(ir::ceil_div(axis_.extent(), depth_));
+    if (!is_matrix_ || ir::constant_value(count).value_or(0) <= kMatrixSide) return count;
+    const Expr steps = ir::ceil_div(count, kMatrixSide);
+    return ir::simplify(ir::ceil_div(count, steps) * steps);
   }
 
   /// With channels innermost, the words of so many taps lie end to end.
@@ -181,7 +190,7 @@ class Builder {
     if (axis_) {
       const size_t position = position_of(axis_, source.read).value_or(0);
       const Expr end = source.read[position] == axis_ ? axis_.extent() : shape[position];
-      const Expr length = ir::simplify(end + ir::ceil_div(axis_.extent(), depth_) * depth_ - axis_.extent());
+      const Expr length = ir::simplify(end + word_count() * depth_ - axis_.extent());
       axes[position] = ir::index_variable(axes[position].symbol()->name, 0, length);
       element = ir::substitute(element, {source.axes[position]}, {axes[position]});
       element = select(lt(axes[position], end), element, ir::integer(operand.type, 0));
@@ -205,6 +214,7 @@ class Builder {
   /// The axis whose neighbouring terms share a word. With none, as in a depthwise convolution, each word holds one.
   Expr axis_;
   int depth_ = 1;
+  bool is_matrix_ = false;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 #include "tensor/rewrite/algorithms.h"
+#include "tensor/rewrite/codes.h"
 #include "tensor/rewrite/contraction.h"
 
 namespace tdsl::rewrite {
@@ -33,12 +34,19 @@ Expr from_narrow(Expr read, const Definition& definition) {
   Expr e = read;
   for (int depth = 0; depth < kMaxDepth; ++depth) {
     e = ir::simplify(ir::transform(e, [&](Expr node) {
-      const bool is_wide = is_large_constant(node) && node.dtype() == read.dtype();
+      const bool is_wide = is_large_constant(node) && is_float(node.dtype());
       const Expr inner = is_wide ? definition.look_through(node) : Expr();
       return inner ? inner : node;
     }));
   }
-  bool is_cheap = !holds(e, ir::kLoops | ir::kChecks | ir::kChoices);
+  if (holds(e, ir::kLoops)) return {};
+  if (const std::optional<Contraction> product = Contraction::in(definition); product && product->right == read) {
+    const Exprs axes = axes_used(read, joined(definition.axes, product->axes));
+    const Exprs terms = axes_used(read, product->axes);
+    if (!terms.empty() && ir::known_shape(ir::extents_of(axes)) && std::ranges::all_of(axes, is_box))
+      e = recoded(e, std::ranges::max(terms, {}, [](Expr axis) { return axis.extent().int_value(); }), axes);
+  }
+  bool is_cheap = !holds(e, ir::kChecks | ir::kChoices);
   ir::visit(e, [&](Expr node) { return is_cheap &= !is_transcendental(node.op()); });
   int64_t bytes = 0;
   for (const ir::Tensor source : ir::tensors_read(e)) bytes += source->producer->is_constant ? bytes_of(source) : 0;

@@ -5,6 +5,9 @@ import re
 import numpy as np
 import pytest
 from noise import RANDOM, noise
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 from quantized import Network
 from schedule_support import AVX2, check, correlate, program, schedule_of
 
@@ -39,11 +42,11 @@ def test_every_instruction_has_a_test(tdsl):
 @pytest.mark.parametrize("name", INSTRUCTIONS)
 def test_an_instruction_is_emitted_where_it_exists_and_defined_everywhere(tdsl, name):
     triple, cpu, spelling = INSTRUCTIONS[name]
-    a, w = extremes(np.uint8, 23, 37), extremes(np.int8, 37, 21)
+    a, w = extremes(np.uint8, 23, 39), extremes(np.int8, 39, 21)
     wide = "f32" if "bf" in name else "i32"
-    text = f"""def main(a: u8[23, 37]) -> y {{
+    text = f"""def main(a: u8[23, 39]) -> y {{
       centred = {wide}(a) - 3
-      y[i: 23, j: 21] = sum[k: 37](centred[i, k] * {wide}(w[k, j]))
+      y[i: 23, j: 21] = sum[k: 39](centred[i, k] * {wide}(w[k, j]))
     }}
     schedule main {{ y.dot({name}) }}"""
     file = program(tdsl, text, w=w)
@@ -138,6 +141,39 @@ def test_narrow_weights_stay_narrow(tdsl, kind, rows):
     assert (tdsl.folder / "libp.a").stat().st_size < 1.1 * (w.nbytes + s.nbytes) + 40_000
 
 
+@pytest.mark.parametrize("name", ["q4_0", "q4_1", "q5_0", "q8_0", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl"])
+def test_blocks_keep_their_bits_in_a_product(tdsl, name):
+    weights, size = GGUF_BLOCK_SIZES[GGUF_FORMATS[f"gguf:{name}"]]
+    w = RANDOM.integers(0, 256, (1024 * 512 // weights, size), np.uint8)
+    # The high bytes of the scales, so that they are finite.
+    w[:, {"q2_k": [81, 83], "q3_k": [109], "q6_k": [209]}.get(name, [1, 3])] &= 0x3F
+    node = helper.make_node("DequantizePacked", ["w"], ["y"], format=f"gguf:{name}", shape=[1024, 512])
+    (values,) = ReferenceEvaluator(node, opsets={"": 29}).run(None, {"w": w.ravel()})
+    x = noise(5, 512)
+    text = f"""def main(x: f32[5, 512]) -> y {{
+      y = matmul(x, dequantize_blocks(w, [1024, 512], format={name}), transpose_b=true)
+    }}"""
+    file = program(tdsl, text, w=w.ravel())
+    np.testing.assert_array_less(
+        np.abs(tdsl.run(file, {"x": x}, "--direct", "--verify")["y"] - x.astype(float) @ values.T),
+        2e-6 * np.abs(x) @ np.abs(values.T),
+    )
+    tdsl("build", file, "-o", ".", "--direct", "--threads", 1)
+    assert (tdsl.folder / "libp.a").stat().st_size < 1.1 * w.nbytes + 40_000
+
+
+@pytest.mark.parametrize("bits", range(1, 8))
+def test_small_integers_are_packed_whatever_held_them(tdsl, bits):
+    w = RANDOM.integers(-3, 2**bits - 3, (203, 131), np.int8)
+    s, z, x = noise(13, 131), RANDOM.integers(-5, 5, (13, 131), np.int8), np.eye(203, dtype=np.float32)
+    text = "def main(x: f32[M, 203]) -> y { y = x @ dequantize(w, s, z, axis=0, block=16) }"
+    wanted = np.float32(w.astype(int) - np.repeat(z, 16, 0)[:203]) * np.repeat(s, 16, 0)[:203]
+    file = program(tdsl, text, w=w, s=s, z=z)
+    assert ("y/codes" in schedule_of(tdsl, file)) == (bits <= 6)
+    for words in ([], ["--cpu", "x86-64"]):
+        np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify", *words)["y"], wanted)
+
+
 def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
     x, w = noise(1, 64, 14, 14), noise(64, 64, 3, 3)
     file = program(tdsl, "def main(x: f32[1, 64, 14, 14]) -> y { y = conv2d(x, w, pad=1, stride=2) }", w=w)
@@ -145,7 +181,7 @@ def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
     chosen = tdsl(*asked, "--cpu", "znver4").stdout
     assert "y.dot(vdpbf16ps)" in chosen
     assert "y.dot(tdpbf16ps)" in tdsl(*asked, "--cpu", "sapphirerapids").stdout
-    assert ".dot(" not in tdsl(*asked[:-4], *asked[-2:], "--target", "aarch64-linux-gnu", "--cpu", "apple-m2").stdout
+    assert ".dot(" not in tdsl(*asked[:-4], *asked[-2:], "--target", "aarch64-linux-gnu", "--cpu", "apple-m4").stdout
     assert ".dot(" not in tdsl(*asked[:-2], "--cpu", "znver4").stdout + schedule_of(tdsl, file, "--precision", "bf16")
 
     def rounded(array):

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "tensor/arith/polynomial.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/reducer.h"
 
@@ -28,6 +29,18 @@ Expr usual(Expr index) {
     if (!e.is(Op::Min) && !e.is(Op::Max)) return e;
     return holds(e[0], ir::kIndices) == holds(e[1], ir::kIndices) ? e : e[holds(e[0], ir::kIndices) ? 0 : 1];
   }));
+}
+
+/// The short loops of a term that move a constant mask along a word.
+Exprs fields_of(Expr term) {
+  constexpr int64_t kMostFields = 8;
+  Exprs loops;
+  for (const Expr mask : ir::collect(term, Op::Shl)) {
+    for (const Expr index : mask[0].is(Op::Constant) ? ir::collect(mask[1], Op::Variable) : Exprs()) {
+      if (!index.operands().empty() && ir::range_of(index.extent()).hi <= kMostFields) loops.push_back(index);
+    }
+  }
+  return loops;
 }
 
 /// Makes a sketch from a stage's expressions.
@@ -196,8 +209,8 @@ class Sketcher {
 
   void mark_switches() {
     double cases = 1;
-    for (size_t i = body_.accumulators.size(); body_.accumulators.empty() && i < expressions_.size(); ++i) {
-      for (const Expr index : switches_of(expressions_[i])) {
+    for (size_t i = 0; i < (body_.accumulators.empty() ? expressions_.size() : body_.accumulators.size()); ++i) {
+      for (const Expr index : body_.accumulators.empty() ? switches_of(expressions_[i]) : fields_of(expressions_[i])) {
         const auto loop = std::ranges::find(sketch_.loops, index, &SketchLoop::index);
         if (loop == sketch_.loops.end() || loop->is_switch || !loop->is_known || cases * loop->extent > kMaxSwitchCases)
           continue;
@@ -229,7 +242,7 @@ class Sketcher {
         const bool picks = e.is(Op::Select) && !holds(e[0], ir::kReads) && !is_total;
         // A product that is added to something is part of that addition.
         const bool is_fused = e.is(Op::Mul) && is_float(e.dtype()) && plan_.target.has_fma &&
-                              (e == expressions_[i] ? is_term : switches != 0);
+                              (is_term ? e == expressions_[i] : e != expressions_[i] && switches != 0);
         totals[{is_term, used}] += picks || is_fused ? 0 : times * cost_of_operation(e);
         return !e.is(Op::Read);
       };

@@ -202,6 +202,9 @@ class Search {
     if (is_compact() && cells > kMaxRareCells) return false;
     double operands = tiling.rows == 1 ? 2 : std::min(tiling.vectors, tiling.rows) + 1;
     if (tiling.window >= 0) operands = std::min(kept_by_window(tiling), kept_by_rows(tiling));
+    // While the fields of its words pass, a vector keeps them and their scales, beside the masks that all share.
+    if (std::ranges::any_of(sketch_.loops, &SketchLoop::is_switch))
+      operands = 2 * tiling.vectors + target_.vector_registers / 4.0;
     // A product that is not fused needs a register on its way.
     if (!target_.has_fma || sketch_.adds_apart) operands += 1;
     // With less than a sixteenth of the registers to spare, LLVM's allocator at times spills in the loop.
