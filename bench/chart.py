@@ -15,7 +15,7 @@ def main() -> None:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{LEFT + WIDTH + 50}" height="{bottom + 10}" '
         'font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{LEFT}" y="18" font-weight="bold">Speed over the faster peer: one thread, no tuning</text>',
+        f'<text x="{LEFT}" y="18" font-weight="bold">Speed over the fastest peer: one thread, no tuning</text>',
     ]
     for row, (name, gain) in enumerate(gains.items()):
         y = TOP + ROW * row

@@ -1,43 +1,14 @@
-"""Whole networks beside ONNX Runtime and OpenVINO."""
+"""Whole networks beside ONNX Runtime, OpenVINO and ncnn."""
 
-import functools
 import json
 import statistics
-import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
-from bench import harness, models
-from bench.harness import Array, Call
+from bench import harness, models, peers
 
-# Its converter reports use over the network as it is imported, and only the runtime is needed.
-sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
-import openvino  # noqa: E402
-
-
-def onnxruntime_call(session: onnxruntime.InferenceSession, inputs: dict[str, Array], outputs: list[Array]) -> Call:
-    binding = session.io_binding()
-    for name, value in inputs.items():
-        binding.bind_cpu_input(name, value)
-    for port, value in zip(session.get_outputs(), outputs, strict=True):
-        binding.bind_ortvalue_output(port.name, onnxruntime.OrtValue.ortvalue_from_numpy(value))
-    return functools.partial(session.run_with_iobinding, binding)
-
-
-def openvino_calls(model: Path, inputs: dict[str, Array], threads: int, precision: str) -> dict[str, Call]:
-    """Empty if it cannot run the model."""
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": precision}
-    core = openvino.Core()
-    try:
-        network = core.read_model(model)
-        network.reshape({name: list(value.shape) for name, value in inputs.items() if value.ndim})
-        request = core.compile_model(network, "CPU", settings).create_infer_request()
-        request.infer(inputs)
-    except RuntimeError:
-        return {}
-    return {"OpenVINO": functools.partial(request.infer, share_outputs=True)}
+PEERS = ("ONNX Runtime", "OpenVINO", "ncnn")
 
 
 def times_of(model: Path, threads: int, precision: str = "f32", rounds: int = harness.ROUNDS) -> dict[str, float]:
@@ -49,26 +20,29 @@ def times_of(model: Path, threads: int, precision: str = "f32", rounds: int = ha
     ours = harness.built_call(model, inputs, outputs, threads, options=[f"--precision={precision}"])
     for got, value, spread in zip(outputs, wanted, models.spreads(model, inputs, wanted), strict=True):
         harness.check_close(str(model), got, value, (0.02 if precision == "f32" else 0.05) + 2 * spread)
-    calls = {"tdsl": ours, "ONNX Runtime": onnxruntime_call(session, inputs, wanted)}
-    return harness.least_times(calls | openvino_calls(model, inputs, threads, precision), rounds)
+    calls = {"tdsl": ours, "ONNX Runtime": peers.onnxruntime_call(session, inputs, wanted)}
+    calls |= peers.openvino_calls(model, inputs, threads, precision)
+    if model in models.large_models().values() and (image := next(iter(inputs.values()))).ndim == 4:
+        calls |= peers.ncnn_calls(model, image, wanted[0], threads, precision)
+    return harness.least_times(calls, rounds)
 
 
 def compare(name: str, model: Path, threads: int, precision: str = "f32") -> dict[str, float]:
     """Prints a row, and gives tdsl's speed over each peer's."""
     times = times_of(model, threads, precision)
-    cells = [f"{times[key] * 1e3:.3g}" if key in times else "fails" for key in ("tdsl", "ONNX Runtime", "OpenVINO")]
-    gains = [f"{times[key] / times['tdsl']:.2f}" if key in times else "" for key in ("ONNX Runtime", "OpenVINO")]
-    harness.print_row([name, *cells, *gains])
-    return {peer: seconds / times["tdsl"] for peer, seconds in times.items() if peer != "tdsl"}
+    gains = {peer: times[peer] / times["tdsl"] for peer in PEERS if peer in times}
+    cells = [f"{times[key] * 1e3:.3g}" if key in times else "" for key in ("tdsl", *PEERS)]
+    harness.print_row([name, *cells, f"{min(gains.values()):.2f}"])
+    return gains
 
 
 def run(threads: int) -> None:
     large, trained = models.large_models(), models.trained_models()
     if not large:
         return
-    harness.print_head("ms", "tdsl", "ONNX Runtime", "OpenVINO", "over ONNX Runtime", "over OpenVINO")
+    harness.print_head("ms", "tdsl", *PEERS, "over the fastest")
     rows = {name: compare(name, model, threads) for name, model in (large | models.quantised_models()).items()}
-    if "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+    if peers.has_bf16():
         rows |= {f"{name}, bf16": compare(f"{name}, bf16", model, threads, "bf16") for name, model in large.items()}
     rows |= {name: compare(name, model, threads) for name, model in trained.items()}
     gains = {name: min(row.values()) for name, row in rows.items()}
