@@ -5,6 +5,8 @@
 namespace tdsl::ops {
 namespace {
 
+constexpr const char* kThreshold = "the score threshold";
+
 struct Suppression {
   Value boxes;
   Value limit;
@@ -19,14 +21,21 @@ Value at_most(Value count, Value most) {
   return count.is_none() ? most : bounded(clamp(whole(sole(count, "a count")), 0, most), most);
 }
 
-/// The boxes that one class may keep, best first.
-Value ranked_boxes(Value scores, const Suppression& rules) {
-  const auto best_of = [&](Value values) {
-    return leading_places(values, at_most(rules.candidates, values.extent(0)), true);
-  };
-  if (rules.threshold.is_none()) return best_of(scores);
-  const Value passed = flatnonzero(scores > cast(scores.dtype(), sole(rules.threshold, "the score threshold")));
-  return take(passed, best_of(take(scores, passed)));
+/// A score that at least `groups` boxes reach, and seldom many times that: the least of the best of each group.
+Value cutoff_of(Value scores, Value groups) {
+  const Value n = scores.extent(0);
+  const Value g = axis("group", groups);
+  const Value j = axis("j", ceil_div(n, max(groups, 1)));
+  const Value place = j * groups + g;
+  return min(compute(g, max_over(j, select(place >= 0 && place < n, widened(scores(place)), -kInf))));
+}
+
+/// The boxes that one class may keep, best first, as far down as `cutoff`.
+Value ranked_boxes(Value scores, Value cutoff, const Suppression& rules) {
+  Value passes = !(widened(scores) < cutoff);
+  if (!rules.threshold.is_none()) passes = passes & (scores > cast(scores.dtype(), sole(rules.threshold, kThreshold)));
+  const Value passed = flatnonzero(passes);
+  return take(passed, leading_places(take(scores, passed), at_most(rules.candidates, passed.extent(0)), true));
 }
 
 /// Some boxes of an image as [axis, end, box], with the lower end first.
@@ -74,6 +83,26 @@ Value kept_among(Value ends, Value most, const Suppression& rules) {
   return last.member(0) == kKept;
 }
 
+/// Up to `room` boxes of one class, and then -1. The best few usually fill it, so only those are sorted, and four times
+/// as many whenever they did not.
+Value picks_of(Value scores, Value image, Value room, const Suppression& rules) {
+  const Value n = scores.extent(0);
+  const Value start = tuple({full(Values(1, room), cast(i64, -1)), cast(i64, room)});
+  const auto has_more = [](Value state) { return state.member(1) > 0; };
+  const Value last = fold(axis("round", 32), start, has_more, [&](Value state) {
+    const Value groups = at_most(state.member(1), n);
+    const Value cutoff = local("cutoff", cutoff_of(scores, groups));
+    const Value ranked = local("ranked", ranked_boxes(scores, cutoff, rules));
+    const Value kept = take(ranked, flatnonzero(kept_among(ends_of(ranked, image, rules), room, rules)));
+    Value is_done = kept.extent(0) >= room || groups >= n || ranked.extent(0) >= at_most(rules.candidates, n);
+    if (!rules.threshold.is_none())
+      is_done = is_done || cutoff <= widened(cast(scores.dtype(), sole(rules.threshold, kThreshold)));
+    const Value i = axis("i0", room);
+    return tuple({compute(i, select(i < kept.extent(0), kept(i), -1)), select(is_done, 0, cast(i64, 4 * groups))});
+  });
+  return last.member(0);
+}
+
 Value non_max_suppression(Real boxes, Real all_scores, Value limit, Numeric iou, Numeric threshold, Value candidates,
                           std::string_view format, double margin) {
   expect_rank(all_scores, 3, "the scores");
@@ -91,9 +120,7 @@ Value non_max_suppression(Real boxes, Real all_scores, Value limit, Numeric iou,
   const Value picks = scan(row, full(room, cast(i64, -1)), [&](Value) {
     const Values at = unravel(row, classes);
     const Value own = tabulate(Values(1, n), [&](const Values& i) { return scores(at[0], at[1], i[0]); });
-    const Value ranked = local("ranked", ranked_boxes(own, rules));
-    const Value kept = take(ranked, flatnonzero(kept_among(ends_of(ranked, at[0], rules), room[0], rules)));
-    return tabulate(room, [&](const Values& i) { return select(i[0] < kept.extent(0), kept(i[0]), -1); });
+    return picks_of(own, at[0], room[0], rules);
   });
 
   const Value found = flatnonzero(local("picks", picks) >= 0);

@@ -196,6 +196,17 @@ def test_suppression_with_ties_and_limits(tdsl, route, shape):
     check(tdsl, route, {"b": boxes, "s": scores, "most": np.uint64([2**64 - 1])}, cases)
 
 
+def test_suppression_looks_further_when_the_best_boxes_crowd(tdsl):
+    scores = RANDOM.random((1, 2, 900), np.float32)
+    corners = RANDOM.random((1, 900, 2)) * np.where(scores[0, 0, :, None] > 0.4, 2, 60)
+    boxes = np.float32(np.concatenate([corners, corners + 9], axis=2))
+    cases = {
+        f"non_max_suppression(b, s, limit=6, iou=0.25, threshold={least})": suppress(boxes, scores, 6, 0.25, least)
+        for least in (0.0, 0.5)
+    }
+    check(tdsl, "--direct", {"b": boxes, "s": scores}, cases)
+
+
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
 def test_wide_pools(tdsl, layout):
     x = RANDOM.standard_normal((2, 3, 9, 14), np.float32)

@@ -63,9 +63,11 @@ Bounds Estimator::work_out(Expr e, BoundsMap& known) const {
       return std::isfinite(number) ? Bounds{number, number} : Bounds();
     }
     case Op::Cast:
-    case Op::Floor:
-    case Op::Ceil:
-    case Op::Round: return {std::floor(of(0).lo), std::floor(of(0).hi)};
+      if (is_float(e.dtype())) return of(0);
+      [[fallthrough]];
+    case Op::Floor: return {std::floor(of(0).lo), std::floor(of(0).hi)};
+    case Op::Ceil: return {std::ceil(of(0).lo), std::ceil(of(0).hi)};
+    case Op::Round: return {std::round(of(0).lo), std::round(of(0).hi)};
     // Broadcasting chooses between open extents.
     case Op::Select: return holds(e, ir::kIndices) ? Bounds() : of(2).hi < of(1).hi ? of(1) : of(2);
     case Op::Variable:
@@ -78,8 +80,10 @@ Bounds Estimator::work_out(Expr e, BoundsMap& known) const {
     case Op::Mul: return at_corners(of(0), of(1), std::multiplies());
     case Op::Min: return {std::min(of(0).lo, of(1).lo), std::min(of(0).hi, of(1).hi)};
     case Op::Max: return {std::max(of(0).lo, of(1).lo), std::max(of(0).hi, of(1).hi)};
-    case Op::Div:
-      return of(1).lo > 0 ? at_corners(of(0), of(1), [](double a, double b) { return std::floor(a / b); }) : Bounds();
+    case Op::Div: {
+      const auto divide = [&](double a, double b) { return is_float(e.dtype()) ? a / b : std::floor(a / b); };
+      return of(1).lo > 0 ? at_corners(of(0), of(1), divide) : Bounds();
+    }
     case Op::Mod: return of(1).lo > 0 ? Bounds{0, of(1).hi - 1} : Bounds();
     default: return {};
   }
