@@ -78,7 +78,7 @@ void add_paths(CLI::App& app, const std::string& flag, const std::string& help, 
 }
 
 void add_program_options(CLI::App& app, Request& request) {
-  app.add_option("FILE", request.file, "A .tdsl file, an ONNX model, or a Paddle model")->required()->type_name("");
+  app.add_option("FILE", request.file, "A .tdsl file, or an ONNX, TFLite or Paddle model")->required()->type_name("");
   app.option_defaults()->group("The program");
   Specialization& fixed = request.specialization;
   app.add_option("--def", fixed.def, "Use only this def")->type_name("NAME");

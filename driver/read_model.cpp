@@ -7,6 +7,7 @@
 #include "driver/console.h"
 #include "tdsl/onnx.h"
 #include "tdsl/paddle.h"
+#include "tdsl/tflite.h"
 #include "tensor/array/file.h"
 #include "tensor/codegen/module/built.h"
 #include "tensor/ir/fail.h"
@@ -80,6 +81,7 @@ Program read_model(Request& request) {
     case Format::Source: program = read_source(request); break;
     case Format::Onnx: program = read_onnx(request); break;
     case Format::Paddle: program = import_paddle(request.file, import_options<PaddleOptions>(request)); break;
+    case Format::Tflite: program = import_tflite(request.file, request.fetches); break;
   }
   if (!request.schedule_file.empty()) add_schedules(program, request.schedule_file);
   return program;

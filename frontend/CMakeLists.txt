@@ -21,3 +21,11 @@ protobuf_generate_cpp(paddle_schema paddle_schema_header paddle/program.proto)
 target_sources(tdsl_frontend PRIVATE ${paddle_schema} ${paddle_schema_header})
 target_include_directories(tdsl_frontend SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tdsl_frontend PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+find_program(TDSL_FLATC flatc REQUIRED)
+add_custom_command(
+  OUTPUT schema_generated.h
+  COMMAND ${TDSL_FLATC} --cpp --scoped-enums ${CMAKE_CURRENT_SOURCE_DIR}/tflite/schema.fbs
+  DEPENDS tflite/schema.fbs
+  VERBATIM)
+target_sources(tdsl_frontend PRIVATE schema_generated.h)

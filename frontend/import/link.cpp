@@ -12,6 +12,7 @@
 #include "frontend/syntax/parse.h"
 #include "tdsl/onnx.h"
 #include "tdsl/paddle.h"
+#include "tdsl/tflite.h"
 
 namespace tdsl {
 namespace {
@@ -84,6 +85,7 @@ class Linker {
     switch (format_of(path)) {
       case Format::Onnx: return import_onnx(path);
       case Format::Paddle: return import_paddle(path);
+      case Format::Tflite: return import_tflite(path);
       case Format::Source: break;
     }
     return syntax::read_declarations(root_.sources, path);
@@ -119,9 +121,13 @@ Format format_of(const std::string& path) {
   for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   if (is_paddle_path(path)) return Format::Paddle;
   if (extension == ".onnx") return Format::Onnx;
+  if (extension == ".tflite") return Format::Tflite;
   if (std::error_code ignored; extension == ".tdsl" || !fs::is_regular_file(path, ignored)) return Format::Source;
-  // A model starts with the tag of its IR version, which is a backspace.
-  return std::ifstream(path, std::ios::binary).get() == '\b' ? Format::Onnx : Format::Source;
+  std::string start(8, ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  if (start.ends_with("TFL3")) return Format::Tflite;
+  // An ONNX model starts with the tag of its IR version, which is a backspace.
+  return start[0] == '\b' ? Format::Onnx : Format::Source;
 }
 
 void read_imports(Program& program) { Linker(program).link(program.imports, ""); }

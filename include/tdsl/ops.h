@@ -504,6 +504,34 @@ inline Value eye(Value rows, Value columns, const EyeOptions& options) {
 template <class = ByName>
 inline Value eye(Value rows, Value columns) { return call_in_order("eye", {rows, columns, none, none}); }
 
+struct FixedSigmoidOptions {
+  Value form = none;  ///< series | table
+};
+/// The sigmoid of `i32`. `series` goes from fractions of 2^27 to those of 2^31, and `table` from fractions of 12,288 to
+/// those of 2^15, as `i16`.
+inline Value fixed_sigmoid(Value x, const FixedSigmoidOptions& options = {}) {
+  return call_in_order("fixed_sigmoid", {x, options.form});
+}
+
+struct FixedSoftmaxOptions {
+  Value multiplier = none;  ///< Required.
+  Value shift = none;  ///< Required.
+  Value dtype = none;  ///< i8
+};
+/// The softmax of `i8` along its last axis, over the whole range of `i8` or `i16`. A step of `x` counts `multiplier *
+/// 2^(shift - 57)`.
+inline Value fixed_softmax(Value x, const FixedSoftmaxOptions& options = {}) {
+  return call_in_order("fixed_softmax", {x, options.multiplier, options.shift, options.dtype});
+}
+
+struct FixedTanhOptions {
+  Value form = none;  ///< series | table
+};
+/// `tanh`, in the forms of `fixed_sigmoid`.
+inline Value fixed_tanh(Value x, const FixedTanhOptions& options = {}) {
+  return call_in_order("fixed_tanh", {x, options.form});
+}
+
 /// The positions in the flattened tensor of what is not zero. The data decides its length.
 inline Value flatnonzero(Value x) { return call_in_order("flatnonzero", {x}); }
 
@@ -1157,6 +1185,12 @@ inline Value requantize(Value x, Value scale, Value zero, const RequantizeOption
 template <class = ByName>
 inline Value requantize(Value x, Value scale, Value zero) {
   return call_in_order("requantize", {x, scale, zero, none});
+}
+
+/// `x * multiplier * 2^(shift - 31)` as `i32`, to the bit as TFLite Micro has it, like the operators named `fixed`. An
+/// `i32` is rounded twice; an `i64` once, after the multiplier is rounded to 16 bits.
+inline Value rescale(Value x, Value multiplier, Value shift) {
+  return call_in_order("rescale", {x, multiplier, shift});
 }
 
 struct ReshapeOptions {

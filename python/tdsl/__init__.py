@@ -1,4 +1,4 @@
-"""A tensor compiler: tensor programs, ONNX models and Paddle models as native code.
+"""A tensor compiler: tensor programs, and ONNX, TFLite and Paddle models, as native code.
 
 >>> tdsl.compile("model.onnx")(x)
 """

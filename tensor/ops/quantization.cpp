@@ -1,5 +1,6 @@
 // Affine quantisation: a real number is `(q - zero) * scale`.
 #include "tensor/ops/contraction.h"
+#include "tensor/ops/fixed_point.h"
 #include "tensor/ops/operator.h"
 
 namespace tdsl::ops {
@@ -128,6 +129,21 @@ Operators quantization_operators() {
       {"integer_conv(x, w, x_zero=0, w_zero=0; stride=1, pad=0, dilation=1, groups=1, layout=NCHW|NHWC|HWCN|NWCN, "
        "padding=explicit|same_upper|same_lower, bias?)",
        "Likewise `conv`. The margins stand for real zeros, and the bias is `i32`.", integer_conv},
+      {"rescale(x, multiplier, shift)",
+       "`x * multiplier * 2^(shift - 31)` as `i32`, to the bit as TFLite Micro has it, like the operators named "
+       "`fixed`. An `i32` "
+       "is "
+       "rounded twice; an `i64` once, after the multiplier is rounded to 16 bits.",
+       rescale},
+      {"fixed_sigmoid(x; form=series|table)",
+       "The sigmoid of `i32`. `series` goes from fractions of 2^27 to those of 2^31, and `table` from fractions of "
+       "12,288 to those of 2^15, as `i16`.",
+       fixed_sigmoid},
+      {"fixed_tanh(x; form=series|table)", "`tanh`, in the forms of `fixed_sigmoid`.", fixed_tanh},
+      {"fixed_softmax(x; multiplier, shift, dtype=i8)",
+       "The softmax of `i8` along its last axis, over the whole range of `i8` or `i16`. A step of `x` counts "
+       "`multiplier * 2^(shift - 57)`.",
+       fixed_softmax},
   };
 }
 

@@ -18,9 +18,10 @@ import onnx
 from onnx.backend.test.case.node import collect_testcases
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "tests/paddle"))
+sys.path += [str(ROOT / "tests/paddle"), str(ROOT / "tests/support")]
 from paddle_files import operator, program, record  # noqa: E402
 from paddle_seeds import MARKER, paddle_seeds  # noqa: E402
+from tflite_models import tflite_cases  # noqa: E402
 
 # As -max_len in scripts/fuzz. libFuzzer would cut a longer seed short.
 LONGEST = 16384
@@ -101,6 +102,7 @@ SEEDS = {
     "npz": [saved(save, *ARRAYS[:count]) for save in (np.savez, np.savez_compressed) for count in (1, 3)],
     "safetensors": [safetensors(*kind) for kind in (("F32", 4), ("BF16", 2), ("BOOL", 1))],
     "onnx": onnx_models(),
+    "tflite": (case.model for case in tflite_cases()),
     "paddle": paddle_models(folder for exports in sys.argv[2:] for folder in Path(exports).glob("*/")),
 }
 

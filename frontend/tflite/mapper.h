@@ -1,0 +1,92 @@
+// What the mappers of TFLite's operators are written with.
+#pragma once
+
+#include <functional>
+
+#include "frontend/import/terms.h"
+#include "schema_generated.h"
+
+namespace tdsl::tflite {
+
+using imports::as_written, imports::known_ints, imports::known_size, imports::position_of, imports::sole;
+using imports::Ints, imports::Names, imports::Options, imports::refuse, imports::with;
+
+/// A tensor of the graph. A quantised one stands for `(term - zero) * scale`.
+struct Tensor {
+  std::string name;
+  DType type = f32;
+  Ints shape;
+  /// One, or one for each place along `axis`; none unless it is quantised.
+  std::vector<float> scales;
+  Ints zeros;
+  int axis = 0;
+  Term term;
+
+  bool is_quantized() const { return !scales.empty() && is_integer(type); }
+  /// These two refuse a tensor that has not exactly one.
+  float scale() const;
+  int64_t zero() const;
+};
+
+/// A real factor as `multiplier * 2^(shift - 31)`.
+struct Factor {
+  explicit Factor(double real);
+  int32_t multiplier = 0;
+  int32_t shift = 0;
+};
+
+/// One operator.
+struct Node {
+  Builder& builder;
+  const file::Operator& source;
+  /// Null for one that is left out.
+  std::vector<Tensor*> inputs;
+  std::vector<Tensor*> outputs;
+
+  bool has(size_t position) const { return position < inputs.size() && inputs[position] != nullptr; }
+  Tensor& input(size_t position) const;
+  const Tensor& output() const { return *outputs[0]; }
+  Term operator[](size_t position) const { return input(position).term; }
+  /// An input that is known at build time.
+  Ints ints(size_t position) const;
+  /// An input as a float, through its scales if it has any.
+  Term real(size_t position) const;
+  /// `term - zero` of a quantised input, as `i32`.
+  Term centred(size_t position) const;
+
+  /// Refuses the node if its options are of another kind.
+  template <class Table>
+  const Table& options(const Table* (file::Operator::*get)() const) const {
+    const Table* table = (source.*get)();
+    if (table == nullptr) refuse("it lacks its options");
+    return *table;
+  }
+
+  Term call(std::string_view name, const Terms& operands, const Options& options = {}) const {
+    return builder.call(name, operands, options);
+  }
+  Term cast(DType type, const Term& term) const { return builder.cast(type, term); }
+  /// Integers times one factor, or one for each place along their last axis.
+  Term rescaled(const Term& x, const std::vector<Factor>& factors) const;
+  /// The result, from floats or from steps of its scale, after a fused activation.
+  Term finished(const Term& x, int activation = 0) const;
+};
+
+struct Mapper {
+  std::string_view name;
+  /// Several results are a tuple.
+  std::function<Term(const Node&)> map;
+  /// What it does with quantised tensors: refuses them, moves them if their scales agree, or has arithmetic for them.
+  enum class Integers : uint8_t { Refused, Moved, Computed } integers = Integers::Refused;
+};
+using Mappers = std::vector<Mapper>;
+
+Mappers layer_mappers();
+Mappers arithmetic_mappers();
+Mappers shape_mappers();
+Mappers recurrent_mappers();
+
+/// The sums of products of `x` and the rows of a matrix, with a bias if there is one, in steps of `scale`.
+Term dense_steps(const Node& node, const Tensor& x, const Tensor& weights, const Term& bias, float scale);
+
+}  // namespace tdsl::tflite

@@ -1,0 +1,13 @@
+// Arithmetic in fixed point, to the bit as TFLite Micro has it.
+#pragma once
+
+#include "tensor/ops/operator.h"
+
+namespace tdsl::ops {
+
+Value rescale(Numeric x, Numeric multiplier, Numeric shift);
+Value fixed_sigmoid(Numeric x, std::string_view form);
+Value fixed_tanh(Numeric x, std::string_view form);
+Value fixed_softmax(Numeric x, int64_t multiplier, int64_t shift, DType type);
+
+}  // namespace tdsl::ops

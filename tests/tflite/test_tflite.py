@@ -1,0 +1,51 @@
+"""TFLite's operators beside TFLite Micro, and what is refused."""
+
+import numpy as np
+import pytest
+from tflite_micro.python.tflite_micro.runtime import Interpreter
+from tflite_models import case, like, tensor, tflite_cases
+
+import tdsl as package
+
+CASES = list(tflite_cases())
+
+
+@pytest.mark.parametrize("each", CASES, ids=[each.name for each in CASES])
+def test_an_operator_gives_what_tflite_micro_does(tmp_path, each):
+    (tmp_path / "model.tflite").write_bytes(each.model)
+    run = package.compile(tmp_path / "model.tflite", threads=1)
+    oracle = Interpreter.from_bytes(each.model, arena_size=1 << 20)
+    values = [value for _, value in each.inputs]
+    states = [np.zeros(port.shape, port.dtype) for port in run.main.inputs[len(values) :]]
+    # The second call starts from the first one's state.
+    for _ in range(2):
+        for position, value in enumerate(values):
+            oracle.set_input(value, position)
+        oracle.invoke()
+        results = run(*values, *states)
+        for position, got in enumerate(results if isinstance(results, tuple) else [results]):
+            wanted = oracle.get_output(position)
+            assert got.dtype == wanted.dtype
+            if wanted.dtype == np.float32:
+                np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-5)
+            else:
+                np.testing.assert_array_equal(got, wanted)
+
+
+def refusal(tdsl, model):
+    (tdsl.folder / "model.tflite").write_bytes(model)
+    return tdsl("check", "model.tflite", status=1).stderr
+
+
+def test_what_would_be_wrong_is_refused(tdsl):
+    x = tensor(np.int8, 4)
+    assert "CUSTOM Mine" in refusal(tdsl, case("CUSTOM", [x], [x], custom="Mine").model)
+    assert "SVDF" in refusal(tdsl, case("SVDF", [x], [x]).model)
+    assert "not supported for quantised tensors" in refusal(tdsl, case("EXP", [x], [x]).model)
+    assert "one scale and zero point" in refusal(tdsl, case("RESHAPE", [x], [tensor(np.int8, 4)]).model)
+    assert "not what the file says of 't1'" in refusal(tdsl, case("RELU", [x], [like(x, 5)]).model)
+
+
+@pytest.mark.parametrize("size", [0, 6, 40, 300])
+def test_a_cut_file_is_refused(tdsl, size):
+    assert "damaged" in refusal(tdsl, CASES[0].model[:size])
