@@ -41,7 +41,8 @@ def shape_options(inputs: Mapping[str, Array]) -> list[str]:
 
 def build(source: Path, folder: Path, threads: int, options: Sequence[str]) -> None:
     command = [str(TDSL), "build", str(source), "--module=net", f"--threads={threads}", "-o", str(folder), *options]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    if (done := subprocess.run(command, check=False, capture_output=True, text=True)).returncode:
+        raise RuntimeError(done.stderr)
 
 
 def built_call(

@@ -23,10 +23,19 @@ def catches_interrupts(process):
         return int(re.search(r"SigCgt:\s*(\w+)", status.read())[1], 16) >> (signal.SIGINT - 1) & 1
 
 
+def ticks_of(process):
+    with open(f"/proc/{process.pid}/stat") as status:
+        return int(status.read().split()[13])
+
+
 def test_an_interrupted_search_still_saves_its_schedule(tdsl):
     words = ["tune", program(tdsl, ATTENTION), "--dim", "T=96", "--budget", "1h", "-o", "tuned.schedule"]
     with subprocess.Popen([tdsl.path, *words], cwd=tdsl.folder) as process:
         while process.poll() is None and not catches_interrupts(process):
+            time.sleep(0.01)
+        # Every command catches them from its start, and the search takes them over as it begins.
+        started = ticks_of(process)
+        while process.poll() is None and ticks_of(process) < started + 10:
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=120) == 0

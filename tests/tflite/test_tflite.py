@@ -7,6 +7,7 @@ from tflite_models import case, like, tensor, tflite_cases
 
 import tdsl as package
 
+TYPES = {"f32": np.float32, "i8": np.int8, "i16": np.int16}
 CASES = list(tflite_cases())
 
 
@@ -16,7 +17,7 @@ def test_an_operator_gives_what_tflite_micro_does(tmp_path, each):
     run = package.compile(tmp_path / "model.tflite", threads=1)
     oracle = Interpreter.from_bytes(each.model, arena_size=1 << 20)
     values = [value for _, value in each.inputs]
-    states = [np.zeros(port.shape, port.dtype) for port in run.main.inputs[len(values) :]]
+    states = [np.zeros(port.shape, TYPES[port.dtype]) for port in run.main.inputs[len(values) :]]
     # The second call starts from the first one's state.
     for _ in range(2):
         for position, value in enumerate(values):

@@ -107,6 +107,9 @@ class Orderer {
         depth = std::min(depth, terms / std::min(passes, blocks));
       }
     }
+    // A block of some taps would be padded to as many as the others have.
+    if (right->is_constant && depth < terms * 0.8 && !order_.terms.empty() && order_.terms.front().count <= kMaxWindow)
+      depth = std::min(depth, terms / order_.terms.front().count);
     const Runs carried = depth < terms * 0.8 ? writer_.block(order_.terms, depth) : Runs();
     left_bytes *= count_of(order_.terms) / terms;
     right_bytes *= count_of(order_.terms) / terms;

@@ -15,6 +15,8 @@ constexpr double kMaxUnrolledTerms = 9;
 /// Each row may need a pointer of its own.
 constexpr int kMaxRows = 12;
 constexpr int kMaxVectors = 12;
+constexpr int kMaxShortSums = 4;
+constexpr double kShortSum = 8;
 constexpr int kMaxRareCells = 8;
 /// For a large tile, which needs no more accumulators: the loop's own instructions then hardly count.
 constexpr int kStepsUnrolled = 4;
@@ -200,6 +202,10 @@ class Search {
     const int cells = tiling.vectors * tiling.rows;
     if (tiling.sums_lanes && tiling.vectors > 1 && cells > kMaxChained) return false;
     if (is_compact() && cells > kMaxRareCells) return false;
+    // Where each sum is a few vectors, adding up its lanes is most of the work, and more rows only make more code.
+    if (tiling.sums_lanes && cells > kMaxShortSums &&
+        sketch_.points(~sketch_.store().loops) <= kShortSum * tiling.lanes)
+      return false;
     double operands = tiling.rows == 1 ? 2 : std::min(tiling.vectors, tiling.rows) + 1;
     if (tiling.window >= 0) operands = std::min(kept_by_window(tiling), kept_by_rows(tiling));
     // While the fields of its words pass, a vector keeps them and their scales, beside the masks that all share.
