@@ -54,6 +54,18 @@ Expr from_narrow(Expr read, const Definition& definition) {
                                                                                                              : Expr();
 }
 
+/// The half floats that meet narrow weights go the other way: each is used for every column, so it is widened once.
+void widen_early(const Definition& definition, ir::ExprMap& replacements) {
+  const std::optional<Contraction> product = Contraction::in(definition);
+  if (!product || !is_constant(product->right) || !is_reused(product->left, definition)) return;
+  const Expr left = product->left;
+  if (!left.is(Op::Cast) || !left[0].is(Op::Read) || !is_half(left[0].dtype()) || is_constant(left)) return;
+  const Exprs axes = ir::axes_over(left[0].tensor()->shape);
+  const ir::Tensor wide = ir::make_compute("widened", axes, ir::cast(left.dtype(), ir::read(left[0].tensor(), axes)),
+                                           definition.requirements);
+  replacements.emplace(left, ir::read(wide, indices_of(left[0])));
+}
+
 /// A sum of products without the constant factor that all its terms have, and that factor after it.
 Expr with_scale_outside(Expr sum) {
   const std::optional<Contraction> product = Contraction::of(sum);
@@ -79,6 +91,7 @@ std::optional<Exprs> widen_late(const Definition& definition) {
       if (source) narrow.emplace(read, source);
     }
   }
+  widen_early(definition, narrow);
   if (narrow.empty()) return {};
   Exprs elements;
   for (const Expr element : definition.elements)

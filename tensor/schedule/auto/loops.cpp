@@ -165,7 +165,8 @@ class LoopDirector {
                      plan_.schedule.name_of(access.tensor));
     }
     if (order_.prefetch.tensor != nullptr)
-      writer_.direct("prefetch", {order_.prefetch.at}, {1}, plan_.schedule.name_of(order_.prefetch.tensor));
+      writer_.direct("prefetch", {order_.prefetch.at}, {order_.prefetch.ahead},
+                     plan_.schedule.name_of(order_.prefetch.tensor));
   }
 
   /// Whether a constant is better stored in the order in which the loops read it.
