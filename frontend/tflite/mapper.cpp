@@ -27,7 +27,8 @@ std::pair<float, float> bounds_of(int activation) {
 }  // namespace
 
 float Tensor::scale() const {
-  if (!is_quantized() || scales.size() != 1) refuse("'{}' must be quantised with one scale", name);
+  if (!is_quantized() || scales.size() != 1 || scales[0] == 0)
+    refuse("'{}' must be quantised with one positive scale", name);
   return scales[0];
 }
 

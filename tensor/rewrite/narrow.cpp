@@ -54,6 +54,23 @@ Expr from_narrow(Expr read, const Definition& definition) {
                                                                                                              : Expr();
 }
 
+/// Where no instruction takes them as they are, bytes are still widened as they are loaded, which costs nothing.
+void keep_bytes(const Definition& definition, ir::ExprMap& replacements) {
+  const std::optional<Contraction> product = Contraction::in(definition);
+  if (!product || !is_integer(product->node.dtype())) return;
+  Expr e = product->right;
+  for (int depth = 0; depth < kMaxDepth; ++depth) {
+    e = ir::simplify(ir::transform(e, [&](Expr node) {
+      const Expr inner = is_constant_read(node) && size_of(node.dtype()) > 1 ? definition.look_through(node) : Expr();
+      return inner ? inner : node;
+    }));
+  }
+  const ir::Tensors sources = ir::tensors_read(e);
+  const bool is_bytes = sources.size() == 1 && size_of(sources[0]->dtype) == 1 && is_constant(e);
+  if (is_bytes && e != product->right && !holds(e, ir::kLoops | ir::kChecks | ir::kChoices))
+    replacements.emplace(product->right, e);
+}
+
 /// The half floats that meet narrow weights go the other way: each is used for every column, so it is widened once.
 void widen_early(const Definition& definition, ir::ExprMap& replacements) {
   const std::optional<Contraction> product = Contraction::in(definition);
@@ -91,6 +108,7 @@ std::optional<Exprs> widen_late(const Definition& definition) {
       if (source) narrow.emplace(read, source);
     }
   }
+  keep_bytes(definition, narrow);
   widen_early(definition, narrow);
   if (narrow.empty()) return {};
   Exprs elements;

@@ -174,6 +174,16 @@ def test_small_integers_are_packed_whatever_held_them(tdsl, bits):
         np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify", *words)["y"], wanted)
 
 
+def test_bytes_stay_bytes_where_there_is_no_instruction_for_them(tdsl):
+    a, w = extremes(np.int8, 3, 40), extremes(np.int8, 40, 30)
+    file = program(tdsl, "def main(a: i8[3, 40]) -> y { y = integer_matmul(a, w, i8(3)) }", w=w)
+    bare = ("--direct", "--target", "thumbv7em-none-eabihf")
+    assert set(re.findall(r"(?m)^data .*: (\w+)\[", tdsl("emit", file, "--as", "ir", *bare).stdout)) == {"i8"}
+    schedule = tdsl.write("bare.schedule", tdsl("emit", file, "--as", "schedule", *bare).stdout)
+    got = tdsl.run(file, {"a": a}, "--direct", "--verify", "--schedule", schedule)["y"]
+    np.testing.assert_array_equal(got, (a.astype(int) - 3) @ w)
+
+
 def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
     x, w = noise(1, 64, 14, 14), noise(64, 64, 3, 3)
     file = program(tdsl, "def main(x: f32[1, 64, 14, 14]) -> y { y = conv2d(x, w, pad=1, stride=2) }", w=w)
