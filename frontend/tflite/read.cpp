@@ -101,7 +101,7 @@ std::optional<Array> File::contents(int position) const {
   for (const int64_t extent : described.shape) bytes *= static_cast<double>(extent);
   if (stored.empty() && bytes > 0) return {};
   if (bytes != static_cast<double>(stored.size())) refuse("the data of '{}' does not fit its shape", described.name);
-  const Array array(described.type, described.shape);
+  Array array(described.type, described.shape);
   std::ranges::transform(stored, array.data<uint8_t>(), [&](uint8_t byte) -> uint8_t {
     return described.type == boolean ? std::min<uint8_t>(byte, 1) : byte;
   });
