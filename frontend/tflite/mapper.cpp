@@ -53,6 +53,12 @@ Tensor& Node::input(size_t position) const {
   return *inputs[position];
 }
 
+Terms Node::operands() const {
+  Terms terms;
+  for (size_t i = 0; i < inputs.size(); ++i) terms.push_back((*this)[i]);
+  return terms;
+}
+
 Ints Node::ints(size_t position) const {
   const std::optional<Ints> known = known_ints(call("flatten", {(*this)[position]}));
   if (!known) refuse("its input '{}' must be a constant", input(position).name);

@@ -47,6 +47,7 @@ struct Node {
   Tensor& input(size_t position) const;
   const Tensor& output() const { return *outputs[0]; }
   Term operator[](size_t position) const { return input(position).term; }
+  Terms operands() const;
   /// An input that is known at build time.
   Ints ints(size_t position) const;
   /// An input as a float, through its scales if it has any.

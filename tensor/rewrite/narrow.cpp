@@ -29,16 +29,20 @@ bool is_large_constant(Expr e) {
   return e.is(Op::Read) && e.tensor()->producer->is_constant && bytes_of(e.tensor()) >= kLargeBytes;
 }
 
-/// `read` in terms of constants that are stored in far fewer bytes; null if there are none.
-Expr from_narrow(Expr read, const Definition& definition) {
-  Expr e = read;
+/// `e` with the definitions of the wide tensors that it reads in their places, and so on behind them.
+Expr written_out(Expr e, const Definition& definition, FunctionRef<bool(Expr)> is_wide) {
   for (int depth = 0; depth < kMaxDepth; ++depth) {
     e = ir::simplify(ir::transform(e, [&](Expr node) {
-      const bool is_wide = is_large_constant(node) && is_float(node.dtype());
-      const Expr inner = is_wide ? definition.look_through(node) : Expr();
+      const Expr inner = is_wide(node) ? definition.look_through(node) : Expr();
       return inner ? inner : node;
     }));
   }
+  return e;
+}
+
+/// `read` in terms of constants that are stored in far fewer bytes; null if there are none.
+Expr from_narrow(Expr read, const Definition& definition) {
+  Expr e = written_out(read, definition, [](Expr node) { return is_large_constant(node) && is_float(node.dtype()); });
   if (holds(e, ir::kLoops)) return {};
   if (const std::optional<Contraction> product = Contraction::in(definition); product && product->right == read) {
     const Exprs axes = axes_used(read, joined(definition.axes, product->axes));
@@ -58,13 +62,8 @@ Expr from_narrow(Expr read, const Definition& definition) {
 void keep_bytes(const Definition& definition, ir::ExprMap& replacements) {
   const std::optional<Contraction> product = Contraction::in(definition);
   if (!product || !is_integer(product->node.dtype())) return;
-  Expr e = product->right;
-  for (int depth = 0; depth < kMaxDepth; ++depth) {
-    e = ir::simplify(ir::transform(e, [&](Expr node) {
-      const Expr inner = is_constant_read(node) && size_of(node.dtype()) > 1 ? definition.look_through(node) : Expr();
-      return inner ? inner : node;
-    }));
-  }
+  const auto is_wide = [](Expr node) { return is_constant_read(node) && size_of(node.dtype()) > 1; };
+  const Expr e = written_out(product->right, definition, is_wide);
   const ir::Tensors sources = ir::tensors_read(e);
   const bool is_bytes = sources.size() == 1 && size_of(sources[0]->dtype) == 1 && is_constant(e);
   if (is_bytes && e != product->right && !holds(e, ir::kLoops | ir::kChecks | ir::kChoices))

@@ -109,12 +109,7 @@ Term gelu(const Node& node) {
 }
 
 Mapper plain(std::string_view name, const char* own, Mapper::Integers integers = Refused) {
-  const auto map = [own](const Node& node) {
-    Terms operands;
-    for (size_t i = 0; i < node.inputs.size(); ++i) operands.push_back(node[i]);
-    return node.call(own, operands);
-  };
-  return {name, map, integers};
+  return {name, [own](const Node& node) { return node.call(own, node.operands()); }, integers};
 }
 
 }  // namespace

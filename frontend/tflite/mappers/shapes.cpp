@@ -11,16 +11,10 @@ using enum Mapper::Integers;
 Term reshaped(const Node& node, const Term& x) { return node.call("reshape", {x, node.output().shape}); }
 Term reshape(const Node& node) { return reshaped(node, node[0]); }
 
-Terms all_inputs(const Node& node) {
-  Terms terms;
-  for (size_t i = 0; i < node.inputs.size(); ++i) terms.push_back(node[i]);
-  return terms;
-}
-
 Term concat(const Node& node) {
   const auto& o = node.options(&Operator::options_as_Concat);
   if (o.activation() != 0) refuse("a fused activation is not supported");
-  return node.call("concat", {all_inputs(node), o.axis()});
+  return node.call("concat", {node.operands(), o.axis()});
 }
 
 Term padded(const Node& node, const Options& how) {
@@ -117,7 +111,7 @@ Mappers shape_mappers() {
       {"REVERSE_V2", [](const Node& n) { return n.call("flip", {n[0], n.ints(1)}); }, Moved},
       {"CONCATENATION", concat, Moved},
       {"PACK",
-       [](const Node& n) { return n.call("stack", {all_inputs(n), n.options(&Operator::options_as_Pack).axis()}); },
+       [](const Node& n) { return n.call("stack", {n.operands(), n.options(&Operator::options_as_Pack).axis()}); },
        Moved},
       {"UNPACK", unpack, Moved},
       {"SPLIT", [](const Node& n) { return split(n, 1, 0); }, Moved},
