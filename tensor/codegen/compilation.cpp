@@ -10,6 +10,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -20,6 +21,7 @@
 #include "tensor/array/pages.h"
 #include "tensor/codegen/elf.h"
 #include "tensor/codegen/emit/translate.h"
+#include "tensor/codegen/pair_sums.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
 
@@ -40,6 +42,11 @@ void ensure_success(llvm::Error error) {
 }
 
 std::unique_ptr<llvm::TargetMachine> make_target_machine(const Machine& machine) {
+  // To shorten a chain of additions, it regroups a tile's sums of integers until they no longer fit the registers.
+  [[maybe_unused]] static const bool kKeepsSums = [] {
+    llvm::cl::Option* combiner = llvm::cl::getRegisteredOptions().lookup("x86-machine-combiner");
+    return combiner != nullptr && !combiner->addOccurrence(0, combiner->ArgStr, "false");
+  }();
   llvm::TargetOptions options;
   // A linker can then drop the entry points that a program does not call.
   options.FunctionSections = options.DataSections = true;
@@ -78,6 +85,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const M
   llvm::ModulePassManager passes;
   ensure_success(builder.parsePassPipeline(passes, kPasses));
   passes.run(module, modules);
+  for (llvm::Function& function : module) add_pairs_narrow(function);
 
   // The interface is most of a small module, and not worth the back end's effort.
   for (llvm::Function& function : module) {

@@ -1,6 +1,7 @@
 #include "tensor/ir/arena.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "tdsl/def.h"
 #include "tensor/ir/expr.h"
@@ -24,9 +25,10 @@ constexpr size_t kFirstTableSize = 4096;
 /// From here on its memory matters more than the time that it takes to grow.
 constexpr size_t kLargeTableSize = 1 << 20;
 
+/// Of addresses, which spares a visit to each operand. The table's order shows nowhere.
 uint64_t identity_hash(const ExprNode& node) {
   uint64_t hash = mix(mix(static_cast<uint64_t>(node.op), hash_of(node.type)), node.payload);
-  for (const Expr operand : node.operands) hash = mix(hash, operand->serial);
+  for (const Expr operand : node.operands) hash = mix(hash, std::bit_cast<uintptr_t>(operand.node()));
   return hash;
 }
 

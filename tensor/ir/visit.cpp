@@ -1,7 +1,7 @@
 #include "tensor/ir/visit.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <array>
 
 #include "tensor/ir/arena.h"
 #include "tensor/ir/graph.h"
@@ -9,8 +9,39 @@
 namespace tdsl::ir {
 namespace {
 
-void visit_once(Expr e, FunctionRef<bool(Expr)> enter, std::unordered_set<Expr>& seen) {
-  if (!seen.insert(e).second || !enter(e) || e.is(Op::Variable)) return;
+/// The nodes that a walk has met. Walks are many and most are short, so it starts with no allocation.
+class Seen {
+ public:
+  bool insert(Expr e) {
+    if (count_ * 2 == slots_.size()) grow();
+    const size_t mask = slots_.size() - 1;
+    size_t slot = e->serial * size_t{0x9E3779B1} >> 8 & mask;
+    while (slots_[slot] && slots_[slot] != e) slot = (slot + 1) & mask;
+    if (slots_[slot]) return false;
+    slots_[slot] = e;
+    ++count_;
+    return true;
+  }
+
+ private:
+  void grow() {
+    const Exprs old(slots_.begin(), slots_.end());
+    many_.assign(4 * old.size(), Expr());
+    slots_ = many_;
+    count_ = 0;
+    for (const Expr e : old) {
+      if (e) insert(e);
+    }
+  }
+
+  std::array<Expr, 64> few_;
+  Exprs many_;
+  std::span<Expr> slots_ = few_;
+  size_t count_ = 0;
+};
+
+void visit_once(Expr e, FunctionRef<bool(Expr)> enter, Seen& seen) {
+  if (!seen.insert(e) || !enter(e) || e.is(Op::Variable)) return;
   for (size_t i = 0; i < e.operands().size(); ++i) {
     if (binds(e, i)) {
       for (const Expr bound : e[i].operands()) visit_once(bound, enter, seen);
@@ -53,7 +84,7 @@ bool binds(Expr e, size_t position) {
 }
 
 void visit(Expr root, FunctionRef<bool(Expr)> enter) {
-  std::unordered_set<Expr> seen;
+  Seen seen;
   visit_once(root, enter, seen);
 }
 
@@ -67,10 +98,15 @@ Exprs collect(Expr root, Op op) {
 }
 
 Expr map_operands(Expr e, FunctionRef<Expr(Expr)> map) {
-  if (e.operands().empty()) return e;
-  Exprs operands(e.operands().size());
-  for (size_t i = 0; i < operands.size(); ++i) operands[i] = binds(e, i) ? map_operands(e[i], map) : map(e[i]);
-  return rebuild(e, operands);
+  // Most nodes stay as they are, and then need no list.
+  Exprs operands;
+  for (size_t i = 0; i < e.operands().size(); ++i) {
+    const Expr mapped = binds(e, i) ? map_operands(e[i], map) : map(e[i]);
+    if (mapped == e[i]) continue;
+    if (operands.empty()) operands.assign(e.operands().begin(), e.operands().end());
+    operands[i] = mapped;
+  }
+  return operands.empty() ? e : rebuild(e, operands);
 }
 
 Expr transform(Expr root, FunctionRef<Expr(Expr)> rule, ExprMap& memo) {

@@ -86,7 +86,7 @@ Tensor Arrangements::first_equal(Tensor tensor, int depth) {
     return e.is(ir::Op::Read) ? ir::read(first_equal(e.tensor(), depth + 1), {e.operands().begin(), e.operands().end()})
                               : e;
   });
-  return first_in(computed_[element], [&](Tensor other) { return other->shape == tensor->shape; });
+  return first_in(computed_[ir::simplify(element)], [&](Tensor other) { return other->shape == tensor->shape; });
 }
 
 Arrangements::Original Arrangements::original_of(Tensor constant) {

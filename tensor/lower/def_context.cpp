@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "tensor/arith/graph_map.h"
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
@@ -18,6 +19,7 @@ using ir::Expr;
 using ir::Op;
 
 constexpr int64_t kMaxStackBytes = 2048;
+constexpr int64_t kLeastSlab = 1024;
 /// A bound on an extent past this comes from its type, not from the program, and is no size to plan for.
 constexpr int64_t kLargestUsefulBound = int64_t{1} << 24;
 
@@ -80,8 +82,17 @@ void DefContext::emit_kernel(ir::Stmt nest) {
       std::ranges::any_of(blocks_, [](const HostBlock& block) { return static_cast<bool>(block.step); });
   const ir::Stmt plain = simplify_statements(nest);
   if (repeats && is_tiny(plain)) return emit(run_passes(plain, module.target(), module.options().verify));
-  for (const ir::Stmt statement : module.call_kernel(plain)) emit(statement);
-  if (!reports(nest)) return;
+  // Statuses are arguments, so that nests which differ only in their messages share a kernel.
+  ir::ExprMap codes;
+  const auto lifted = [&](Expr e) {
+    if (!e.is(Op::Report) || !e[2].is(Op::Constant)) return e;
+    if (!codes.contains(e[2])) emit(ir::stmt(ir::Let{codes[e[2]] = ir::variable("code", i32), e[2]}));
+    return ir::report(e[0], e[1], codes.at(e[2]), e[3]);
+  };
+  const bool may_fail = reports(nest);
+  const ir::Stmt general = may_fail ? map_expressions(plain, [&](Expr e) { return ir::transform(e, lifted); }) : plain;
+  for (const ir::Stmt statement : module.call_kernel(general)) emit(statement);
+  if (!may_fail) return;
   const Expr code = ir::load(status, 0);
   emit(ir::stmt(ir::Assert{eq(code, ir::integer(i32, ir::kOk)), code}));
 }
@@ -147,6 +158,23 @@ Expr DefContext::hoist_extents(Expr e) {
   ir::ExprMap variables;
   for (const Expr extent : extents) variables.emplace(extent, variable_for(extent));
   return ir::simplify(ir::substitute(e, std::move(variables)));
+}
+
+ir::Exprs DefContext::hoist_slab(const Storage& storage, ir::Exprs indices) {
+  const auto is_its_buffer = [&](ir::Tensor state) { return storage_.at(state).buffer == storage.buffer; };
+  if (indices.size() < 3 || !indices[0].is(Op::Constant) || !std::ranges::any_of(schedule.def().states, is_its_buffer))
+    return indices;
+  const Expr count = storage.extents[0];
+  if (ir::constant_value(count).value_or(0) < 2 || !is_true(ir::simplify(ir::in_bounds(indices[0], count))) ||
+      ir::range_of(storage.size()).hi / count.int_value() < kLeastSlab)
+    return indices;
+  const Expr key = ir::load(storage.buffer, indices[0]);
+  if (!known_variable(key)) {
+    const Expr slab = blocks_.back().extents[key] = ir::index_variable("slab", 0, count);
+    emit(ir::stmt(ir::Let{slab, indices[0]}));
+  }
+  indices[0] = known_variable(key);
+  return indices;
 }
 
 ir::Exprs DefContext::shape_of(ir::Tensor tensor) {

@@ -42,7 +42,10 @@ class DefContext {
   ir::Expr on_host(ir::Expr e);
   /// `e` with each extent read from data that the host can evaluate replaced by a variable that it has.
   ir::Expr hoist_extents(ir::Expr e);
-  /// Whether each of them has its variable already, and `e` reads nothing else.
+  /// The same indices. If the first picks a large slab of a state by number, it becomes a variable that the host sets,
+  /// so that layers which each have their part of one cache share their kernels.
+  ir::Exprs hoist_slab(const Storage& storage, ir::Exprs indices);
+  /// Whether each extent has its variable already, and `e` reads nothing else.
   bool is_hoisted(ir::Expr e) const;
   ir::Exprs shape_of(ir::Tensor tensor);
 

@@ -38,6 +38,12 @@ Expr word_of(Expr element, Expr axis, Expr lane) {
   const DType word = ir::unsigned_of(bytes * static_cast<int>(depth));
   if (element.is(Op::Select) && !depends_on(element[0], axis))
     return select(element[0], word_of(element[1], axis, lane), word_of(element[2], axis, lane));
+  if (element.is(Op::Bitcast)) return word_of(element[0], axis, lane);
+  if (element.is(Op::BitXor))
+    return binary(Op::BitXor, word_of(element[0], axis, lane), word_of(element[1], axis, lane));
+  const Expr place = ir::simplify(ir::cast(word, axis * bytes * 8));
+  if (element.is(Op::Cast) && element[0].is(Op::Shr) && element[0][1] == place && !depends_on(element[0][0], axis))
+    return element[0][0];
   if (const Expr load = element.is(Op::Load) && depth > 1 ? one_load(element, axis, lane, word) : Expr()) return load;
   Expr whole;
   for (int64_t step = 0; step < depth; ++step) {

@@ -130,7 +130,7 @@ Expr ExpressionLowering::lower_read(Expr e, const Need& need) {
   std::erase_if(open, [&](Expr condition) { return facts_.proves(condition); });
   // Most of a sparse tensor is never written, and should not come into the caches.
   if (ir::is_sparse(e.tensor())) open.push_back(need.where);
-  return ir::load(storage.buffer, storage.offset(indices), ir::all_of(open));
+  return ir::load(storage.buffer, storage.offset(context_.hoist_slab(storage, indices)), ir::all_of(open));
 }
 
 Expr ExpressionLowering::lower_fold(Expr e, const Need& need) {

@@ -1,13 +1,16 @@
 // What a call has overwritten in its `inout` parameters, so that a failure can put it back.
 #pragma once
 
+#include <array>
+
 #include <vector>
 
 #include "tensor/lower/def_context.h"
 
 namespace tdsl::lowering {
 
-/// One list of (place, old value) for each parameter that needs it, at the start of the workspace.
+/// One list of places, and of the runs of old values there, for each parameter that needs it, at the start of the
+/// workspace.
 class Journals {
  public:
   /// The scatters that follow are those of another version of the def, which runs in place of the earlier ones.
@@ -26,14 +29,14 @@ class Journals {
 
  private:
   struct Journal {
-    /// Handles. A place of -1 stands for a write that was not made.
+    /// Handles. There are two counts: of places, and of values.
     ir::Expr state;
-    ir::Expr count;
+    ir::Expr counts;
     ir::Expr places;
     ir::Expr values;
-    /// For the version in hand, and the most for any.
-    ir::Expr length = 0;
-    ir::Expr capacity = 0;
+    /// Of places and of values: for the version in hand, and the most for any.
+    std::array<ir::Expr, 2> length = {0, 0};
+    std::array<ir::Expr, 2> capacity = {0, 0};
   };
 
   /// Each buffer with its offset, and last a null one with the total.

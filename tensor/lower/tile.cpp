@@ -7,6 +7,7 @@
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
 #include "tensor/ir/reducer.h"
+#include "tensor/schedule/scaled_dot.h"
 
 namespace tdsl::lowering {
 namespace {
@@ -165,7 +166,9 @@ std::vector<int> Tile::levels_with_own_accumulators() const {
     if (levels[level].reduces && levels[level].bound() != 1) own.push_back(level);
   }
   // They are there to hide the latency of floating-point adds in a loop.
-  if (innermost_serial < 0 || registers > schedule::kMaxChained || !is_float(nest_.body.accumulators[0].term.dtype()))
+  const Expr term = nest_.body.accumulators[0].term;
+  if (innermost_serial < 0 || registers > schedule::kMaxChained || !is_float(term.dtype()) ||
+      schedule::ScaledDot::of(term))
     own.clear();
   if (nest_.space.lane() && levels.back().reduces) own.push_back(nest_.space.size() - 1);
   return own;
@@ -220,6 +223,7 @@ Stmt Tile::prefetch_partials() const {
 }
 
 Stmt Tile::accumulate(const Buffers& cells, Expr index) {
+  if (const Stmt blocks = accumulate_by_blocks(cells, index)) return blocks;
   const LoopSpace& space = nest_.space;
   ExpressionLowering lower = nest_.lowering_inside(space.size());
   const Need outer = Need{.is_speculative = nest_.body.is_guarded}.narrowed(space.element_guard());
@@ -248,8 +252,54 @@ Stmt Tile::accumulate(const Buffers& cells, Expr index) {
     store_state(updates, cells[i], index, after);
   }
 
-  Stmt body = ir::block(updates);
-  for (int level = space.size() - 1; level >= space.tile(); --level) {
+  return loops_from(space.tile(), [](int) { return true; }, ir::block(updates));
+}
+
+Stmt Tile::accumulate_by_blocks(const Buffers& cells, Expr index) {
+  const LoopSpace& space = nest_.space;
+  const std::vector<Level>& levels = space.levels();
+  const Accumulator& accumulator = nest_.body.accumulators[0];
+  if (cells.size() != 1 || accumulator.reducer != ir::Reducer::Sum || kept_ != outputs_) return nullptr;
+  const std::optional<schedule::ScaledDot> scaled = schedule::ScaledDot::of(space.at_point(accumulator.term));
+  if (!scaled) return nullptr;
+  int first = space.size();
+  int64_t steps = 1;
+  for (int level = space.size(); level-- > space.tile();) {
+    if (!levels[level].reduces) continue;
+    const int64_t count = ir::constant_value(levels[level].bound()).value_or(INT32_MAX);
+    if (steps * count > schedule::ScaledDot::kMostSteps || !scaled->is_steady_along(levels[level].index) ||
+        depends_on(space.term_guard(), levels[level].index))
+      break;
+    first = level;
+    steps *= count;
+  }
+  if (steps == 1) return nullptr;
+
+  ExpressionLowering lower = nest_.lowering_inside(space.size());
+  const Need outer = Need{.is_speculative = nest_.body.is_guarded}.narrowed(space.element_guard());
+  const Expr live = lower(space.term_guard(), {outer.where, true});
+  const Need need = outer.narrowed(live);
+  const Expr subtotals = ir::variable("subtotal", ir::Type::handle_to(i32));
+  const Expr subtotal = ir::load(subtotals, index);
+  const Expr dot = values_.emplace_back(lower(scaled->dot(), need));
+  const Expr before = ir::load(cells[0][0], index);
+  Expr after = before;
+  for (const Expr part : scaled->summands(subtotal, steps)) after = after + values_.emplace_back(lower(part, need));
+
+  const Stmt step = wrap(outputs_, ir::stmt(ir::Store{subtotals, index, subtotal + dot}));
+  const Stmt block = ir::block({
+      ir::stmt(ir::Allocate{subtotals, ir::product(ir::extents_of(indices_of(outputs_))), ir::Memory::Stack}),
+      wrap(outputs_, ir::stmt(ir::Store{subtotals, index, ir::integer(i32, 0)})),
+      loops_from(
+          first, [&](int level) { return levels[level].reduces; }, step),
+      wrap(outputs_, ir::stmt(ir::Store{cells[0][0], index, select(live, after, before)})),
+  });
+  return loops_from(space.tile(), [&](int level) { return levels[level].reduces && level < first; }, block);
+}
+
+Stmt Tile::loops_from(int first, FunctionRef<bool(int)> is_wanted, Stmt body) const {
+  for (int level = nest_.space.size() - 1; level >= first; --level) {
+    if (!is_wanted(level)) continue;
     Stmts statements = prefetches_at(nest_, level, values_);
     statements.push_back(body);
     body = nest_.loop(level, ir::block(statements));
@@ -326,7 +376,7 @@ Stmt Tile::store_results(ExpressionLowering& lower, const Exprs& indices, const 
 
   if (const auto* scatter = nest_.stage.as<ir::Scatter>()) {
     const Storage& storage = nest_.context.storage_of(nest_.stage.results()[0]);
-    const Expr offset = storage.offset({values.begin(), values.end() - 2});
+    const Expr offset = storage.offset(nest_.context.hoist_slab(storage, {values.begin(), values.end() - 2}));
     const Expr predicate = both(guard, values.end()[-2]);
     const Expr value = scatter->combine
                            ? ir::combine(*scatter->combine, ir::load(storage.buffer, offset, predicate), values.back())

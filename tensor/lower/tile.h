@@ -47,6 +47,10 @@ class Tile {
 
   ir::Stmt prefetch_partials() const;
   ir::Stmt accumulate(const Buffers& cells, ir::Expr index);
+  /// Null unless the term is a scaled dot product whose scale is the same along the innermost reduction loops.
+  ir::Stmt accumulate_by_blocks(const Buffers& cells, ir::Expr index);
+  /// The tile's levels from `first` on that `is_wanted`, around `body`, with their prefetches.
+  ir::Stmt loops_from(int first, FunctionRef<bool(int)> is_wanted, ir::Stmt body) const;
   ir::Stmt collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own,
                     const Buffers& totals) const;
   ir::Stmt conclude(const Buffers& totals, ir::Expr index);

@@ -75,6 +75,11 @@ Value requantize(Numeric sums, Real scale, Numeric zero, Value type) {
   });
 }
 
+/// rewrite/blocks.cpp knows the result by its label.
+Value coarse(Real x) {
+  return tabulate(x.shape(), [&](const Values& i) { return read(x, i); });
+}
+
 Value dynamic_quantize(Real x) {
   const Value low = min(min(x), 0);
   const Value range = max(max(x), 0) - low;
@@ -121,6 +126,10 @@ Operators quantization_operators() {
       {"dequantize(x, scale, zero?; axis=1, block=0)", "`(x - zero) * scale`, in the scale's type.", dequantize},
       {"requantize(x, scale, zero=0; dtype?)", "`round(x * scale) + zero`, saturated; both broadcast to `x`.",
        requantize},
+      {"coarse(x)",
+       "`x` itself. A product with narrow weights may round it to 8 bits, by blocks of 32 or as `bf16`, unless the "
+       "build is `--strict`.",
+       coarse},
       {"dynamic_quantize(x)", "`(q, scale, zero)` in `u8`, over the range of `x` and 0.", dynamic_quantize},
       {"integer_matmul(a, b, a_zero=0, b_zero=0)",
        "`(a - a_zero) @ (b - b_zero)` of 8-bit operands, exactly, as `i32`. Vectors of zero points go by the rows of "

@@ -5,6 +5,7 @@
 #include "tdsl/text.h"
 #include "tensor/ir/fail.h"
 #include "tensor/rewrite/algorithms.h"
+#include "tensor/rewrite/blocks.h"
 #include "tensor/rewrite/dot.h"
 #include "tensor/rewrite/flash.h"
 #include "tensor/rewrite/one_pass.h"
@@ -41,6 +42,7 @@ const Algorithm kAlgorithms[] = {
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},
     {"ordered", "the greatest of integers that were scaled to floats", false, compare_integers},
     {"requantized", "a rounding of scaled integers", true, fold_scales},
+    {"rounded", "a sum of products of a `coarse` tensor and weights that are scaled by blocks", true, round_by_blocks},
     {"narrow", "a read of a large constant that is widened from a narrower one", false, widen_late},
     {"paired", kIntegerProducts, false, [](const Definition& d) { return use_dot(d, instruction_named("pmaddwd")); }},
     {"flash", "a sum of products with a softmax that nothing else reads", true, attend_by_blocks},
@@ -68,8 +70,10 @@ const Algorithm& algorithm_named(std::string_view name) {
 Algorithm dot_algorithm(std::string_view instruction) {
   const Instruction& row = instruction_named(instruction);
   const bool rounds = is_float(row.form.left);
-  return {row.name, rounds ? "an f32 sum of products" : kIntegerProducts, rounds,
-          [&row](const Definition& d) { return use_dot(d, row); }};
+  return {row.name, rounds ? "an f32 sum of products" : kIntegerProducts, rounds, [&row](const Definition& d) {
+            const std::optional<ir::Exprs> by_blocks = use_dot_by_blocks(d, row.form);
+            return by_blocks ? by_blocks : use_dot(d, row);
+          }};
 }
 
 }  // namespace tdsl::rewrite

@@ -21,6 +21,8 @@ struct Definition {
   std::function<ir::Expr(ir::Expr read)> look_through;
   /// Whether nothing else needs a tensor, so that doing its work here would not do it twice.
   std::function<bool(ir::Tensor)> has_one_reader;
+  /// A compute that runs earlier and equals a new one, or else the new one. Products of one operand so prepare it once.
+  std::function<ir::Tensor(ir::Tensor made)> shared;
   /// The automatic scheduler is asking, so an algorithm may decline where it finds that it would not pay.
   bool may_decline = false;
 };

@@ -6,8 +6,8 @@
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
+#include "tensor/reference/evaluate.h"
 #include "tensor/rewrite/contraction.h"
-#include "tensor/value/known.h"
 
 namespace tdsl::rewrite {
 namespace {
@@ -18,10 +18,10 @@ using ir::Op;
 
 constexpr int64_t kLargestBlock = 1024;
 constexpr int kMostBits = 6;
-/// A word is a `u16` of four fields, each of four bits. A code's bits lie in planes of 4, 2 and 1, and the codes of
-/// the narrower planes share their fields.
-constexpr int kFields = 4;
-constexpr int kFieldBits = 4;
+/// A code's bits lie in planes of 4, 2 and 1. A `u32` of a plane holds four neighbouring codes in the low bits of its
+/// bytes, the next four above them, and so on. A shift and a mask then give the operand of a dot product.
+constexpr int kBytes = 4;
+constexpr int64_t kEachByte = 0x01010101;
 constexpr int kMantissaBits = 23;
 constexpr int kExponentBias = 127;
 
@@ -29,6 +29,7 @@ Expr word(int64_t value) { return ir::integer(u32, value); }
 Expr up(Expr bits, Expr count) { return binary(Op::Shl, bits, ir::cast(u32, count)); }
 Expr down(Expr bits, Expr count) { return binary(Op::Shr, bits, ir::cast(u32, count)); }
 Expr merged(Expr a, Expr b) { return binary(Op::BitOr, a, b); }
+Expr masked(Expr bits, Expr mask) { return binary(Op::BitAnd, bits, mask); }
 
 /// Whether a `u8` or an `i8` holds every value.
 bool is_byte(Expr e) {
@@ -47,6 +48,17 @@ class Recoder {
     return memo_[e] = result;
   }
 
+  std::optional<Code> code_of(Expr e, DType type) const {
+    const Codes codes = codes_of(e);
+    if (size_of(codes.read.dtype()) > 1 || is_steady(codes.read, term_, 2)) return {};
+    if (codes.bits <= kMostBits)
+      return Code{ir::cast(type == u8 ? u8 : i8, down(bytes_of(codes), term_ % kBytes * 8)), codes.least + codes.shift,
+                  true};
+    if (size_of(type) > 1 || codes.read.dtype() == type) return Code{codes.read, codes.shift, false};
+    const Expr flipped = binary(Op::BitXor, ir::bitcast(type, codes.read), ir::integer(type, INT8_MIN));
+    return Code{flipped, codes.shift + (type == u8 ? INT8_MIN : -INT8_MIN), false};
+  }
+
  private:
   Expr recode(Expr e) {
     const auto looks_up = [](Expr index) { return holds(index, ir::kReads); };
@@ -55,19 +67,6 @@ class Recoder {
     if (e.is(Op::Cast) && e.dtype() == f32 && is_integer(e[0].dtype())) return converted(e[0]);
     if (e.is(Op::Read) || e.is(Op::Bitcast) || e.is(Op::Select) || !is_float(e.dtype())) return stored(e);
     return map_operands(e, [&](Expr operand) { return (*this)(operand); });
-  }
-
-  /// Of the steps along the sum, how many in a row `e` is the same for.
-  int64_t block_of(Expr e) const {
-    const int64_t count = term_.extent().int_value();
-    if (!depends_on(e, term_)) return count;
-    for (int64_t size = std::min(kLargestBlock, count); size > 1;
-         size = static_cast<int64_t>(std::bit_floor(size - 1ULL))) {
-      const Expr block = ir::index_variable("block", 0, (count + size - 1) / size);
-      const Expr step = ir::index_variable("step", 0, size);
-      if (!depends_on(ir::simplify(ir::substitute(e, {term_}, {block * size + step})), step)) return size;
-    }
-    return 1;
   }
 
   /// A read of a new constant that has one element for each `size` terms, which `make` gives from the first's position.
@@ -87,13 +86,14 @@ class Recoder {
   Expr at(Expr e, Expr position) const { return ir::substitute(e, {term_}, {min(position, term_.extent() - 1)}); }
 
   Expr stored(Expr e) const {
-    if (e.is(Op::Read) && ir::as<ir::Constant>(e.tensor()->producer) != nullptr && is_plain(e)) return e;
-    return tabulated("parts", e, block_of(e), [&](Expr first) { return at(e, first); });
+    if (is_stored(e)) return e;
+    return tabulated("parts", e, block_of(e, term_), [&](Expr first) { return at(e, first); });
   }
 
-  /// Whether each index of a read is an axis, or the number of its block.
-  static bool is_plain(Expr read) {
-    return std::ranges::all_of(read.operands(), [](Expr index) {
+  /// Whether `e` reads an array, and each index is an axis or the number of its block.
+  static bool is_stored(Expr e) {
+    if (!e.is(Op::Read) || ir::as<ir::Constant>(e.tensor()) == nullptr) return false;
+    return std::ranges::all_of(e.operands(), [](Expr index) {
       const Expr axis = index.is(Op::Div) && index[1].is(Op::Constant) ? index[0] : index;
       return axis.is(Op::Variable) || axis.is(Op::Constant);
     });
@@ -119,62 +119,77 @@ class Recoder {
       return codes;
     }
     if (!is_byte(e)) return {stored(e)};
-    const bool has_sign = ir::range_of(e).lo < 0;
-    const Expr read = stored(ir::simplify(ir::cast(has_sign ? i8 : u8, e)));
-    if (block_of(read) > 1) return {read};
-    const Array& values = contents_of(read.tensor());
-    const auto measured = [&]<class T>(const T* first) {
-      const auto [least, most] = std::ranges::minmax(std::span(first, values.size()));
-      return Codes{read, 0, least, std::max(static_cast<int>(std::bit_width(static_cast<unsigned>(most - least))), 1)};
+    // What is stored anew loses its sign, which suits the commonest dot product.
+    const ir::Range range = ir::range_of(e);
+    const Expr given = ir::simplify(ir::cast(range.lo < 0 ? i8 : u8, e));
+    const int64_t shift = range.lo < 0 && !is_stored(given) ? INT8_MIN : 0;
+    const Expr byte = shift == 0 ? given : ir::simplify(ir::cast(u8, ir::cast(i32, e) - ir::integer(i32, shift)));
+    const Expr read = stored(byte);
+    if (is_steady(read, term_, 2)) return {read, shift};
+    const auto spanning = [&](int64_t least, int64_t most) {
+      return Codes{read, shift, least,
+                   std::max(static_cast<int>(std::bit_width(static_cast<uint64_t>(most - least))), 1)};
     };
-    return has_sign ? measured(values.data<int8_t>()) : measured(values.data<uint8_t>());
+    const Codes bounded = spanning(range.lo - shift, range.hi - shift);
+    if (bounded.bits <= kMostBits) return bounded;
+    // Bytes may hold smaller numbers. If they do not, the first row nearly always shows it.
+    const auto measured = [&](Expr sample) {
+      const Exprs axes = joined(axes_used(sample, axes_), {term_});
+      const std::vector<Array> ends =
+          reference::evaluate({ir::make_compute("least", {}, reduce(ir::Reducer::Min, axes, sample)),
+                               ir::make_compute("most", {}, reduce(ir::Reducer::Max, axes, sample))});
+      return spanning(static_cast<int64_t>(ends[0].as_double(0)), static_cast<int64_t>(ends[1].as_double(0)));
+    };
+    const Expr first_row = ir::simplify(ir::substitute(byte, axes_, Exprs(axes_.size(), 0)));
+    return measured(first_row).bits > kMostBits ? bounded : measured(read);
   }
 
-  /// Where the code of a term starts in what `fields_of` gives.
-  Expr offset() const { return term_ % kFields * kFieldBits; }
-
-  /// `others`, with `code - least` in the bits from `offset()` up.
-  Expr fields_of(const Codes& codes, Expr others) const {
+  /// A `u32` whose bytes are `code - least`, for the four terms around this one.
+  Expr bytes_of(const Codes& codes) const {
+    Expr bytes = word(0);
     int base = 0;
     for (const int width : {4, 2, 1}) {
       if ((codes.bits & width) == 0) continue;
-      const int sharing = kFieldBits / width;
-      const Expr mask = word((1 << width) - 1);
-      const Expr words = tabulated("codes", codes.read, int64_t{kFields} * sharing, [&](Expr first) {
+      const int sharing = 8 / width;
+      const int64_t mask = (1 << width) - 1;
+      const Expr words = tabulated("codes", codes.read, int64_t{kBytes} * sharing, [&](Expr first) {
         Expr whole = word(0);
-        for (int n = 0; n < kFields * sharing; ++n) {
+        for (int n = 0; n < kBytes * sharing; ++n) {
           const Expr code = ir::cast(u32, ir::cast(i32, at(codes.read, first + n)) - ir::integer(i32, codes.least));
-          whole = merged(
-              whole, up(binary(Op::BitAnd, down(code, base), mask), n % kFields * kFieldBits + n / kFields * width));
+          whole = merged(whole, up(masked(down(code, base), word(mask)), n % kBytes * 8 + n / kBytes * width));
         }
-        return ir::cast(u16, whole);
+        return whole;
       });
-      const Expr aligned = up(down(ir::cast(u32, words), term_ / kFields % sharing * width), base);
-      others = merged(others, binary(Op::BitAnd, aligned, up(mask, offset() + base)));
+      const Expr aligned = up(down(words, term_ / kBytes % sharing * width), base);
+      bytes = merged(bytes, masked(aligned, word(kEachByte * mask << base)));
       base += width;
     }
-    return others;
+    return bytes;
   }
 
-  /// `f32(e)`. A field is left where it is, in the mantissa of a float whose exponent makes its lowest bit count 1.
+  /// `f32(e)`. A byte is left where it is in its half of the word, in the mantissa of a float whose exponent makes its
+  /// lowest bit count 1.
   Expr converted(Expr e) const {
     const bool has_zero = e.is(Op::Sub) && e.dtype() == i32 && is_byte(e[0]) && is_byte(e[1]) &&
-                          holds(e[1], ir::kReads) && block_of(e[1]) > 1;
+                          holds(e[1], ir::kReads) && is_steady(e[1], term_, 2);
     const Codes codes = codes_of(has_zero ? e[0] : e);
     const Expr zero = has_zero ? ir::cast(f32, codes_of(e[1]).as(i32)) : ir::real(f32, 0);
     const Expr whole = ir::cast(f32, codes.shift == 0 ? codes.read : codes.as(i32));
     if (codes.bits > kMostBits) return has_zero ? whole - zero : whole;
-    const Expr exponent = up(ir::cast(u32, kExponentBias + kMantissaBits - offset()), kMantissaBits);
+    const Expr offset = term_ % 2 * 8;
+    const Expr field = masked(down(bytes_of(codes), term_ / 2 % 2 * 16), up(word(UINT8_MAX), offset));
+    const Expr exponent = up(ir::cast(u32, kExponentBias + kMantissaBits - offset), kMantissaBits);
     const Expr empty = ir::bitcast(f32, exponent) - ir::real(f32, static_cast<double>(codes.least + codes.shift));
-    return ir::bitcast(f32, fields_of(codes, exponent)) - (has_zero ? empty + zero : empty);
+    return ir::bitcast(f32, merged(field, exponent)) - (has_zero ? empty + zero : empty);
   }
 
   /// An index into a table of levels.
   Expr place_in(ir::Tensor table, Expr index) const {
     const Codes codes = codes_of(index);
-    const Expr place = codes.bits <= kMostBits
-                           ? ir::cast(i64, down(fields_of(codes, word(0)), offset())) + (codes.least + codes.shift)
-                           : codes.as(i64);
+    const Expr place =
+        codes.bits <= kMostBits
+            ? ir::cast(i64, ir::cast(u8, down(bytes_of(codes), term_ % kBytes * 8))) + (codes.least + codes.shift)
+            : codes.as(i64);
     return max(min(place, table->shape[0] - 1), 0);
   }
 
@@ -186,6 +201,26 @@ class Recoder {
 
 }  // namespace
 
+bool is_steady(Expr e, Expr term, int64_t size) {
+  if (!depends_on(e, term)) return true;
+  const Expr block = ir::index_variable("block", 0, (term.extent().int_value() + size - 1) / size);
+  const Expr step = ir::index_variable("step", 0, size);
+  return !depends_on(ir::simplify(ir::substitute(e, {term}, {block * size + step})), step);
+}
+
+int64_t block_of(Expr e, Expr term) {
+  constexpr int64_t kUsualBlock = 32;
+  if (!depends_on(e, term)) return term.extent().int_value();
+  if (!is_steady(e, term, 2)) return 1;
+  int64_t size = is_steady(e, term, kUsualBlock) ? kUsualBlock : 2;
+  while (size < kLargestBlock && is_steady(e, term, 2 * size)) size *= 2;
+  return size;
+}
+
 Expr recoded(Expr weight, Expr term, const Exprs& axes) { return ir::simplify(Recoder(term, axes)(weight)); }
+
+std::optional<Code> code_of(Expr e, DType type, Expr term, const Exprs& axes) {
+  return Recoder(term, axes).code_of(e, type);
+}
 
 }  // namespace tdsl::rewrite

@@ -93,6 +93,17 @@ Exprs axes_used(Expr e, const Exprs& axes) {
   return used;
 }
 
+Expr written_out(Expr e, const Definition& definition, FunctionRef<bool(Expr)> is_wide) {
+  constexpr int kMaxDepth = 6;
+  for (int depth = 0; depth < kMaxDepth; ++depth) {
+    e = ir::simplify(ir::transform(e, [&](Expr node) {
+      const Expr inner = is_wide(node) ? definition.look_through(node) : Expr();
+      return inner ? inner : node;
+    }));
+  }
+  return e;
+}
+
 Expr sum_over(const Exprs& axes, Expr term) { return axes.empty() ? term : ir::reduce(ir::Reducer::Sum, axes, term); }
 
 Exprs with_replaced(const Definition& definition, Expr node, Expr replacement) {

@@ -37,6 +37,8 @@ bool is_known_finite(ir::Expr e);
 bool is_reused(ir::Expr e, const Definition& definition);
 /// Those of `axes` that `e` uses.
 ir::Exprs axes_used(ir::Expr e, const ir::Exprs& axes);
+/// `e` with the definitions of the reads that `is_wide` accepts in their places, and so on behind them.
+ir::Expr written_out(ir::Expr e, const Definition& definition, FunctionRef<bool(ir::Expr)> is_wide);
 /// `term` itself if there are no axes.
 ir::Expr sum_over(const ir::Exprs& axes, ir::Expr term);
 /// The definition's elements with one node replaced.

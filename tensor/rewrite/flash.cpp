@@ -200,6 +200,17 @@ class Horizon {
   Exprs ends_;
 };
 
+/// `end`, if the values are `key < end ? v : 0` and `v` may be read regardless; else null.
+Expr end_of_values(const Attention& attention) {
+  const Expr value = attention.value;
+  if (!value.is(Op::Select) || value[2] != zero_like(value) || !value[0].is(Op::Lt) || value[0][0] != attention.key)
+    return {};
+  const Expr end = value[0][1];
+  const bool is_plain = ir::free_variables(end).empty() && !holds(guard_reads(end, {}, 0), ir::kChecks) &&
+                        !holds(guard_reads(value[1], {}, 0), ir::kChecks);
+  return is_plain ? ir::simplify(ir::extent_from(end)) : Expr();
+}
+
 /// What the keys from `skipped` on would have added with their weights of 0: NaN if one of their values is not finite.
 Expr skipped_terms(const Attention& attention, Expr skipped, Expr query, bool grows, const Definition& definition) {
   const Expr first =
@@ -207,7 +218,12 @@ Expr skipped_terms(const Attention& attention, Expr skipped, Expr query, bool gr
   Expr end = attention.key.extent();
   for (const Expr limit : Horizon::of_values(attention, definition)) end = min(end, limit);
   const Expr key = ir::index_variable("k", first, ir::simplify(end - first));
-  const Expr value = ir::substitute(attention.value, {attention.key}, {key});
+  // From their source, so that values which are widened a block at a time are not needed whole.
+  const Expr source = written_out(attention.value, definition, [&](Expr e) {
+    const Expr inner = e.is(Op::Read) ? definition.look_through(e) : Expr();
+    return inner && (inner.is(Op::Read) || (inner.is(Op::Cast) && inner[0].is(Op::Read))) && !holds(inner, ir::kChecks);
+  });
+  const Expr value = ir::substitute(source, {attention.key}, {key});
   const Expr last = reduce(ir::Reducer::Max, {key}, select(ne(value - value, value - value), key, -1));
   const Exprs axes = axes_used(last, definition.axes);
   const Expr wild = ir::read(ir::make_compute("last_wild", axes, ir::simplify(last), definition.requirements), axes);
@@ -247,8 +263,15 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
   const Expr total = stored("block_sum", tile, sum_over({k}, weight));
   Exprs columns = axes_used(attention->value, definition.axes);
   std::erase_if(columns, [&](Expr axis) { return std::ranges::count(rows, axis) > 0; });
-  const Expr values =
-      stored("block_values", joined(tile, columns), sum_over({k}, weight * in_block(attention->value, k)));
+  // Where the values are 0 from some key on, the sum ends there.
+  Expr value = attention->value;
+  Expr used = k;
+  if (const Expr end = end_of_values(*attention)) {
+    value = value[1];
+    used = ir::index_variable("k", 0, ir::simplify(min(k.extent(), end - block * size)));
+  }
+  const Expr values = stored("block_values", joined(tile, columns),
+                             sum_over({used}, ir::substitute(weights, {slot}, {used}) * in_block(value, used)));
 
   Expr count = block.extent();
   for (const Expr end : ends) count = ir::simplify(min(count, max(ir::ceil_div(end, size), 1)));

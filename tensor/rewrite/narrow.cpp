@@ -19,7 +19,6 @@ using ir::Op;
 constexpr int64_t kLargeBytes = 1 << 16;
 /// What widening adds must be worth the instructions: the sources may have at most this share of the bytes.
 constexpr double kMostShare = 0.7;
-constexpr int kMaxDepth = 6;
 
 int64_t bytes_of(ir::Tensor tensor) {
   return ir::constant_value(ir::product(tensor->shape)).value_or(0) * size_of(tensor->dtype);
@@ -29,29 +28,33 @@ bool is_large_constant(Expr e) {
   return e.is(Op::Read) && e.tensor()->producer->is_constant && bytes_of(e.tensor()) >= kLargeBytes;
 }
 
-/// `e` with the definitions of the wide tensors that it reads in their places, and so on behind them.
-Expr written_out(Expr e, const Definition& definition, FunctionRef<bool(Expr)> is_wide) {
-  for (int depth = 0; depth < kMaxDepth; ++depth) {
-    e = ir::simplify(ir::transform(e, [&](Expr node) {
-      const Expr inner = is_wide(node) ? definition.look_through(node) : Expr();
-      return inner ? inner : node;
-    }));
-  }
-  return e;
+constexpr auto kIsWide = [](Expr e) { return is_large_constant(e) && is_float(e.dtype()); };
+
+/// Rows that data picks, as from an embedding, are read from the codes that a product with the same table stores.
+Expr recoded_rows(Expr read, const Definition& definition) {
+  const Exprs axes = ir::axes_over(read.tensor()->shape);
+  const Expr e = written_out(ir::read(read.tensor(), axes), definition, kIsWide);
+  if (holds(e, ir::kLoops) || e.is(Op::Read)) return {};
+  return ir::simplify(ir::substitute(recoded(e, axes.back(), axes), axes, indices_of(read)));
 }
 
 /// `read` in terms of constants that are stored in far fewer bytes; null if there are none.
 Expr from_narrow(Expr read, const Definition& definition) {
-  Expr e = written_out(read, definition, [](Expr node) { return is_large_constant(node) && is_float(node.dtype()); });
-  if (holds(e, ir::kLoops)) return {};
+  const bool picks_rows = read.operands().size() == 2 && holds(read[0], ir::kReads) && !holds(read[1], ir::kReads);
+  Expr e = picks_rows ? recoded_rows(read, definition) : written_out(read, definition, kIsWide);
+  if (!e || holds(e, ir::kLoops)) return {};
   if (const std::optional<Contraction> product = Contraction::in(definition); product && product->right == read) {
     const Exprs axes = axes_used(read, joined(definition.axes, product->axes));
     const Exprs terms = axes_used(read, product->axes);
     if (!terms.empty() && ir::known_shape(ir::extents_of(axes)) && std::ranges::all_of(axes, is_box))
       e = recoded(e, std::ranges::max(terms, {}, [](Expr axis) { return axis.extent().int_value(); }), axes);
   }
-  bool is_cheap = !holds(e, ir::kChecks | ir::kChoices);
-  ir::visit(e, [&](Expr node) { return is_cheap &= !is_transcendental(node.op()); });
+  // What the indices hold was there before.
+  bool is_cheap = true;
+  ir::visit(e, [&](Expr node) {
+    if (std::ranges::count(read.operands(), node) > 0) return false;
+    return is_cheap &= !is_transcendental(node.op()) && !is_conditional(node.op()) && !node.is(Op::Require);
+  });
   int64_t bytes = 0;
   for (const ir::Tensor source : ir::tensors_read(e)) bytes += source->producer->is_constant ? bytes_of(source) : 0;
   return is_cheap && static_cast<double>(bytes) <= kMostShare * static_cast<double>(bytes_of(read.tensor())) ? e
@@ -62,8 +65,8 @@ Expr from_narrow(Expr read, const Definition& definition) {
 void keep_bytes(const Definition& definition, ir::ExprMap& replacements) {
   const std::optional<Contraction> product = Contraction::in(definition);
   if (!product || !is_integer(product->node.dtype())) return;
-  const auto is_wide = [](Expr node) { return is_constant_read(node) && size_of(node.dtype()) > 1; };
-  const Expr e = written_out(product->right, definition, is_wide);
+  const auto is_no_byte = [](Expr node) { return is_constant_read(node) && size_of(node.dtype()) > 1; };
+  const Expr e = written_out(product->right, definition, is_no_byte);
   const ir::Tensors sources = ir::tensors_read(e);
   const bool is_bytes = sources.size() == 1 && size_of(sources[0]->dtype) == 1 && is_constant(e);
   if (is_bytes && e != product->right && !holds(e, ir::kLoops | ir::kChecks | ir::kChoices))
@@ -103,7 +106,7 @@ std::optional<Exprs> widen_late(const Definition& definition) {
   ir::ExprMap narrow;
   for (const Expr element : definition.elements) {
     for (const Expr read : ir::collect(element, Op::Read)) {
-      const Expr source = is_large_constant(read) && is_float(read.dtype()) ? from_narrow(read, definition) : Expr();
+      const Expr source = kIsWide(read) ? from_narrow(read, definition) : Expr();
       if (source) narrow.emplace(read, source);
     }
   }

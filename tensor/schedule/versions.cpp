@@ -7,11 +7,14 @@
 #include "tdsl/text.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
+#include "tensor/schedule/auto/default_sizes.h"
 
 namespace tdsl::schedule {
 namespace {
 
 constexpr size_t kMaxTypicalSizes = 8;
+constexpr int64_t kLargeModelBytes = 16 << 20;
+constexpr int64_t kPromptTokens = 256;
 
 /// Null if the def has none of that name.
 ir::Expr dimension_named(const DefNode& def, const std::string& name) {
@@ -19,9 +22,22 @@ ir::Expr dimension_named(const DefNode& def, const std::string& name) {
   return found == def.dimensions.end() ? ir::Expr() : *found;
 }
 
+/// A language model writes one token at a time and reads many, and only a large one repays a version for each.
+Options with_typical_tokens(const DefNode& def, Options options) {
+  const ir::Exprs counts = token_counts(def);
+  if (counts.size() != 1 || !options.typical.empty() || options.plain || options.optimize_size) return options;
+  int64_t bytes = 0;
+  for (const ir::Operation* operation : ir::operations_of(def.results)) {
+    if (const auto* constant = ir::as<ir::Constant>(operation)) bytes += constant->array.byte_size();
+  }
+  if (bytes >= kLargeModelBytes) options.typical.push_back({counts[0].symbol()->name, {1, kPromptTokens}});
+  return options;
+}
+
 }  // namespace
 
-Versions complete_versions(const DefNode& def, const Options& options, const Target& target) {
+Versions complete_versions(const DefNode& def, const Options& given, const Target& target) {
+  const Options options = with_typical_tokens(def, given);
   size_t count = 1;
   ir::Expr volume = ir::real(f32, 1);
   for (const auto& [name, sizes] : options.typical) {

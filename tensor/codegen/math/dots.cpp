@@ -1,12 +1,37 @@
 #include "tensor/codegen/math/dots.h"
 
 #include "tensor/codegen/math/tools.h"
+#include "tensor/ir/intrinsic.h"
 
 namespace tdsl::codegen {
+namespace {
+
+/// The bits of a word that its masks leave.
+int64_t bits_left(Expr word) {
+  if (word.is(Op::BitOr)) return bits_left(word[0]) | bits_left(word[1]);
+  return word.is(Op::BitAnd) ? ir::constant_value(word[1]).value_or(-1) : -1;
+}
+
+/// `pmaddubsw` saturates, but not if the unsigned bytes are under 128. Null where it is missing or might.
+Expr by_pairs(Expr e, const Machine& machine) {
+  const ir::DotForm form = e.dot_form();
+  const bool is_exact = form.left == u8 && form.right == i8 && form.depth == 4 && (bits_left(e[0]) & 0x80808080) == 0;
+  if (!is_exact || machine.family != Target::Family::X86 || e.lanes() < 8 ||
+      !machine.find_dot({i16, i16, 2}, e.lanes()))
+    return {};
+  const bool is_wide = e.lanes() == 16;
+  const Expr pairs = ir::llvm_intrinsic(is_wide ? "llvm.x86.avx512.pmaddubs.w.512" : "llvm.x86.avx2.pmadd.ub.sw",
+                                        e.type(), {e[0], e[1]});
+  return ir::llvm_intrinsic(is_wide ? "llvm.x86.avx512.pmaddw.d.512" : "llvm.x86.avx2.pmadd.wd", e.type(),
+                            {pairs, word_like(pairs, 0x00010001)});
+}
+
+}  // namespace
 
 Expr expand_dot(Expr e, const Machine& machine) {
   const ir::DotForm form = e.dot_form();
   if (machine.find_dot(form, e.lanes()) != nullptr) return {};
+  if (const Expr quick = by_pairs(e, machine)) return quick;
   for (int lanes = e.lanes(); lanes % 2 == 0;) {
     if (machine.find_dot(form, lanes /= 2) == nullptr) continue;
     return in_pieces({e[0], e[1]}, lanes,

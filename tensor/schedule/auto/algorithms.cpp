@@ -1,4 +1,5 @@
 // Which stages get another definition.
+#include "tensor/rewrite/blocks.h"
 #include "tensor/rewrite/dot.h"
 #include "tensor/rewrite/flash.h"
 #include "tensor/rewrite/one_pass.h"
@@ -43,7 +44,7 @@ class AlgorithmChooser {
       if (stages[i]->is_live()) choose_passes(*stages[i]);
     }
     for (StageNode* stage : free_stages()) {
-      if (has_reduction(*stage)) choose_product(*stage);
+      if (has_reduction(*stage) && !multiply_by_blocks(*stage)) choose_product(*stage);
     }
     for (StageNode* stage : free_stages()) try_apply(*stage, "narrow");
   }
@@ -74,6 +75,24 @@ class AlgorithmChooser {
     return stage.is_live() && is_allowed(directive) && plan_.schedule.try_algorithm(directive);
   }
 
+  /// Scaled integers go to the first instruction that takes them, which is always quicker than widening them to floats.
+  bool multiply_by_blocks(const StageNode& stage) {
+    const Target& target = plan_.target;
+    const auto takes_bytes = std::ranges::find_if(target.dots, [&](const Target::Dot& dot) {
+      return dot.encoding.lanes == target.lanes(4) && size_of(dot.instruction->form.left) == 1;
+    });
+    // AVX2 has that form in two steps, which are quick for codes of a few bits.
+    const bool has_steps = target.family == Target::Family::X86 && target.find_dot({i16, i16, 2}, 8) != nullptr;
+    if (takes_bytes == target.dots.end() && !has_steps) return false;
+    const rewrite::Codes codes = rewrite::codes_in(definition_of(plan_.schedule, stage));
+    if (codes == rewrite::Codes::None) return false;
+    try_apply(stage, "rounded");
+    const std::string_view name = takes_bytes != target.dots.end()  ? takes_bytes->instruction->name
+                                  : codes == rewrite::Codes::Packed ? "vpdpbusd"
+                                                                    : "pmaddwd";
+    return plan_.schedule.try_algorithm({"dot", stage.name, {}, {}, std::string(name)});
+  }
+
   /// The ways to compute a sum of products, best first.
   std::vector<Way> ways_for(const StageNode& stage, const rewrite::Definition& definition) const {
     const auto value = [&](ir::Expr e) { return plan_.estimate.is_batch(e) ? 1 : plan_.estimate.value(e); };
@@ -92,7 +111,9 @@ class AlgorithmChooser {
     }
     for (const Instruction* instruction : dots) {
       const bool rounds = is_float(instruction->form.left);
-      if (rounds && (instruction->form.left != plan_.options.precision || exact_.contains(&stage))) continue;
+      const bool may_round = instruction->form.left == plan_.options.precision ||
+                             rewrite::is_coarse_product(definition, instruction->form.right);
+      if (rounds && (!may_round || exact_.contains(&stage))) continue;
       add("dot", instruction->name, rewrite::dot_cycles(definition, *instruction, sizes), rounds ? kDoubt : 1);
     }
     add("algorithm", "trimmed", rewrite::trimmed_cycles(definition, sizes), kDoubt);

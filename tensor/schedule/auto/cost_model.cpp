@@ -218,7 +218,8 @@ class Model {
     LoopSet reductions = 0;
     for (const int position : tiling.reductions) reductions |= bit(position);
     const int chains = tiling.vectors * tiling.rows * tiling.chains <= kMaxChained ? tiling.chains : 1;
-    const double chain = sketch_.points(reductions & tiling.unrolled) * (sketch_.adds_apart ? 0.25 : 1) / chains;
+    const double chain =
+        sketch_.points(reductions & tiling.unrolled & ~sketch_.block) * (sketch_.adds_apart ? 0.25 : 1) / chains;
     const double waits = cycles_of({.dependent = chain * std::min(1.0, steps * chain / 32) * 1.1}, tiling);
     const double across = tiling.sums_lanes ? rows * sketch_.accumulators * (kAcrossLanes + 2 * vectors)
                                             : 2 * (chains - 1) * vectors * rows;
@@ -232,6 +233,8 @@ class Model {
   /// What one dot product counts as. Without an instruction, each of its terms is taken out, multiplied and added.
   double dot_instructions(const Tiling& tiling) const {
     const Target::Dot* found = target_.find_dot(sketch_.dot.value(), tiling.lanes);
+    // Small codes take one multiplication of pairs, and an addition.
+    if (found == nullptr && sketch_.block != 0 && tiling.lanes >= 8) return 1.2;
     return found != nullptr ? target_.core->arithmetic_rate / std::max(target_.core->*found->instruction->rate, 0.25)
                             : 3.0 * sketch_.dot.value().depth;
   }

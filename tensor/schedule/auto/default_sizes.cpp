@@ -64,20 +64,21 @@ std::unordered_map<Expr, double> shrinkings_in(const Shapes& shapes) {
   return most;
 }
 
-/// How many rows each scatter writes to a cache, which is an `inout` parameter with heads or a batch.
-ir::Exprs rows_added(const DefNode& def) {
+}  // namespace
+
+// A cache is an `inout` parameter with heads or a batch.
+ir::Exprs token_counts(const DefNode& def) {
   ir::Exprs counts;
   for (const ir::Operation* operation : ir::operations_of(def.states.empty() ? ir::Tensors() : def.results)) {
     const auto* scatter = ir::as<ir::Scatter>(operation);
     if (!updates_state(operation, def) || scatter->combine || scatter->axes.size() < 3) continue;
     for (const Expr axis : std::span(scatter->axes).first(scatter->axes.size() - 1)) {
-      if (std::ranges::count(scatter->base->shape, axis.extent()) == 0) counts.push_back(axis.extent());
+      const auto lacks = [&](const ir::Exprs& list) { return std::ranges::count(list, axis.extent()) == 0; };
+      if (!lacks(def.dimensions) && lacks(scatter->base->shape) && lacks(counts)) counts.push_back(axis.extent());
     }
   }
   return counts;
 }
-
-}  // namespace
 
 std::unordered_map<Expr, double> default_sizes(const DefNode& def) {
   std::unordered_map<Expr, double> sizes;
@@ -93,9 +94,7 @@ std::unordered_map<Expr, double> default_sizes(const DefNode& def) {
       if (is_open(extent) && sizes[extent] >= kFirstDimension) sizes[extent] += kImageSide - kFirstDimension;
     }
   }
-  for (const Expr count : rows_added(def)) {
-    if (is_open(count)) sizes[count] = kNewTokens;
-  }
+  for (const Expr count : token_counts(def)) sizes[count] = kNewTokens;
   std::unordered_map<Expr, double> shrinkings = shrinkings_in(shapes);
   for (auto& [dimension, typical] : sizes) {
     if (typical >= kFirstDimension) typical += std::max(kLeastFrames * shrinkings[dimension] - kFirstDimension, 0.0);

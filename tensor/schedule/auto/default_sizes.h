@@ -14,4 +14,7 @@ inline constexpr double kBatch = 2;
 /// would leave little of it, as of a sound's samples.
 std::unordered_map<ir::Expr, double> default_sizes(const DefNode& def);
 
+/// The open dimensions that count the tokens which a call adds to a cache.
+ir::Exprs token_counts(const DefNode& def);
+
 }  // namespace tdsl::schedule

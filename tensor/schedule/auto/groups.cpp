@@ -19,7 +19,7 @@ namespace {
 
 using ir::Expr;
 
-constexpr size_t kMaxGuests = 10;
+constexpr size_t kMaxGuests = 12;
 constexpr size_t kMaxOptions = 4;
 /// Each stage of each piece starts its loops anew.
 constexpr Work kPiece = {.loops = 6};
@@ -92,6 +92,10 @@ double sure_pieces(const Sketch& sketch, const Part& piece) {
     pieces *= std::ceil(loop.extent / shortfall / piece[position]);
   }
   return pieces;
+}
+
+bool widens(Expr e) {
+  return e.is(ir::Op::Cast) && e[0].is(ir::Op::Read) && size_of(e[0].dtype()) < size_of(e.dtype());
 }
 
 bool divides_by_open_extent(Expr index) {
@@ -411,7 +415,9 @@ class Grouper {
       if (!boxes.contains(guest->rank) || !is_only_read_inside(*guest, group)) continue;
       const Box box = boxes.at(guest->rank).second;
       const auto [part, share] = part_of(*guest, box);
-      if (share * pieces > kMostRepeats || !Sketch(sketch_of(*guest)).narrow(part, true)) continue;
+      // Widening a block of a cache again costs little beside its products, and the hidden blocks are spared.
+      const bool is_cheap = widens(plan_.fused(*guest).body.results[0]);
+      if ((share * pieces > kMostRepeats && !is_cheap) || !Sketch(sketch_of(*guest)).narrow(part, true)) continue;
       add_reads(*guest, box, boxes);
       group.guests.emplace_back(guest, part);
     }

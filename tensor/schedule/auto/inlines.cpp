@@ -15,6 +15,7 @@ using ir::Op;
 constexpr int64_t kMaxSize = 400;
 /// Work that is repeated may cost this many instructions for each element, which is about what storing it would.
 constexpr double kMaxRepeatedCost = 1.5;
+constexpr double kMaxWidenings = 8;
 constexpr size_t kMaxViewUses = 256;
 constexpr int kMaxEpilogue = 4;
 
@@ -171,6 +172,11 @@ class Inliner {
     const double repeats = times / std::max(elements, 1.0) - 1;
     // A window's sum multiplies as it adds, for nothing.
     if (is_square(stage) && all([](const Use& use) { return use.is_summand && !is_reused(use); })) return true;
+    // A few rows of a tile share what a load widens.
+    const Expr first = stage.elements[0];
+    if (stage.elements.size() == 1 && first.is(Op::Cast) && first[0].is(Op::Read) && is_half(first[0].dtype()) &&
+        repeats < kMaxWidenings)
+      return true;
     if (!holds_any(stage, ir::kLoops) && !features.switches && !switches_by_phase(stage)) {
       return repeats * std::max(features.cost, 1.0) <= kMaxRepeatedCost;
     }

@@ -10,6 +10,7 @@
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/reducer.h"
+#include "tensor/schedule/scaled_dot.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -31,13 +32,15 @@ Expr usual(Expr index) {
   }));
 }
 
-/// The short loops of a term that move a constant mask along a word.
+/// The short loops of a term that pick a field of a word.
 Exprs fields_of(Expr term) {
   constexpr int64_t kMostFields = 8;
   Exprs loops;
-  for (const Expr mask : ir::collect(term, Op::Shl)) {
-    for (const Expr index : mask[0].is(Op::Constant) ? ir::collect(mask[1], Op::Variable) : Exprs()) {
-      if (!index.operands().empty() && ir::range_of(index.extent()).hi <= kMostFields) loops.push_back(index);
+  for (const Op op : {Op::Shl, Op::Shr}) {
+    for (const Expr shift : ir::collect(term, op)) {
+      for (const Expr index : holds(shift[1], ir::kReads) ? Exprs() : ir::collect(shift[1], Op::Variable)) {
+        if (!index.operands().empty() && ir::range_of(index.extent()).hi <= kMostFields) loops.push_back(index);
+      }
     }
   }
   return loops;
@@ -54,7 +57,7 @@ class Sketcher {
                plan.offset_of(result, body_.axes));
     expressions_ = body_.expressions();
     for (size_t i = 0; i < expressions_.size(); ++i) {
-      if (expressions_[i].is(Op::Dot)) word_axis_ = expressions_[i][0];
+      for (const Expr dot : ir::collect(expressions_[i], Op::Dot)) word_axis_ = dot[0];
       for (const Expr read : ir::collect(expressions_[i], Op::Read)) add_read(read, i < body_.accumulators.size());
     }
     sketch.axes = body_.axes;
@@ -62,6 +65,7 @@ class Sketcher {
     for (size_t i = 0; i < offsets_.size(); ++i) find_strides(sketch.accesses[i], offsets_[i]);
     for (const Expr limit : limits_) mark_tested(loops_of(limit));
     mark_switches();
+    mark_block();
     if (ir::is_sparse(result)) mark_gates();
     sketch.density = density_of(result);
     count_work();
@@ -220,6 +224,20 @@ class Sketcher {
     }
   }
 
+  /// The loops of a block are unrolled whole, as switches are.
+  void mark_block() {
+    constexpr double kMostSteps = 16;
+    const std::optional<ScaledDot> scaled =
+        body_.accumulators.size() == 1 ? ScaledDot::of(expressions_[0]) : std::nullopt;
+    for (int position = sketch_.size(); scaled && position-- > 0;) {
+      SketchLoop& loop = sketch_.loops[position];
+      if (!loop.reduces || !scaled->is_steady_along(loop.index)) continue;
+      if (!loop.is_known || sketch_.points(sketch_.block | bit(position)) > kMostSteps) return;
+      loop.is_switch = true;
+      sketch_.block |= bit(position);
+    }
+  }
+
   void count_work() {
     LoopSet switches = 0;
     for (int loop = 0; loop < sketch_.size(); ++loop) switches |= sketch_.loops[loop].is_switch ? bit(loop) : 0;
@@ -227,8 +245,10 @@ class Sketcher {
     int widest = 1;
     for (size_t i = 0; i < expressions_.size(); ++i) {
       const bool is_term = i < body_.accumulators.size();
+      LoopSet steady = sketch_.block;
       const auto count = [&](Expr e, double times) {
-        LoopSet used = loops_of(e);
+        if (e.is(Op::Dot)) return false;
+        LoopSet used = loops_of(e) & ~steady;
         const bool is_position =
             !holds(e, ir::kReads) && (e.dtype() == i64 || e.dtype() == boolean) && e != expressions_[i];
         const bool is_total = std::ranges::any_of(ir::free_variables(e), [](Expr v) { return v.operands().empty(); });
@@ -249,16 +269,19 @@ class Sketcher {
       const auto count_all = [&](Expr root) { ir::visit(root, [&](Expr e) { return count(e, repeats_of(e)); }); };
       if (!expressions_[i].is(Op::Dot)) {
         count_all(expressions_[i]);
-        if (is_term) totals[{true, loops_of(expressions_[i]) | sketch_.store().loops}] += 1;
+        if (is_term) totals[{true, (loops_of(expressions_[i]) & ~steady) | sketch_.store().loops}] += 1;
         sketch_.adds_apart |= is_term && !is_float(expressions_[i].dtype());
-        continue;
       }
-      sketch_.dot = expressions_[i].dot_form();
+      const Exprs dots = ir::collect(expressions_[i], Op::Dot);
+      if (dots.empty()) continue;
+      steady = 0;
+      sketch_.dot = dots[0].dot_form();
       const Target::Dot* found = plan_.target.find_dot(*sketch_.dot, plan_.target.lanes(4));
       sketch_.adds_apart = found == nullptr || !found->instruction->accumulates;
       widest = std::max(widest, size_of(i32));
-      for (const Expr factor : expressions_[i].operands().subspan(1)) {
-        count_all(factor);
+      for (const Expr factor : dots[0].operands().subspan(1)) {
+        // The bytes of a word need not be taken out of it.
+        count_all(factor.is(Op::Cast) && factor[0].is(Op::Shr) ? factor[0][0] : factor);
         // Less than a word is widened.
         if (size_of(factor.dtype()) * sketch_.dot->depth < 4) totals[{true, loops_of(factor)}] += 0.5;
       }
@@ -461,6 +484,7 @@ void Sketch::merge(int a, int b) {
     access.strides.erase(access.strides.begin() + a);
   }
   for (Arithmetic& part : work) part.loops = without(part.loops, a);
+  block = without(block, a);
   SketchLoop& merged = loops[b];
   merged.id = nest.fuse(loops[a].id, merged.id);
   merged.extent *= loops[a].extent;

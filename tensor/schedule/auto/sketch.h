@@ -95,6 +95,8 @@ struct Sketch {
   int accumulators = 0;
   /// Of its term, if that is a dot product.
   std::optional<ir::DotForm> dot;
+  /// If the term scales that, the reduction loops along which the scale is the same.
+  LoopSet block = 0;
   /// Its terms are integers, which no one instruction multiplies and adds.
   bool adds_apart = false;
   /// See `density_of`.

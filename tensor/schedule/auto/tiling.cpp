@@ -34,7 +34,7 @@ class Search {
       if (found.size() > most) found.pop_back();
     };
     for (int vector = -1; vector < sketch_.size(); ++vector) {
-      if (vector >= 0 && !is_candidate(vector)) continue;
+      if (vector >= 0 && (!is_candidate(vector) || (sketch_.block != 0 && loop(vector).reduces))) continue;
       try_sizes(outline(vector, -1), keep);
       for (const int row : rows_for(vector)) {
         try_sizes(outline(vector, row), keep);
@@ -106,7 +106,7 @@ class Search {
       if (other != tiling.reductions.end()) std::rotate(other, other + 1, tiling.reductions.end());
     }
     // LLVM regroups an unrolled sum of integers, and runs out of registers.
-    const bool may_unroll = (!sketch_.adds_apart || row < 0) && !is_compact();
+    const bool may_unroll = (!sketch_.adds_apart || row < 0) && sketch_.block == 0 && !is_compact();
     const bool is_small = may_unroll && terms <= kMaxUnrolledTerms && std::ranges::none_of(tiling.reductions, crowds);
     const auto slides =
         std::ranges::find_if(tiling.reductions, [&](int position) { return slides_along(position, tiling); });
@@ -202,6 +202,10 @@ class Search {
     const int cells = tiling.vectors * tiling.rows;
     if (tiling.sums_lanes && tiling.vectors > 1 && cells > kMaxChained) return false;
     if (is_compact() && cells > kMaxRareCells) return false;
+    // One row and many then ask for the same layout of the weights.
+    if (sketch_.block != 0 && loop(std::max(tiling.vector, 0)).extent > tiling.lanes &&
+        tiling.vectors != target_.vector_registers / 16)
+      return false;
     // Where each sum is a few vectors, adding up its lanes is most of the work, and more rows only make more code.
     if (tiling.sums_lanes && cells > kMaxShortSums &&
         sketch_.points(~sketch_.store().loops) <= kShortSum * tiling.lanes)
@@ -211,6 +215,8 @@ class Search {
     // While the fields of its words pass, a vector keeps them and their scales, beside the masks that all share.
     if (std::ranges::any_of(sketch_.loops, &SketchLoop::is_switch))
       operands = 2 * tiling.vectors + target_.vector_registers / 4.0;
+    // Each sum has a subtotal too, and the fields of a word pass one at a time.
+    if (sketch_.block != 0) operands = cells + tiling.vectors + 2;
     // A product that is not fused needs a register on its way.
     if (!target_.has_fma || sketch_.adds_apart) operands += 1;
     // With less than a sixteenth of the registers to spare, LLVM's allocator at times spills in the loop.
@@ -239,7 +245,8 @@ class Search {
   }
 
   int chains_for(const Tiling& tiling) const {
-    if (tiling.reductions.empty() || tiling.sums_lanes || sketch_.adds_apart || is_compact()) return 1;
+    if (tiling.reductions.empty() || tiling.sums_lanes || sketch_.adds_apart || sketch_.block != 0 || is_compact())
+      return 1;
     const int last = tiling.reductions.back();
     const int cells = tiling.vectors * tiling.rows * sketch_.accumulators;
     if ((tiling.unrolled & bit(last)) != 0 || loop(last).is_entangled || loop(last).extent < 16) return 1;
