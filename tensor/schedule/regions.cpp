@@ -13,6 +13,17 @@ namespace {
 /// A bound must be known before the loop's own data is.
 bool is_usable(Expr bound) { return bound && ir::range_of(bound).exact && !holds(bound, ir::kReads); }
 
+/// An upper bound without the limits that data sets, where it has others.
+Expr loosened(Expr bound) {
+  if (!bound || !holds(bound, ir::kReads)) return bound;
+  if (bound.is(ir::Op::Add)) return ir::simplify(loosened(bound[0]) + loosened(bound[1]));
+  if (bound.is(ir::Op::Sub)) return ir::simplify(loosened(bound[0]) - bound[1]);
+  if (!bound.is(ir::Op::Min)) return bound;
+  const Expr a = loosened(bound[0]);
+  const Expr b = loosened(bound[1]);
+  return holds(a, ir::kReads) ? b : holds(b, ir::kReads) ? a : ir::simplify(min(a, b));
+}
+
 }  // namespace
 
 void add_reads(const Schedule& schedule, const ir::Exprs& expressions, ir::Intervals varying, Boxes& boxes) {
@@ -31,6 +42,7 @@ void add_reads(const Schedule& schedule, const ir::Exprs& expressions, ir::Inter
     const auto [entry, is_first] = boxes.try_emplace(&schedule.stage_of(read.tensor()), read.operands().size());
     for (size_t axis = 0; axis < read.operands().size(); ++axis) {
       ir::Interval needed = ir::interval_of(read[axis], varying);
+      if (needed.hi && ir::range_of(needed.hi).exact) needed.hi = loosened(needed.hi);
       if (!is_usable(needed.lo)) needed.lo = 0;
       if (!is_usable(needed.hi)) needed.hi = ir::simplify(read.tensor()->shape[axis] - 1);
       entry->second[axis] = is_first ? needed : hull(entry->second[axis], needed);

@@ -1,6 +1,7 @@
 #include "tensor/schedule/updates.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
@@ -46,6 +47,26 @@ bool uses_any(const Operation* operation, const std::unordered_set<const Operati
   return std::ranges::any_of(operation->operands, [&](Tensor operand) { return others.contains(operand->producer); });
 }
 
+using Users = std::unordered_map<const Operation*, Operations>;
+
+/// A long slice, such as a layer's part of a cache, need not be copied if all that uses it runs `earlier` than the
+/// update. Those are held in its place.
+void hold(const Operation* reader, std::span<const Operation* const> earlier, Users& users,
+          std::unordered_set<const Operation*>& held) {
+  constexpr double kLongSlice = 1024;
+  const Expr element = ir::as<ir::Compute>(reader)->elements[0];
+  const bool is_slice = (element.is(ir::Op::Cast) ? element[0] : element).is(ir::Op::Read);
+  const auto is_earlier = [&](const Operation* user) {
+    return ir::as<ir::Compute>(user) != nullptr && std::ranges::count(earlier, user) > 0;
+  };
+  const Operations own = users[reader];
+  if (!is_slice || known_size(reader->results[0]) < kLongSlice || own.empty() || !std::ranges::all_of(own, is_earlier)) {
+    held.insert(reader);
+    return;
+  }
+  for (const Operation* user : own) hold(user, earlier, users, held);
+}
+
 }  // namespace
 
 bool updates_state(const Operation* operation, const DefNode& def) {
@@ -66,6 +87,10 @@ bool updates_state(const Operation* operation, const DefNode& def) {
 
 std::unordered_set<const Operation*> read_before_updates(Operations& order, const DefNode& def) {
   std::unordered_set<const Operation*> held;
+  Users users;
+  for (const Operation* operation : def.states.empty() ? Operations() : order) {
+    for (const Tensor operand : operation->operands) users[operand->producer].push_back(operation);
+  }
   for (const Operation* update : Operations(order)) {
     if (!updates_state(update, def)) continue;
     const Tensor old = behind_views(ir::as<ir::Scatter>(update)->base);
@@ -82,7 +107,7 @@ std::unordered_set<const Operation*> read_before_updates(Operations& order, cons
     for (auto each = order.rbegin(); each != order.rend(); ++each) {
       const bool is_reader = !later.contains(*each) && reads_old(*each);
       if (is_reader && ir::as<ir::Compute>(*each) != nullptr && is_small_part((*each)->results[0], old))
-        held.insert(*each);
+        hold(*each, {order.begin(), place}, users, held);
       if (is_reader) early.insert(*each);
       if (!early.contains(*each)) continue;
       for (const Tensor operand : (*each)->operands) early.insert(operand->producer);

@@ -57,7 +57,8 @@ bool has_scale(Expr x, const Machine& machine) {
 /// For x up to 89.
 Expr bounded_exp(Expr x, const Machine& machine) {
   const auto [n, r, biased] = reduce(max(x, like(x, -104)), 2 * kBias);
-  const Expr p = exp_near_zero(r, 1);
+  // Intel's cores take a hundred cycles to underflow, as every masked score would, but none to scale a zero.
+  const Expr p = select(lt(x, like(x, -104)), like(x, 0), exp_near_zero(r, 1));
   if (has_scale(x, machine)) return in_pieces({p, n}, std::min(x.lanes(), 16), scale);
   // In two factors, since 2^n itself may be out of range.
   const Expr half = biased >> 1 << kMantissaBits;
