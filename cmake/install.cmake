@@ -32,6 +32,7 @@ install(TARGETS tdsl tdsl_frontend tdsl_runtime tdsl_command EXPORT tdsl-targets
 install(DIRECTORY include/tdsl DESTINATION include)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/pkgconfig DESTINATION lib)
 install(FILES editors/tdsl.tmLanguage.json DESTINATION share/tdsl)
+install(DIRECTORY frontend/gguf/architectures DESTINATION share/tdsl)
 install(FILES LICENSE DESTINATION share/doc/tdsl RENAME copyright)
 
 write_basic_package_version_file(tdsl-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)

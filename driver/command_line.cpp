@@ -78,7 +78,9 @@ void add_paths(CLI::App& app, const std::string& flag, const std::string& help, 
 }
 
 void add_program_options(CLI::App& app, Request& request) {
-  app.add_option("FILE", request.file, "A .tdsl file, or an ONNX, TFLite or Paddle model")->required()->type_name("");
+  app.add_option("FILE", request.file, "A .tdsl file, or an ONNX, TFLite, Paddle or GGUF model")
+      ->required()
+      ->type_name("");
   app.option_defaults()->group("The program");
   Specialization& fixed = request.specialization;
   app.add_option("--def", fixed.def, "Use only this def")->type_name("NAME");
@@ -97,6 +99,8 @@ void add_program_options(CLI::App& app, Request& request) {
                [&](const std::string& name) { request.fetches.push_back(name); });
   add_repeated(app, "--keep-input", "NAME", "Keep an ONNX input that has a default as an input",
                [&](const std::string& name) { request.kept_inputs.push_back(name); });
+  app.add_option("--architecture", request.architecture, "The program of a GGUF file's architecture")
+      ->type_name("FILE");
 }
 
 void add_code_options(CLI::App& app, Request& request) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "driver/console.h"
+#include "tdsl/gguf.h"
 #include "tdsl/onnx.h"
 #include "tdsl/paddle.h"
 #include "tdsl/tflite.h"
@@ -18,9 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Program read_source(const Request& request) {
-  Program program = request.contents ? parse_program(*request.contents, request.file) : read_program(request.file);
-  if (request.contents) read_imports(program);
+/// For a program whose statements are the user's to name.
+Program with_fetches(Program program, const Request& request) {
   if (request.fetches.empty()) return program;
   syntax::Def& def = chosen_def(program, request.specialization.def);
   std::vector<std::string> names;
@@ -35,6 +35,12 @@ Program read_source(const Request& request) {
     def.outputs.push_back({{name, def.name.span}});
   }
   return program;
+}
+
+Program read_source(const Request& request) {
+  Program program = request.contents ? parse_program(*request.contents, request.file) : read_program(request.file);
+  if (request.contents) read_imports(program);
+  return with_fetches(std::move(program), request);
 }
 
 template <class Sizes>
@@ -64,6 +70,13 @@ Program read_onnx(Request& request) {
   return request.contents ? import_onnx_bytes(*request.contents, options) : import_onnx(request.file, options);
 }
 
+Program read_gguf(Request& request) {
+  GgufOptions options{.architecture = request.architecture, .only_main = request.specialization.def == "main"};
+  const auto is_other = [](const std::string& name) { return name != GgufOptions::kContext; };
+  for (const auto& given : take_all_but(request.specialization.dimensions, is_other)) options.context = given.second;
+  return with_fetches(import_gguf(request.file, options), request);
+}
+
 void add_schedules(Program& program, const std::string& path) {
   read_schedules(program, path);
   // An empty file, as `tdsl tune > FILE` leaves when it fails, would pass for the automatic schedule.
@@ -77,6 +90,9 @@ Program read_model(Request& request) {
   const Progress progress("reading " + request.file);
   const Phase phase("reading the program");
   Program program;
+  if (!request.architecture.empty() && format_of(request.file) != kGgufFormat)
+    fail("--architecture is for a GGUF file, which '{}' is not", request.file);
+  if (format_of(request.file) == kGgufFormat) program = read_gguf(request);
   switch (format_of(request.file)) {
     case Format::Source: program = read_source(request); break;
     case Format::Onnx: program = read_onnx(request); break;

@@ -25,6 +25,8 @@ struct Request {
   std::vector<std::string> fetches;
   /// Inputs of an ONNX model that stay inputs, though they have initialisers.
   std::vector<std::string> kept_inputs;
+  /// The program of a GGUF file's architecture; empty for tdsl's own.
+  std::string architecture;
   std::string schedule_file;
   /// An empty `module` stands for the program's own name.
   Options options{.module = ""};
@@ -62,6 +64,15 @@ struct Request {
   std::string samples;
   bool calibrate = false;
   std::vector<std::string> kept_layers;
+
+  // generate
+  std::string prompt;
+  bool has_special_tokens = false;
+  std::optional<int64_t> max_tokens;
+  float temperature = 0;
+  int32_t top_k = 0;
+  float top_p = 1;
+  uint64_t seed = 0;
 
   // fmt and ops
   std::vector<std::string> words;

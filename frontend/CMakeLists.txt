@@ -29,3 +29,12 @@ add_custom_command(
   DEPENDS tflite/schema.fbs
   VERBATIM)
 target_sources(tdsl_frontend PRIVATE schema_generated.h)
+
+# The architectures of language models are built in, as pairs of a name and a text.
+file(GLOB architectures CONFIGURE_DEPENDS gguf/architectures/*.tdsl)
+add_custom_command(
+  OUTPUT architectures.inc
+  COMMAND ${CMAKE_COMMAND} "-DINPUTS=${architectures}" -DOUTPUT=architectures.inc -P ${PROJECT_SOURCE_DIR}/cmake/embed_texts.cmake
+  DEPENDS ${architectures} ${PROJECT_SOURCE_DIR}/cmake/embed_texts.cmake
+  VERBATIM)
+target_sources(tdsl_frontend PRIVATE architectures.inc)

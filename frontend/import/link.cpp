@@ -10,6 +10,7 @@
 
 #include "frontend/program/reporter.h"
 #include "frontend/syntax/parse.h"
+#include "tdsl/gguf.h"
 #include "tdsl/onnx.h"
 #include "tdsl/paddle.h"
 #include "tdsl/tflite.h"
@@ -24,6 +25,13 @@ constexpr size_t kMaxDepth = 100;
 fs::path identity_of(const fs::path& path) {
   std::error_code ignored;
   return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+}
+
+void rename_loads(syntax::Expr& expr, const std::map<std::string, std::string>& keys) {
+  for (syntax::Expr& operand : expr.operands) rename_loads(operand, keys);
+  if (expr.word.text != "load" || expr.operands.size() != 2) return;
+  if (const auto key = keys.find(expr.operands[1].word.text); key != keys.end())
+    expr.operands[1].word.text = key->second;
 }
 
 class Linker {
@@ -82,6 +90,7 @@ class Linker {
   }
 
   Program read(const std::string& path) {
+    if (format_of(path) == kGgufFormat) return adopted(import_gguf(path, {.only_main = true}));
     switch (format_of(path)) {
       case Format::Onnx: return import_onnx(path);
       case Format::Paddle: return import_paddle(path);
@@ -89,6 +98,14 @@ class Linker {
       case Format::Source: break;
     }
     return syntax::read_declarations(root_.sources, path);
+  }
+
+  /// A model that was made from several programs becomes one text, which joins the root's sources.
+  Program adopted(Program model) {
+    Program text = syntax::parse_declarations(root_.sources, print_source(model, ""), "<" + model.module + ">");
+    text.weights = std::move(model.weights);
+    text.imported_files = std::move(model.imported_files);
+    return text;
   }
 
   /// The root holds every model's weights, so two that have one name need different keys.
@@ -99,12 +116,7 @@ class Linker {
       while (!keys_.insert(key).second) key.insert(0, library.module + "/");
       root_.weights.push_back({key, std::move(weight.array)});
     }
-    for (syntax::Statement& constant : library.constants) {
-      syntax::Expr& value = constant.value;
-      if (value.word.text != "load" || value.operands.size() != 2) continue;
-      if (const auto key = keys.find(value.operands[1].word.text); key != keys.end())
-        value.operands[1].word.text = key->second;
-    }
+    for (syntax::Statement& constant : library.constants) rename_loads(constant.value, keys);
   }
 
   Program& root_;
@@ -122,10 +134,12 @@ Format format_of(const std::string& path) {
   if (is_paddle_path(path)) return Format::Paddle;
   if (extension == ".onnx") return Format::Onnx;
   if (extension == ".tflite") return Format::Tflite;
+  if (extension == ".gguf") return kGgufFormat;
   if (std::error_code ignored; extension == ".tdsl" || !fs::is_regular_file(path, ignored)) return Format::Source;
   std::string start(8, ' ');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   if (start.ends_with("TFL3")) return Format::Tflite;
+  if (start.starts_with("GGUF") && start.find('\0') != std::string::npos) return kGgufFormat;
   // An ONNX model starts with the tag of its IR version, which is a backspace.
   return start[0] == '\b' ? Format::Onnx : Format::Source;
 }

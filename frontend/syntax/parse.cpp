@@ -64,7 +64,11 @@ Program read_program(const std::string& path) {
 }
 
 Program syntax::read_declarations(std::vector<Source>& sources, const std::string& path) {
-  Program program = parse_source(sources, read_text(path), path);
+  return parse_declarations(sources, read_text(path), path);
+}
+
+Program syntax::parse_declarations(std::vector<Source>& sources, std::string_view text, const std::string& path) {
+  Program program = parse_source(sources, text, path);
   sources = std::exchange(program.sources, {});
   return program;
 }
