@@ -289,7 +289,7 @@ std::optional<AttentionSize> attention_size(const Definition& definition) {
   const std::optional<Attention> attention = attention_in(definition);
   if (!attention) return {};
   return AttentionSize{rows_of(*attention, definition).back().extent(), attention->key.extent(),
-                       !Horizon::of_scores(*attention, definition).empty()};
+                       !Horizon::of_scores(*attention, definition).empty(), static_cast<bool>(end_of_values(*attention))};
 }
 
 Expr query_of(ir::Reducer reducer, Expr term) {

@@ -21,6 +21,8 @@ struct AttentionSize {
   ir::Expr keys;
   /// Some blocks may be hidden.
   bool skips;
+  /// Data says how many keys are in use, which may be few of them.
+  bool is_cached;
 };
 /// None if the algorithm does not apply.
 std::optional<AttentionSize> attention_size(const Definition& definition);

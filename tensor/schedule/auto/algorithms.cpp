@@ -17,6 +17,7 @@ constexpr double kHopeless = 1.8;
 /// Attention goes by blocks from so many keys on, or from fewer if some blocks are hidden.
 constexpr double kManyKeys = 768;
 constexpr double kManyMaskedKeys = 384;
+constexpr double kManyCachedKeys = 192;
 constexpr double kManyQueries = 16;
 /// One pass for two statistics is more arithmetic, which only pays on rows that no cache holds.
 constexpr double kLongRowBytes = 48 << 20;
@@ -129,7 +130,7 @@ class AlgorithmChooser {
     const rewrite::Definition definition = definition_of(plan_.schedule, stage);
     const auto reaches = [&](ir::Expr size, double least) { return size && plan_.estimate.value(size) >= least; };
     if (const std::optional<rewrite::AttentionSize> size = rewrite::attention_size(definition)) {
-      const bool pays = size->skips ? reaches(size->keys, kManyMaskedKeys)
+      const bool pays = size->skips ? reaches(size->keys, size->is_cached ? kManyCachedKeys : kManyMaskedKeys)
                                     : reaches(size->keys, kManyKeys) && reaches(size->queries, kManyQueries);
       if (pays) try_apply(stage, "flash");
     } else if (reaches(rewrite::softmax_row_bytes(definition), kLongRowBytes)) {

@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kTilingOptions = 6;
 /// Less work than so many barriers is done sooner than another core has fetched its share of the data.
 constexpr double kLeastSharedBarriers = 4.8;
+constexpr double kUsualBlocks = 4;
 constexpr int kStreamedVectors = 4;
 /// Enough to hide an add's latency. Each is read and written at once, and more could overflow one set of the cache.
 constexpr int kRunningRows = 4;
@@ -40,9 +41,14 @@ class LoopDirector {
   /// Its arithmetic, or its traffic where that takes longer.
   double cycles() const {
     double bytes = 0;
-    for (const Access& access : sketch_.accesses) bytes += sketch_.footprint(access, access.loops);
-    return std::max(tiling_.cycles,
-                    tdsl::cycles({.moved = bytes * sketch_.density, .working_set = bytes}, *plan_.target.core));
+    double weights = 0;
+    for (const Access& access : sketch_.accesses) {
+      bytes += sketch_.footprint(access, access.loops);
+      if (access.is_constant && sketch_.outer.empty()) weights += sketch_.footprint(access, access.loops);
+    }
+    const Core& core = *plan_.target.core;
+    return std::max({tiling_.cycles, tdsl::cycles({.moved = bytes * sketch_.density, .working_set = bytes}, core),
+                     tdsl::cycles({.moved = weights * sketch_.density, .working_set = plan_.constant_bytes()}, core)});
   }
 
   /// `cycles` is what the whole nest takes, or 0 if it may not use threads. Returns the innermost loop over pieces.
@@ -201,7 +207,10 @@ void direct_loops(Plan& plan, const Group& group) {
   Sketch sketch(plan, *group.host);
   sketch.cut(group.piece);
   if (group.cuts_terms) sketch.cut_terms();
-  const double pieces = count_of(sketch.outer);
+  double pieces = count_of(sketch.outer);
+  // Where data says how many blocks of a cache are in use, that is more likely many than the few of an estimate.
+  const ir::Expr blocks = group.cuts_terms ? plan.schedule.body_of(*group.host).reduce_axes[0].extent() : ir::Expr();
+  if (blocks && holds(blocks, ir::kReads)) pieces *= kUsualBlocks;
   LoopDirector host(plan, *group.host, std::move(sketch));
   std::vector<LoopDirector> guests;
   double cycles = host.cycles() * plan.uncovered(*group.host);

@@ -102,6 +102,16 @@ double Plan::uncovered(const StageNode& stage) {
   return std::max(1 - covered, 0.0);
 }
 
+double Plan::constant_bytes() {
+  if (constant_bytes_) return *constant_bytes_;
+  double bytes = 0;
+  for (const StageNode* stage : schedule.stages()) {
+    const auto is_run = [](const StageNode* consumer) { return !consumer->is_folded(); };
+    if (stage->is_folded() && std::ranges::any_of(stage->consumers, is_run)) bytes += estimate.bytes(stage->results()[0]);
+  }
+  return constant_bytes_.emplace(bytes);
+}
+
 Layout Plan::layout_of(const StageNode& stage) const {
   const auto chosen = innermost.find(&stage);
   if (chosen == innermost.end()) return stage.layout();

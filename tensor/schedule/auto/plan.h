@@ -55,6 +55,8 @@ class Plan {
   /// The stages that are to be stored in its buffer, and the share of its elements that they leave to it.
   Stages parts_of(const StageNode& stage);
   double uncovered(const StageNode& stage);
+  /// Of the constants that a call reads. Each is met once in a call, so this is what decides where they come from.
+  double constant_bytes();
   Layout layout_of(const StageNode& stage) const;
   /// Of an element, in the buffer that is to hold it.
   ir::Expr offset_of(ir::Tensor tensor, ir::Exprs indices) const;
@@ -75,6 +77,7 @@ class Plan {
   std::unordered_map<ir::Expr, std::map<int64_t, Split>> splits_;
   std::unordered_map<const StageNode*, Stages> readers_;
   std::unordered_map<const StageNode*, Fused> fused_;
+  std::optional<double> constant_bytes_;
 };
 
 /// The share of a tensor's elements that a call is expected to compute: all, unless it is sparse.
