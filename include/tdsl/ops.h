@@ -148,8 +148,8 @@ struct AttentionOptions {
   Value ahead = none;
 };
 /// `softmax(attention_scores(q, k)) @ v`, over `[batch, heads, length, width]`. Keys and values may have fewer heads,
-/// each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, or if `causal`
-/// past the last query, are not used.
+/// each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, before the first
+/// query's window, or if `causal` past the last query, are not used.
 inline Value attention(Value q, Value k, Value v, const AttentionOptions& options = {}) {
   return call_in_order("attention", {q, k, v, options.mask, options.scale, options.causal, options.past,
       options.lengths, options.cap, options.behind, options.ahead});
@@ -251,6 +251,10 @@ inline Value clamp(Value x, Value low, Value high) { return call_in_order("clamp
 inline Value clip(Value x) { return call_in_order("clip", {x, none, none}); }
 inline Value clip(Value x, Value low) { return call_in_order("clip", {x, low, none}); }
 inline Value clip(Value x, Value low, Value high) { return call_in_order("clip", {x, low, high}); }
+
+/// `x` itself. A product with narrow weights may round it to 8 bits, by blocks of 32 or as `bf16`, unless the build is
+/// `--strict`.
+inline Value coarse(Value x) { return call_in_order("coarse", {x}); }
 
 struct Col2imOptions {
   Value stride = none;  ///< 1

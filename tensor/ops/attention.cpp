@@ -68,6 +68,8 @@ Value attention(Real q, Real k, Real values, Numeric mask, Numeric scale, bool c
   const Value end = of_member(past) + q.extent(2);
   Value is_used = causal && !provably(end >= k.extent(2)) ? j < end : Value(true);
   if (!lengths.is_none()) is_used = is_used && j < of_member(lengths);
+  const Value start = behind ? of_member(past) - std::min(*behind, ir::kMaxExtent) : Value(0);
+  if (!provably(start <= 0)) is_used = is_used && j >= start;
   const Value value = select(is_used, widened(v(b, head_of(v, h), j, d)), 0);
   return narrowed(compute(axes, sum_over(j, weights(b, h, i, j) * value)), q);
 }
@@ -100,9 +102,8 @@ Operators attention_operators() {
   return {
       {"attention(q, k, v; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",
        "`softmax(attention_scores(q, k)) @ v`, over `[batch, heads, length, width]`. Keys and values may have fewer "
-       "heads, each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, or "
-       "if "
-       "`causal` past the last query, are not used.",
+       "heads, each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, before "
+       "the first query's window, or if `causal` past the last query, are not used.",
        attention},
       {"attention_scores(q, k; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",
        "`q @ transpose(k) * scale`, by default over the root of the width. A positive `cap` makes that `cap * "

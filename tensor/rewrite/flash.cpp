@@ -11,6 +11,7 @@
 #include "tensor/ir/visit.h"
 #include "tensor/rewrite/contraction.h"
 #include "tensor/rewrite/guard_reads.h"
+#include "tensor/rewrite/horizon.h"
 #include "tensor/rewrite/softmax.h"
 
 namespace tdsl::rewrite {
@@ -24,8 +25,8 @@ using ir::Op;
 constexpr int64_t kBlock = 256;
 /// Where the last visible key differs from query to query, half of each one's last block is wasted.
 constexpr int64_t kCausalBlock = 128;
-/// How many tensors back from the scores a mask is looked for.
-constexpr int kMaskDepth = 6;
+/// Queries skip the keys before their windows in tiles of so many, as the scheduler cuts them.
+constexpr int64_t kQueryTile = 128;
 
 Exprs empty_state(DType type) { return empty_shifted(type, 2); }
 Expr zero_like(Expr e) { return ir::real(e.type(), 0); }
@@ -54,8 +55,6 @@ struct Attention {
   Expr value;
   const ir::ReducerDefinition* reducer;
 };
-
-bool is_hidden_score(Expr e) { return e.is(Op::Constant) && is_float(e.dtype()) && e.float_value() == -INFINITY; }
 
 /// Looks through views and casts, as long as the weights are needed nowhere else.
 Expr behind_weights(Expr e, const Definition& definition) {
@@ -117,117 +116,43 @@ Exprs rows_of(const Attention& attention, const Definition& definition) {
   return rows;
 }
 
-/// Finds, in the scores' definition, how many leading keys may be visible.
-class Horizon {
- public:
-  /// From each of these keys on, every score is -inf.
-  static Exprs of_scores(const Attention& attention, const Definition& definition) {
-    Horizon horizon(attention.key, definition);
-    horizon.add_score(attention.score, kMaskDepth);
-    return horizon.ends_;
-  }
-
-  /// From each of these keys on, every value is 0.
-  static Exprs of_values(const Attention& attention, const Definition& definition) {
-    Horizon horizon(attention.key, definition);
-    const Expr value = attention.value;
-    if (value.is(Op::Select) && value[2] == zero_like(value)) horizon.add_condition(value[0], true, kMaskDepth);
-    return horizon.ends_;
-  }
-
- private:
-  Horizon(Expr key, const Definition& definition) : key_(key), definition_(definition) {}
-
-  Expr behind(Expr e) const {
-    const Expr element = e.is(Op::Read) ? definition_.look_through(e) : Expr();
-    return element ? ir::simplify(element) : Expr();
-  }
-
-  void add_score(Expr e, int depth) {
-    if (!depends_on(e, key_) || !seen_.emplace(e, e).second) return;
-    if (const Expr element = depth > 0 ? behind(e) : Expr()) return add_score(element, depth - 1);
-    if (e.is(Op::Select)) {
-      const bool hides_true = is_hidden_score(behind_reads(e[1], definition_));
-      if (!hides_true && !is_hidden_score(behind_reads(e[2], definition_))) return;
-      add_condition(e[0], !hides_true, depth);
-      add_score(e[hides_true ? 2 : 1], depth);
-    } else if (e.is(Op::Add) || (e.is(Op::Cast) && is_float(e[0].dtype()))) {
-      for (const Expr operand : e.operands()) add_score(operand, depth);
-    }
-  }
-
-  /// A key is visible only where `e` is `wanted`.
-  void add_condition(Expr e, bool wanted, int depth) {
-    if (const Expr element = depth > 0 ? behind(e) : Expr()) return add_condition(element, wanted, depth - 1);
-    if (e.is(Op::Not)) return add_condition(e[0], !wanted, depth);
-    if (e.is(wanted ? Op::And : Op::Or)) {
-      for (const Expr operand : e.operands()) add_condition(operand, wanted, depth);
-    } else if ((e.is(Op::Lt) || e.is(Op::Le)) && e[0].type() == i64 && !holds(e, ir::kChecks | ir::kLoops)) {
-      add_limit(position(e[wanted ? 0 : 1]), position(e[wanted ? 1 : 0]), e.is(Op::Le) == wanted);
-    }
-  }
-
-  /// A model makes positions as tensors: ranges, and views of them.
-  Expr position(Expr e) const {
-    return ir::simplify(ir::transform(e, [&](Expr node) {
-      const Expr source = behind_reads(node, definition_);
-      return holds(source, ir::kReads | ir::kLoops) ? node : source;
-    }));
-  }
-
-  void add_limit(Expr less, Expr more, bool may_be_equal) {
-    // Data enters a range only as an `Extent`. That is no less than the data, so the end only moves out.
-    ir::Polynomial plain = ir::Polynomial::of(more);
-    ir::Polynomial data;
-    for (const auto& [monomial, coefficient] : plain.terms()) {
-      if (holds(monomial, ir::kReads)) data = data + ir::Polynomial::term(monomial, coefficient);
-    }
-    plain = plain - data;
-    const ir::Range range = ir::range_of(plain.expr());
-    const bool never_wraps_up = range.exact && (range.lo >= 0 || ir::range_of(more).exact);
-    if (!never_wraps_up || !ir::range_of(less).exact || holds(less, ir::kReads) || depends_on(data.expr(), key_))
-      return;
-    // The condition may read only where another has held, and a range is read regardless.
-    if (holds(guard_reads(data.expr(), {}, 0), ir::kChecks)) return;
-    const Expr rest = data.terms().empty() ? Expr(0) : ir::extent_from(data.expr());
-    const Expr end = ir::simplify(plain.expr() + rest - less + key_ + (may_be_equal ? 1 : 0));
-    if (!depends_on(end, key_) && ir::range_of(end).exact) ends_.push_back(end);
-  }
-
-  Expr key_;
-  const Definition& definition_;
-  ir::ExprMap seen_;
-  Exprs ends_;
+/// Values that are `key < end ? rest : 0`, where `rest` may be read regardless.
+struct Ended {
+  Expr end;
+  Expr rest;
 };
 
-/// `end`, if the values are `key < end ? v : 0` and `v` may be read regardless; else null.
-Expr end_of_values(const Attention& attention) {
+std::optional<Ended> ended_values(const Attention& attention) {
   const Expr value = attention.value;
-  if (!value.is(Op::Select) || value[2] != zero_like(value) || !value[0].is(Op::Lt) || value[0][0] != attention.key)
+  if (!value.is(Op::Select) || value[2] != zero_like(value) || holds(guard_reads(value[1], {}, 0), ir::kChecks))
     return {};
-  const Expr end = value[0][1];
-  const bool is_plain = ir::free_variables(end).empty() && !holds(guard_reads(end, {}, 0), ir::kChecks) &&
-                        !holds(guard_reads(value[1], {}, 0), ir::kChecks);
-  return is_plain ? ir::simplify(ir::extent_from(end)) : Expr();
+  Exprs conditions = ir::conjuncts(value[0]);
+  const auto found = std::ranges::find_if(conditions, [&](Expr e) {
+    return e.is(Op::Lt) && e[0] == attention.key && ir::free_variables(e[1]).empty();
+  });
+  if (found == conditions.end() || holds(guard_reads(value[0], {}, 0), ir::kChecks)) return {};
+  const Expr end = ir::simplify(ir::extent_from((*found)[1]));
+  conditions.erase(found);
+  return Ended{end, ir::simplify(select(ir::all_of(conditions), value[1], value[2]))};
 }
 
-/// What the keys from `skipped` on would have added with their weights of 0: NaN if one of their values is not finite.
-Expr skipped_terms(const Attention& attention, Expr skipped, Expr query, bool grows, const Definition& definition) {
-  const Expr first =
-      !depends_on(skipped, query) || grows ? ir::simplify(ir::substitute(skipped, {query}, {0})) : Expr(0);
-  Expr end = attention.key.extent();
-  for (const Expr limit : Horizon::of_values(attention, definition)) end = min(end, limit);
-  const Expr key = ir::index_variable("k", first, ir::simplify(end - first));
+/// With their weights of 0, the keys that are skipped would have added NaN if one of their values is not finite. This
+/// gives the `Max` or the `Min` of such keys from `first` up to `end`, or else a place outside them.
+Expr wild_key(const Attention& attention, ir::Reducer reducer, Expr first, Expr end, const Definition& definition) {
+  const Horizon horizon = Horizon::of_values(attention.value, attention.key, definition);
+  for (const Expr limit : horizon.starts) first = max(first, limit);
+  for (const Expr limit : horizon.ends) end = min(end, limit);
+  const Expr key = ir::index_variable("k", ir::simplify(first), ir::simplify(end - first));
   // From their source, so that values which are widened a block at a time are not needed whole.
   const Expr source = written_out(attention.value, definition, [&](Expr e) {
     const Expr inner = e.is(Op::Read) ? definition.look_through(e) : Expr();
     return inner && (inner.is(Op::Read) || (inner.is(Op::Cast) && inner[0].is(Op::Read))) && !holds(inner, ir::kChecks);
   });
   const Expr value = ir::substitute(source, {attention.key}, {key});
-  const Expr last = reduce(ir::Reducer::Max, {key}, select(ne(value - value, value - value), key, -1));
-  const Exprs axes = axes_used(last, definition.axes);
-  const Expr wild = ir::read(ir::make_compute("last_wild", axes, ir::simplify(last), definition.requirements), axes);
-  return select(le(skipped, wild), ir::real(value.type(), NAN), zero_like(value));
+  const bool is_last = reducer == ir::Reducer::Max;
+  const Expr wild = reduce(reducer, {key}, select(ne(value - value, value - value), key, is_last ? -1 : INT64_MAX));
+  const Exprs axes = axes_used(wild, definition.axes);
+  return ir::read(ir::make_compute(is_last ? "last_wild" : "first_wild", axes, ir::simplify(wild), definition.requirements), axes);
 }
 
 }  // namespace
@@ -236,8 +161,9 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
   const std::optional<Attention> attention = attention_in(definition);
   if (!attention) return {};
   const Exprs rows = rows_of(*attention, definition);
-  const Exprs ends = Horizon::of_scores(*attention, definition);
-  const bool is_causal = std::ranges::any_of(ends, [&](Expr end) { return depends_on(end, rows.back()); });
+  const Expr query = rows.back();
+  const Horizon horizon = Horizon::of_scores(attention->score, attention->key, definition);
+  const bool is_causal = std::ranges::any_of(horizon.ends, [&](Expr end) { return depends_on(end, query); });
   const int64_t size = is_causal ? kCausalBlock : kBlock;
 
   const Expr keys = attention->key.extent();
@@ -264,32 +190,43 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
   Exprs columns = axes_used(attention->value, definition.axes);
   std::erase_if(columns, [&](Expr axis) { return std::ranges::count(rows, axis) > 0; });
   // Where the values are 0 from some key on, the sum ends there.
-  Expr value = attention->value;
-  Expr used = k;
-  if (const Expr end = end_of_values(*attention)) {
-    value = value[1];
-    used = ir::index_variable("k", 0, ir::simplify(min(k.extent(), end - block * size)));
-  }
+  const std::optional<Ended> ended = ended_values(*attention);
+  const Expr value = ended ? ended->rest : attention->value;
+  const Expr used = ended ? ir::index_variable("k", 0, ir::simplify(min(k.extent(), ended->end - block * size))) : k;
   const Expr values = stored("block_values", joined(tile, columns),
                              sum_over({used}, ir::substitute(weights, {slot}, {used}) * in_block(value, used)));
 
+  const auto grows = [&](Expr limit) { return ir::constant_value(ir::stride_of(limit, query).value_or(-1)) >= 0; };
+  const auto at_query = [&](Expr e, Expr place) { return ir::simplify(ir::substitute(e, {query}, {place})); };
+  Expr first = 0;
+  for (const Expr start : horizon.starts) {
+    if (grows(start)) first = max(first, min(at_query(start, query / kQueryTile * kQueryTile) / size, block.extent() - 1));
+  }
+  first = ir::simplify(first);
   Expr count = block.extent();
-  for (const Expr end : ends) count = ir::simplify(min(count, max(ir::ceil_div(end, size), 1)));
-  const Expr step = ir::index_variable("block", 0, count);
-  const Expr state = ir::simplify(ir::substitute(ir::tuple({peak, total, values}), {block}, {step}));
+  for (const Expr end : horizon.ends) count = ir::simplify(min(count, max(ir::ceil_div(end, size), 1)));
+  const Expr step = ir::index_variable("block", 0, first == 0 ? count : ir::simplify(min(max(count - first, 1), block.extent())));
+  const Expr state = ir::simplify(ir::substitute(ir::tuple({peak, total, values}), {block}, {first + step}));
   Expr result = reduce(ir::Reducer(*attention->reducer), {step}, state);
-  const auto grows = [&](Expr end) { return ir::constant_value(ir::stride_of(end, rows.back()).value_or(-1)) >= 0; };
-  if (!ends.empty())
-    result =
-        result + skipped_terms(*attention, count * size, rows.back(), std::ranges::all_of(ends, grows), definition);
+
+  const auto spoil = [&](Expr condition) { result = result + select(condition, ir::real(type, NAN), zero_like(result)); };
+  if (!horizon.ends.empty()) {
+    const Expr least = std::ranges::all_of(horizon.ends, grows) ? at_query(count * size, 0) : Expr(0);
+    spoil(le(count * size, wild_key(*attention, ir::Reducer::Max, least, keys, definition)));
+  }
+  if (first != 0) {
+    const Expr most = at_query(first * size, max(query.extent() - 1, 0));
+    spoil(lt(wild_key(*attention, ir::Reducer::Min, 0, most, definition), first * size));
+  }
   return with_replaced(definition, attention->node, result);
 }
 
 std::optional<AttentionSize> attention_size(const Definition& definition) {
   const std::optional<Attention> attention = attention_in(definition);
   if (!attention) return {};
+  const Horizon horizon = Horizon::of_scores(attention->score, attention->key, definition);
   return AttentionSize{rows_of(*attention, definition).back().extent(), attention->key.extent(),
-                       !Horizon::of_scores(*attention, definition).empty(), static_cast<bool>(end_of_values(*attention))};
+                       !horizon.starts.empty() || !horizon.ends.empty(), ended_values(*attention).has_value()};
 }
 
 Expr query_of(ir::Reducer reducer, Expr term) {

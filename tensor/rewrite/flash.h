@@ -6,7 +6,7 @@
 namespace tdsl::rewrite {
 
 /// Gives each block of keys a softmax of its own, without the division, and merges the blocks. Where a condition on
-/// positions hides every key from some point on, the merge stops there.
+/// positions hides every key before or after some point, the merge starts or stops there.
 ///
 ///   sum[j](softmax(s)[i, j] * v[j, d])   becomes
 ///   max[i, b] = max[k](s[i, 256 * b + k]);   exp[i, b, k] = exp(s[i, 256 * b + k] - max[i, b])

@@ -69,9 +69,20 @@ Expr term_over(const Candidate& candidate, const Exprs& axes) {
   return ir::simplify(ir::substitute(candidate.term, same));
 }
 
-/// Whether an extent is the least of several, one of which holds none of `contents`.
+/// Whether an extent has a known bound, and all that it reads is the same at every point.
+bool is_bounded(Expr extent) {
+  constexpr int64_t kLargestBound = 1 << 24;
+  bool reads_alike = holds(extent, ir::kReads);
+  ir::visit(extent, [&](Expr e) {
+    reads_alike &= e.is(Op::Extent) ? ir::free_variables(e).empty() : !e.is(Op::Read);
+    return !e.is(Op::Extent);
+  });
+  return reads_alike && ir::range_of(extent).hi <= kLargestBound;
+}
+
+/// Whether an extent is the least of several, one of which holds none of `contents`; or is as good as that.
 bool has_cap(Expr extent, unsigned contents) {
-  return !holds(extent, contents) ||
+  return !holds(extent, contents) || (extent.is(Op::Max) && is_bounded(extent)) ||
          (extent.is(Op::Min) && (has_cap(extent[0], contents) || has_cap(extent[1], contents)));
 }
 

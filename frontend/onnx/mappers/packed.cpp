@@ -36,8 +36,8 @@ Term codes_of(Node& node, const Term& bytes, int64_t bits, const Term& count) {
 }
 
 Term matmul_bits(Node& node) {
-  // It only permits coarser arithmetic.
-  node.ignore({"accuracy_level"});
+  constexpr int64_t kBytesSuffice = 4;
+  const Term x = node.get<int64_t>("accuracy_level", 0) == kBytesSuffice ? node.call("coarse", {node[0]}) : node[0];
   node.expect("weight_prepacked", 0);
   const auto depth = node.get<int64_t>("K");
   const auto block = node.get<int64_t>("block_size");
@@ -58,7 +58,7 @@ Term matmul_bits(Node& node) {
     };
     weights = (node.cast(scales.dtype(), codes) - spread(zeros)) * spread(scales);
   }
-  const Term product = node.call("matmul", {node[0], weights, false, true});
+  const Term product = node.call("matmul", {x, weights, false, true});
   return node.has(5) ? product + node[5] : product;
 }
 

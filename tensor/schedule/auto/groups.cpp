@@ -7,6 +7,7 @@
 
 #include "tdsl/text.h"
 #include "tensor/arith/graph_map.h"
+#include "tensor/arith/polynomial.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/hash.h"
 #include "tensor/rewrite/flash.h"
@@ -398,15 +399,21 @@ class Grouper {
     Group group{.host = &host, .cuts_terms = true};
     BoundsMap first;
     double pieces = plan_.estimate.value(rows.back());
-    for (const SketchLoop& loop : sketch_of(host).loops) {
-      const bool is_column = !loop.reduces && !depends_on(term[0], loop.index);
+    // A window makes the sketch cut the queries into tiles itself.
+    const Sketch& sketch = sketch_of(host);
+    const auto own_axis = std::ranges::find(body.axes, query);
+    const Expr tiled = own_axis == body.axes.end() ? query : sketch.axes[own_axis - body.axes.begin()];
+    for (const SketchLoop& loop : sketch.loops) {
+      const bool is_query = depends_on(tiled, loop.index);
+      const bool is_column = !loop.reduces && !is_query && !depends_on(term[0], loop.index);
       const double sharers = term[2].is(ir::Op::Read) ? sharers_of(term[2], loop.index) : 1;
       const bool takes_sharers = sharers * plan_.estimate.value(rows.end()[-2]) <= queries;
-      const double steps = loop.index == query ? queries : takes_sharers ? sharers : 1;
+      const double steps = is_query && ir::stride_of(tiled, loop.index) == Expr(1) ? queries : takes_sharers ? sharers : 1;
       group.piece.push_back(is_column ? loop.extent : std::min(steps, loop.extent));
       first[loop.index] = {0, group.piece.back() - 1};
       if (!loop.reduces) pieces *= std::ceil(loop.extent / group.piece.back());
     }
+    first[query] = plan_.estimate.bounds(tiled, first);
     Box own;
     for (const Expr axis : body.all_axes()) own.push_back(plan_.estimate.bounds(axis, first));
     std::map<double, std::pair<const StageNode*, Box>> boxes;
