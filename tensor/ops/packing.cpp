@@ -61,16 +61,15 @@ Value unpack(Numeric x, Value count, int64_t radix, int64_t group, int64_t along
                               "unpack: the words are not as many as the codes need");
   return tabulate(replaced(x.shape(), a, codes), [&](const Values& i) {
     const Value bit = i[a] / group * packing.width;
-    const int most = packing.word_bits % packing.width == 0 ? 1 : packing.width / packing.word_bits + 2;
-    Value number = cast(u64, 0);
-    for (int n = 0; n < most; ++n) {
-      const Value place = bit / packing.word_bits + n;
+    const auto word = [&](int n) { return words.at(replaced(i, a, bit / packing.word_bits + n)); };
+    Value number = word(0) >> cast(x.dtype(), bit % packing.word_bits);
+    for (int n = 1; packing.word_bits % packing.width != 0 && n < packing.width / packing.word_bits + 2; ++n) {
       const Value offset = n * packing.word_bits - bit % packing.word_bits;
-      const Value word = shifted(cast(u64, words.at(replaced(i, a, place))), offset);
-      number = number | (n == 0 ? word : select(offset < packing.width, word, 0));
+      number = cast(u64, number) | select(offset < packing.width, cast(u64, word(n)) << cast(u64, offset), 0);
     }
     number = number & static_cast<int64_t>((uint64_t{1} << packing.width) - 1);
     if (std::has_single_bit(static_cast<uint64_t>(radix)) && group == 1) return cast(u8, number);
+    number = cast(u64, number);
     number =
         require(number, number < packing.powers.back() * radix, "unpack: a number is past what its codes can make");
     return cast(u8, number / packing.weight(i[a] % group) % radix);

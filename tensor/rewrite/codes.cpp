@@ -37,6 +37,20 @@ bool is_byte(Expr e) {
   return range.exact && range.lo >= INT8_MIN && range.hi <= (range.lo < 0 ? INT8_MAX : UINT8_MAX);
 }
 
+/// Of an integer, as far as the definitions of the constants that it reads tell.
+ir::Range bound_of(Expr e) {
+  constexpr int kMaxDepth = 4;
+  const ir::Range own = ir::range_of(e);
+  for (int depth = 0; depth < kMaxDepth; ++depth) {
+    e = ir::transform(e, [](Expr node) {
+      const bool is_made = node.is(Op::Read) && is_integer(node.dtype()) && ir::as<ir::Compute>(node.tensor()) != nullptr;
+      return is_made ? ir::element_at(node.tensor(), indices_of(node)) : node;
+    });
+  }
+  const ir::Range deep = ir::range_of(e);
+  return deep.exact ? ir::Range{std::max(own.lo, deep.lo), std::min(own.hi, deep.hi), true} : own;
+}
+
 class Recoder {
  public:
   Recoder(Expr term, Exprs axes) : term_(term), axes_(std::move(axes)) { std::erase(axes_, term); }
@@ -130,7 +144,7 @@ class Recoder {
       return Codes{read, shift, least,
                    std::max(static_cast<int>(std::bit_width(static_cast<uint64_t>(most - least))), 1)};
     };
-    const Codes bounded = spanning(range.lo - shift, range.hi - shift);
+    const Codes bounded = spanning(bound_of(e).lo - shift, bound_of(e).hi - shift);
     if (bounded.bits <= kMostBits) return bounded;
     // Bytes may hold smaller numbers. If they do not, the first row nearly always shows it.
     const auto measured = [&](Expr sample) {

@@ -40,7 +40,7 @@ Expr weighted_mean(const Exprs& state) {
 constexpr ir::ReducerDefinition kAttend = {"attend", empty_state, combine_shifted, weighted_mean};
 constexpr ir::ReducerDefinition kAttendUnlessHidden = {
     "attend_unless_hidden", empty_state, combine_shifted, [](const Exprs& state) {
-      return select(eq(state[1], zero_like(state[1])), zero_like(state[2]), state[2] / state[1]);
+      return select(eq(state[1], zero_like(state[1])), state[2], state[2] / state[1]);
     }};
 constexpr ir::ReducerDefinition kAttendUnlessNan = {
     "attend_unless_nan", empty_state, combine_shifted, [](const Exprs& state) {
@@ -126,14 +126,15 @@ std::optional<Ended> ended_values(const Attention& attention) {
   const Expr value = attention.value;
   if (!value.is(Op::Select) || value[2] != zero_like(value) || holds(guard_reads(value[1], {}, 0), ir::kChecks))
     return {};
-  Exprs conditions = ir::conjuncts(value[0]);
-  const auto found = std::ranges::find_if(conditions, [&](Expr e) {
-    return e.is(Op::Lt) && e[0] == attention.key && ir::free_variables(e[1]).empty();
-  });
-  if (found == conditions.end() || holds(guard_reads(value[0], {}, 0), ir::kChecks)) return {};
-  const Expr end = ir::simplify(ir::extent_from((*found)[1]));
-  conditions.erase(found);
-  return Ended{end, ir::simplify(select(ir::all_of(conditions), value[1], value[2]))};
+  Expr end;
+  Exprs others;
+  for (const Expr e : ir::conjuncts(value[0])) {
+    const bool is_end = e.is(Op::Lt) && e[0] == attention.key && ir::free_variables(e[1]).empty();
+    if (is_end) end = end ? min(end, e[1]) : e[1];
+    if (!is_end) others.push_back(e);
+  }
+  if (!end || holds(guard_reads(value[0], {}, 0), ir::kChecks)) return {};
+  return Ended{ir::simplify(ir::extent_from(end)), ir::simplify(select(ir::all_of(others), value[1], value[2]))};
 }
 
 /// With their weights of 0, the keys that are skipped would have added NaN if one of their values is not finite. This

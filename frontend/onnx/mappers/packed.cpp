@@ -96,14 +96,8 @@ Term gather_blocks(Node& node) {
     if (!node.has(3)) zeros = node.cast(u8, 1 << (bits - 1));
   }
   const int64_t block = node.integer("block_size", 128);
-  if (axis == along)
-    return node.call("take", {node.call("dequantize", {codes, scales, zeros, along, block}), node[1], axis});
-  // Only the rows that are looked up are expanded.
-  const auto chosen = [&](const Term& x) {
-    return x.is_none() || x.rank() == 0 ? x : node.call("take", {x, node[1], axis});
-  };
-  return node.call("dequantize", {chosen(codes), chosen(scales), chosen(zeros),
-                                  along > axis ? along + node[1].rank() - 1 : along, block});
+  // The algorithm `narrow` expands only the rows that are looked up, from the codes that a tied product stores.
+  return node.call("take", {node.call("dequantize", {codes, scales, zeros, along, block}), node[1], axis});
 }
 
 }  // namespace
