@@ -66,6 +66,7 @@ ImportOptions import_options(Request& request) {
 Program read_onnx(Request& request) {
   auto options = import_options<OnnxOptions>(request);
   options.given = request.kept_inputs;
+  options.states = request.specialization.states;
   for (const NamedPath& input : request.inputs) options.given.push_back(input.name);
   return request.contents ? import_onnx_bytes(*request.contents, options) : import_onnx(request.file, options);
 }

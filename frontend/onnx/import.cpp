@@ -119,6 +119,16 @@ void fix_sizes(std::vector<GraphInput>& inputs, const OnnxOptions& options) {
   }
 }
 
+/// ONNX Runtime learns this from the buffers that a call binds.
+void mark_shared_caches(Graph& graph, const Specialization& wanted) {
+  constexpr size_t kPastKeys = 3;
+  for (GraphNode& node : graph.nodes) {
+    if (node.type == "com.microsoft.GroupQueryAttention" && node.inputs.size() > kPastKeys &&
+        wanted.makes_state_of(node.inputs[kPastKeys]))
+      node.attributes["past_present_share_buffer"] = int64_t{1};
+  }
+}
+
 void declare(const GraphInput& input, SymbolTable& scope) try {
   if (!input.other_kind.empty()) refuse("it is {}, and only tensors are supported", input.other_kind);
   const ElementType& described = described_type(input.type);
@@ -161,6 +171,7 @@ Program convert(Model model, const OnnxOptions& options, const std::string& modu
   drop_initialized_inputs(graph, options.given);
   name_dimensions(graph.inputs);
   fix_sizes(graph.inputs, options);
+  mark_shared_caches(graph, {.states = options.states});
   fuse_nodes(graph);
   const Names needed = prune(graph);
   Unsupported unsupported;

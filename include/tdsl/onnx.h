@@ -24,6 +24,8 @@ struct OnnxOptions {
   std::vector<std::pair<std::string, std::vector<int64_t>>> shapes;
   /// Inputs that the caller gives. One that has an initialiser is otherwise a constant.
   std::vector<std::string> given;
+  /// The states that `specialize` will be asked for. Attention then updates such a cache, and does not rebuild it.
+  std::vector<std::pair<std::string, std::string>> states;
 };
 
 /// The model as a program with one def, `main`, whose parameters and outputs have the model's names and order.

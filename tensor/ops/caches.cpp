@@ -66,11 +66,28 @@ Value read_prefix(Numeric cache, Numeric length, int64_t along) {
   return wrap(ir::make_compute("read_prefix", axes, ir::simplify(ir::read(source, axes)), std::move(requirements)));
 }
 
+Value write_prefix(Numeric cache, Numeric x, int64_t along);
+
+/// The scatter's base goes into the cache, and is then updated there.
+Value write_updated_prefix(Value cache, Tensor updated, int a) {
+  ir::Scatter scatter = *ir::as<ir::Scatter>(updated);
+  scatter.base = to_tensor(local("base", write_prefix(cache, wrap(scatter.base), a)));
+  // An index past the prefix must still fail, though the cache has room for it.
+  scatter.indices[a] = ir::simplify(select(lt(scatter.indices[a], updated->shape[a]), scatter.indices[a], -1));
+  const ir::ResultType type{scatter.base->dtype, scatter.base->shape};
+  const Tensor result = make_operation(std::move(scatter), {type}, updated->producer->requirements)->results[0];
+  result->label = "write_prefix";
+  return wrap(result);
+}
+
 Value write_prefix(Numeric cache, Numeric x, int64_t along) {
   const int a = position_of(along, cache.rank());
   expect_rank(x, cache.rank(), "'x'");
   const Tensor base = to_tensor(cache);
   const Tensor source = to_tensor(meet(x, base->dtype));
+  if (const auto* scatter = ir::as<ir::Scatter>(source);
+      scatter != nullptr && length_in_common(scatter->base, base, a) != 0)
+    return write_updated_prefix(cache, source, a);
   std::vector<ir::Requirement> requirements = room_for(source->shape[a], base, a);
   for (int other = 0; other < base->rank(); ++other) {
     if (other == a) continue;

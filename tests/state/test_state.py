@@ -163,6 +163,51 @@ def test_a_cache_grows_up_to_its_capacity(tdsl, decoder):
     np.testing.assert_allclose([keys, values], past, atol=1e-6)
 
 
+GROUPED = """<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
+grouped (float[B, T, 128] x, int64[B, total] mask, float[B, 2, P, D] past_key, float[B, 2, P, D] past_value)
+     => (float[B, T, 64] y, float[B, 2, total, D] present_key, float[B, 2, total, D] present_value)
+     <int64[1] axes = {1}, int64 one = {1}, float[20, 8] cos = {COS}, float[20, 8] sin = {SIN}> {
+  counts = ReduceSum <keepdims = 0> (mask, axes)
+  lasts = Sub(counts, one)
+  narrow_lasts = Cast <to = 6> (lasts)
+  shape = Shape(mask)
+  length = Gather(shape, one)
+  narrow_length = Cast <to = 6> (length)
+  y, present_key, present_value = com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 2, do_rotary = 1>
+    (x, "", "", past_key, past_value, narrow_lasts, narrow_length, cos, sin)
+}"""
+
+
+def test_grouped_attention_as_the_genai_builder_writes_it_appends_in_place(tdsl):
+    angles = np.outer(np.arange(20), 0.5 ** np.arange(8)).ravel()
+    cos, sin = (", ".join(f"{x:f}" for x in table) for table in (np.cos(angles), np.sin(angles)))
+    onnx.save(onnx.parser.parse_model(GROUPED.replace("COS", cos).replace("SIN", sin)), tdsl.folder / "grouped.onnx")
+    options = ["grouped.onnx", "--state", "past_*=present_*", "--dim", "B=1", "--dim", "D=16", "--threads", 1]
+    library = build(tdsl, *options, "--dim", "capacity=16")
+    session = onnxruntime.InferenceSession(tdsl.folder / "grouped.onnx")
+    keys, values = np.full((2, 1, 2, 16, 16), np.nan, np.float32)
+    past = [np.zeros((1, 2, 0, 16), np.float32)] * 2
+    for first, end in (0, 5), (5, 6), (6, 7), (7, 16):
+        x = np.random.default_rng(end).standard_normal((1, end - first, 128), np.float32)
+        mask, y = np.ones((1, end), np.int64), np.zeros((1, end - first, 64), np.float32)
+        assert library([x, mask, keys, values, end - first, end, first], [y]) is None
+        wanted, *past = session.run(None, {"x": x, "mask": mask, "past_key": past[0], "past_value": past[1]})
+        np.testing.assert_allclose(y, wanted, atol=1e-5)
+    assert library([x, np.ones((1, 17), np.int64), keys, values, 1, 17, 16], [y]) is not None
+    np.testing.assert_allclose([keys, values], past, atol=1e-5)
+
+    build(tdsl, *options, "--dim", "capacity=4096", "--dim", "T=1", "--dim", "P=4000", "--dim", "total=4001")
+    assert workspace_of(tdsl) < 4000 * 2 * 16 * 4 / 2
+
+
+def test_an_update_of_a_prefix_may_not_pass_its_end(tdsl):
+    update = "h = write_prefix(h, scatter[t: 1](read_prefix(h, 3, axis=0), [i], 7), axis=0)"
+    library, h = build(tdsl, f"def main(i: i32, inout h: f32[9]) -> () {{ {update} }}"), np.zeros(9, np.float32)
+    assert library([np.int32([2]), h]) is None
+    assert "out of bounds" in library([np.int32([3]), h])
+    assert h.tolist() == [0, 0, 7, 0, 0, 0, 0, 0, 0]
+
+
 def test_appending_copies_nothing(tdsl, decoder):
     sizes = ["--dim", "B=1", "--dim", "T=1", "--dim", "P=4000", "--dim", "capacity=4096"]
     build(tdsl, decoder, "--state", "past_*=present_*", "--threads", 1, *sizes)

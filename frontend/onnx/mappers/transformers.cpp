@@ -148,10 +148,17 @@ Terms group_query_attention(Node& node) {
     parts[n] = rotated(node, parts[n], given.is_none() ? counted_from(node, pasts, length) : given, 7, interleaved);
   for (const size_t table : {7, 8}) node.optional(table);
 
-  // The past may be a buffer of full size, which the present then keeps.
+  // The past may be a buffer of full size, which the present then keeps. Unless the two are one, its rest is cleared.
+  const bool is_shared = node.flag("past_present_share_buffer");
   const auto cached = [&](const Term& fresh, const Term& past) {
     if (past.is_none()) return fresh;
-    return b.compute(replaced(fresh.shape(), 2, node.call("max", {total, past.extent(2)})), [&](const Terms& i) {
+    const Terms shape = replaced(fresh.shape(), 2, node.call("max", {total, past.extent(2)}));
+    if (is_shared) {
+      const Term room =
+          b.compute(shape, [&](const Terms& i) { return b.select(i[2] < past.extent(2), past.at(i), 0); });
+      return node.call("update_cache", {room, fresh, pasts});
+    }
+    return b.compute(shape, [&](const Terms& i) {
       const Term step = i[2] - pasts(i[0]);
       return b.select(step < 0, past.at(i), b.select(step < length, fresh.at(replaced(i, 2, step)), 0));
     });
