@@ -33,6 +33,7 @@ if(TDSL_FUZZ)
 endif()
 
 add_subdirectory(runtime)
+add_subdirectory(runtime/text)
 add_subdirectory(tensor)
 add_subdirectory(frontend)
 add_subdirectory(driver)

@@ -6,7 +6,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(tdsl_driver STATIC ${sources})
 target_link_libraries(tdsl_driver PUBLIC tdsl tdsl_frontend tdsl_settings
-  PRIVATE Boost::headers CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE tdsl_text Boost::headers CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS TDSL_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0)
 set_source_files_properties(staged/process.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_PROCESS_USE_STD_FS)

@@ -225,6 +225,24 @@ void add_tune_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output", request.output, "Write the schedule here, not to standard output")->type_name("PATH");
 }
 
+void add_generate_options(CLI::App& app, Request& request) {
+  app.add_option("--prompt", request.prompt, "The text to go on from")->required()->type_name("TEXT");
+  app.add_flag("--special", request.has_special_tokens, "Read special tokens in the prompt as such, and not as text");
+  add_repeated(app, "--max-tokens", "N", "The most tokens to write; the default is until the model stops",
+               [&](const std::string& text) { request.max_tokens = parse_size("--max-tokens", text, 0); });
+  app.add_option("--temperature", request.temperature, "With 0, the default, the likeliest token is taken")
+      ->check(CLI::Range(0.0, 1000.0).description(""))
+      ->type_name("X");
+  app.add_option("--top-k", request.top_k, "Draw from only this many of the likeliest tokens")
+      ->check(CLI::Range(0, INT32_MAX).description(""))
+      ->type_name("N");
+  app.add_option("--top-p", request.top_p, "Draw from the fewest tokens whose chances add up to this")
+      ->check(CLI::Range(1e-9, 1.0).description(""))
+      ->type_name("X");
+  add_repeated(app, "--seed", "N", "The seed of the draws; the default is 0",
+               [&](const std::string& text) { request.seed = parse_size("--seed", text, 0); });
+}
+
 void add_import_options(CLI::App& app, Request& request) {
   app.add_option("-o,--output", request.output, "The .tdsl file; the weights go beside it")->type_name("PATH");
   add_force(app, request);
@@ -282,6 +300,9 @@ constexpr CommandSpec kCommands[] = {
      "  tdsl run model.onnx --input x=x.npy --expect y=y.npy"},
     {"bench", "Time a program", bench_command, add_bench_options, true,
      "  tdsl bench gemm.tdsl --dim M=1024 --dim N=1024 --dim K=1024\n  tdsl bench model.onnx --threads 1 --profile"},
+    {"generate", "Write text with a language model", generate_command, add_generate_options, true,
+     "  tdsl generate model.gguf --prompt 'Once upon a time' --max-tokens 100\n"
+     "  tdsl generate model.gguf --prompt 'A recipe:' --temperature 0.8 --top-p 0.95 --seed 7"},
     {"tune", "Search for a faster schedule", tune_command, add_tune_options, true,
      "  tdsl tune model.onnx --budget 60s -o model.schedule\n  tdsl build model.onnx --schedule model.schedule -o out"},
     {"import", "Write a model as a .tdsl program", import_command, add_import_options, true,

@@ -14,6 +14,7 @@
 
 #include "driver/inputs.h"
 #include "driver/quantize/quantize.h"
+#include "driver/text/generation.h"
 #include "runtime/module/support.h"
 #include "tensor/codegen/dlpack.h"
 
@@ -195,10 +196,52 @@ void bind_request(nb::module_& core) {
       .def_rw("options", &driver::Request::options)
       .def_rw("specialization", &driver::Request::specialization)
       .def_rw("fetches", &driver::Request::fetches)
+      .def("use_architecture", [](driver::Request& request, const fs::path& path) { request.architecture = path; })
       .def_rw("weights", &driver::Request::weights)
       .def_rw("calibrate", &driver::Request::calibrate)
       .def_rw("kept_layers", &driver::Request::kept_layers)
       .def_rw("force", &driver::Request::force);
+}
+
+void bind_text(nb::module_& core) {
+  using driver::LanguageModel;
+  const auto spelling = [](const LanguageModel& model, int32_t token) {
+    return text(token < 0 ? "" : model.tokenizer().detokenize({token}, kTextSpecial));
+  };
+  const auto tokenize = [](const LanguageModel& model, const nb::bytes& plain, const nb::bytes& trusted,
+                           bool is_start) {
+    return model.tokenizer().tokenize({plain.c_str(), plain.size()}, {trusted.c_str(), trusted.size()}, is_start);
+  };
+  const auto detokenize = [](const LanguageModel& model, const driver::Tokens& tokens, bool is_start, bool special) {
+    const std::string bytes =
+        model.tokenizer().detokenize(tokens, (is_start ? kTextStart : 0) | (special ? kTextSpecial : 0));
+    return nb::bytes(bytes.data(), bytes.size());
+  };
+  const auto special_spellings = [=](const LanguageModel& model) {
+    nb::list spellings;
+    for (const int32_t token : model.tokenizer().special_tokens()) spellings.append(spelling(model, token));
+    return spellings;
+  };
+  const auto start_and_end = [=](const LanguageModel& model) {
+    const tdsl_vocabulary& table = model.tokenizer().table();
+    return nb::make_tuple(spelling(model, table.start_token), spelling(model, table.end_token));
+  };
+  nb::class_<LanguageModel>(core, "LanguageModel")
+      .def("context", &LanguageModel::context)
+      .def("chat_template", [](const LanguageModel& model) { return text(model.tokenizer().chat_template()); })
+      .def("tokenize", tokenize)
+      .def("detokenize", detokenize)
+      .def("special_spellings", special_spellings)
+      .def("start_and_end", start_and_end);
+
+  const auto start = [](driver::Generation* self, LanguageModel& model, driver::Tokens prompt, float temperature,
+                        int32_t top_k, float top_p, uint64_t seed, std::optional<int64_t> max_tokens, bool is_reply) {
+    new (self) driver::Generation(model, std::move(prompt), {temperature, top_k, top_p, seed}, max_tokens, is_reply);
+  };
+  nb::class_<driver::Generation>(core, "Generation")
+      .def("__init__", start, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg(), nb::keep_alive<1, 2>())
+      .def("next", &driver::Generation::next, Unlocked());
 }
 
 void bind_job(nb::module_& core) {
@@ -211,6 +254,9 @@ void bind_job(nb::module_& core) {
   };
   const auto function = [](Job& job, const std::string& name) {
     return job.with_route([&](driver::Route& route) { return route.load().function(name); });
+  };
+  const auto language_model = [](Job& job) {
+    return job.with_route([](driver::Route& route) { return std::make_unique<driver::LanguageModel>(route.load()); });
   };
   const auto source = [](Job& job, const std::string& format) {
     return job.with_route([&](driver::Route& route) { return route.source(format); });
@@ -236,6 +282,7 @@ void bind_job(nb::module_& core) {
       .def("name", [](const Job& job) { return text(job.unit().options.module); })
       .def("function_names", function_names)
       .def("function", function, Unlocked())
+      .def("language_model", language_model, Unlocked())
       .def("source", source, Unlocked())
       .def("write", write, Unlocked())
       .def("generator", generator, Unlocked())
@@ -261,6 +308,7 @@ void bind_module(nb::module_& core) {
   nb::class_<Module>(core, "Module")
       .def("name", [](const Module& module) { return text(module.name()); })
       .def("function_names", &Module::function_names)
+      .def("language_model", [](const Module& module) { return std::make_unique<driver::LanguageModel>(module); })
       .def("function", [](const Module& module, const std::string& name) { return module.function(name); }, Unlocked());
   core.def(
       "load", [](const fs::path& path, const fs::path& weights) { return load_library(path, weights); }, Unlocked());
@@ -277,6 +325,7 @@ NB_MODULE(_core, core) {
   core.attr("max_threads") = int{kMaxThreads};
   nanobind::register_exception_translator(tdsl::python::raise_error, error);
   tdsl::python::bind_request(core);
+  tdsl::python::bind_text(core);
   tdsl::python::bind_module(core);
   tdsl::python::bind_job(core);
 }

@@ -15,6 +15,7 @@ int build_command(const Request& request);
 int import_command(const Request& request);
 int run_command(const Request& request);
 int bench_command(const Request& request);
+int generate_command(const Request& request);
 int tune_command(const Request& request);
 int quantize_command(const Request& request);
 int fmt_command(const Request& request);

@@ -7,6 +7,7 @@
 #include "frontend/import/refusal.h"
 #include "frontend/import/terms.h"
 #include "frontend/program/reporter.h"
+#include "frontend/program/resolve.h"
 #include "frontend/syntax/parse.h"
 
 namespace tdsl::gguf {
@@ -103,6 +104,7 @@ class Instance {
       add_to_main(std::move(statement));
     }
     program_.defs.push_back(std::move(main_));
+    syntax::resolve(program_);  // A misspelt helper is the likelier cause of an unused tensor.
     refuse_unused_tensors();
     return std::move(program_);
   }

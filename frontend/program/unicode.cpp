@@ -2,12 +2,14 @@
 
 #include <unicode/uchar.h>
 #include <unicode/ucsdet.h>
+#include <unicode/uniset.h>
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 
 namespace tdsl::syntax {
 namespace {
@@ -76,6 +78,18 @@ int width_of(std::string_view text) {
     text.remove_prefix(bytes);
   }
   return width;
+}
+
+std::u32string edges_of_set(std::string_view set) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::UnicodeSet characters(icu::UnicodeString::fromUTF8(set), status);
+  if (U_FAILURE(status)) throw std::logic_error("internal error: ICU does not read the set " + std::string(set));
+  std::u32string edges;
+  for (int32_t n = 0; n < characters.getRangeCount(); ++n) {
+    edges += static_cast<char32_t>(characters.getRangeStart(n));
+    edges += static_cast<char32_t>(characters.getRangeEnd(n) + 1);
+  }
+  return edges;
 }
 
 std::string normalize_text(std::string_view bytes) {

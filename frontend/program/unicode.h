@@ -26,6 +26,10 @@ bool is_space(char32_t code);
 int width_of(char32_t code);
 int width_of(std::string_view text);
 
+/// Where a set that is written as ICU's are, such as `[:L:]`, starts and ends: the first character of each range, and
+/// the one after its last.
+std::u32string edges_of_set(std::string_view set);
+
 /// A file's bytes as UTF-8 with "\n" line ends and no byte-order mark. UTF-16 is recognised with or without one.
 std::string normalize_text(std::string_view bytes);
 

@@ -1,4 +1,4 @@
-"""A tensor compiler: tensor programs, and ONNX, TFLite and Paddle models, as native code.
+"""A tensor compiler: tensor programs, and ONNX, TFLite, Paddle and GGUF models, as native code.
 
 >>> tdsl.compile("model.onnx")(x)
 """
@@ -6,6 +6,7 @@
 from ._compile import CompiledModule, compile
 from ._core import Error
 from ._core import version as __version__
+from ._language_model import LanguageModel
 from ._module import Argument, ConversionWarning, Function, Module, load
 from ._quantize import LayerReport, OutputReport, QuantizeReport, quantize
 
@@ -15,6 +16,7 @@ __all__ = [
     "ConversionWarning",
     "Error",
     "Function",
+    "LanguageModel",
     "LayerReport",
     "Module",
     "OutputReport",

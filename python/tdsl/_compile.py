@@ -82,6 +82,7 @@ def compile(
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     fetch: Sequence[str] = (),
     state: Mapping[str, str] | None = None,
+    architecture: str | os.PathLike[str] = "",
     schedule: str | os.PathLike[str] = "auto",
     threads: int | None = None,
     target: str = "",
@@ -109,6 +110,7 @@ def compile(
     if optimize not in ("speed", "size"):
         raise _core.Error(f"optimize must be 'speed' or 'size', not '{optimize}'")
     request = _request_for(function, dims, shapes, fetch, state)
+    request.use_architecture(os.fspath(architecture))
     options = request.options
     options.module, options.prefix, options.renames = module, prefix, list((rename or {}).items())
     options.target, options.cpu, options.threads = target, cpu, threads or 0

@@ -5,12 +5,14 @@ python write_seeds.py CORPUS [EXPORTS]
 EXPORTS is a folder that `compare_with_paddle.py` has filled, for more operators than the fixtures have.
 """
 
+import dataclasses
 import hashlib
 import io
 import json
 import re
 import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +20,12 @@ import onnx
 from onnx.backend.test.case.node import collect_testcases
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path += [str(ROOT / "tests/paddle"), str(ROOT / "tests/support")]
+sys.path += [str(ROOT), str(ROOT / "tests/paddle"), str(ROOT / "tests/support")]
 from paddle_files import operator, program, record  # noqa: E402
 from paddle_seeds import MARKER, paddle_seeds  # noqa: E402
 from tflite_models import tflite_cases  # noqa: E402
+
+from bench.seeded_models import TINY  # noqa: E402
 
 # As -max_len in scripts/fuzz. libFuzzer would cut a longer seed short.
 LONGEST = 16384
@@ -96,11 +100,25 @@ def paddle_models(exports):
     yield from paddle_seeds(sorted([*ROOT.glob("tests/paddle/fixtures/*/*"), *exports]))
 
 
+def gguf_models():
+    """Each architecture at its smallest, with each kind of tokenizer."""
+    tokens = ["<unk>", "<s>", "<0x61>", "a", "b", "ab", "<x>", "\u2581"]
+    common = {"tokens": tokens, "token_type": [2, 3, 6, 1, 1, 1, 4, 1], "scores": [0.0] * 8, "merges": ["a b"]}
+    sizes = {"layers": 1, "embedding": 32, "heads": 2, "kv_heads": 1, "width": 16, "hidden": 32, "vocabulary": 8}
+    with tempfile.TemporaryDirectory() as folder:
+        for model in TINY.values():
+            for kind in {"model": "llama"}, {"model": "gpt2", "pre": "qwen2"}:
+                keys = {f"tokenizer.ggml.{key}": value for key, value in (common | kind).items()}
+                small = dataclasses.replace(model, types=("Q4_0", "F16", "MXFP4", "Q5_1"), **sizes)
+                yield small.write(Path(folder, "seed.gguf"), keys).read_bytes()
+
+
 SEEDS = {
     "source": (text.encode() for text in sources()),
     "npy": [saved(np.lib.format.write_array, array, (version, 0)) for array in ARRAYS for version in (1, 2, 3)],
     "npz": [saved(save, *ARRAYS[:count]) for save in (np.savez, np.savez_compressed) for count in (1, 3)],
     "safetensors": [safetensors(*kind) for kind in (("F32", 4), ("BF16", 2), ("BOOL", 1))],
+    "gguf": gguf_models(),
     "onnx": onnx_models(),
     "tflite": (case.model for case in tflite_cases()),
     "paddle": paddle_models(folder for exports in sys.argv[2:] for folder in Path(exports).glob("*/")),

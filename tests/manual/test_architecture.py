@@ -14,6 +14,7 @@ INCLUDES = [
 ]
 # Beside the public headers and its own, what each folder may include.
 MAY_USE = {"printer/": ("frontend/program/",), "tensor/codegen/": ("runtime/",), "driver/": ("runtime/", "tensor/")}
+MAY_USE["frontend/gguf/"] = ("runtime/text/",)
 MAY_USE["python/"] = ("driver/", *MAY_USE["driver/"])
 CONFINED = {"llvm/": "tensor/codegen/", "Eigen/": "tensor/reference/", "CLI/": "driver/"}
 CONFINED |= {

@@ -13,6 +13,8 @@ import numpy as np
 import onnx
 import pytest
 
+from bench.seeded_models import Model, byte_tokenizer
+
 ROOT = Path(__file__).resolve().parents[2]
 README = (ROOT / "README.md").read_text()
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?^```(\w*)\n(.*?)^```", re.S | re.M)
@@ -63,7 +65,7 @@ def test_the_way_from_a_model_hub_with_a_stand_in_for_the_model(tdsl, monkeypatc
     body = "last_hidden_state[i: shape(input_ids), c: 384] = f32(input_ids[i] + attention_mask[i] + c)"
     write_model(tdsl, "minilm.onnx", f"def main({parameters}) -> last_hidden_state {{ {body} }}")
     tdsl.write("app.c", blocks("README.md", "c")[0])
-    download, commands = blocks("README.md", "sh")[-1].split("\n", 1)
+    download, commands = next(text for text in blocks("README.md", "sh") if "minilm" in text).split("\n", 1)
     assert download.startswith("curl")
     assert shell(tdsl, commands + "./app").endswith("\n102.000000\n")
 
@@ -71,6 +73,27 @@ def test_the_way_from_a_model_hub_with_a_stand_in_for_the_model(tdsl, monkeypatc
     scope = {"ids": [[101]], "mask": [[1]], "types": [[0]]}
     exec(blocks("README.md", "python")[0], scope)
     assert scope["states"].tolist() == [[list(range(102, 486))]]
+
+
+def test_the_way_to_generated_text_and_its_page_with_a_stand_in_for_the_model(tdsl, monkeypatch):
+    model = Model("llama", layers=1, embedding=32, heads=2, kv_heads=1, hidden=32, context=512)
+    model.write(
+        tdsl.folder / "model.gguf", byte_tokenizer(288) | {"tokenizer.chat_template": "{{ messages[0].content }}"}
+    )
+    example = (ROOT / "examples/text/generate.c").read_text().split("\n", 1)[1]
+    assert example in blocks("README.md", "c")
+    tdsl.write("generate.c", example)
+    download, commands = next(text for text in blocks("README.md", "sh") if "gguf" in text).split("\n", 1)
+    assert download.startswith("curl")
+    shell(tdsl, commands.rstrip() + " > text")
+    assert (tdsl.folder / "text").stat().st_size > 1
+
+    (tdsl.folder / "examples").symlink_to(ROOT / "examples")
+    assert follow(tdsl, "language-models.md") >= 2
+    monkeypatch.chdir(tdsl.folder)
+    scope = {"tdsl": __import__("tdsl")}
+    exec(blocks("docs/language-models.md", "python")[0], scope)
+    assert scope["reply"]
 
 
 def test_the_pages_on_onnx(tdsl):

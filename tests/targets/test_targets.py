@@ -9,6 +9,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from quantized import Network
 
+from bench.seeded_models import Model
+
 HERE = Path(__file__).parent
 UNSUPPORTED_CPU = 7
 LINUX = ["-static"]
@@ -112,3 +114,12 @@ def test_the_pool_runs_there_too(tdsl, name):
     assert (
         compile_and_run(tdsl, triple, [*c_options, "-DCALLS=16"], emulator, programs / "threads.c", "liblayers.a") == 0
     )
+
+
+@pytest.mark.parametrize("name", ["aarch64", "riscv64", "cortex-m4", "wasm"])
+def test_text_needs_no_system(tdsl, name):
+    triple, options, c_options, emulator, _ = CASES[name]
+    file = Model("llama", layers=1).write(tdsl.folder / "lm.gguf")
+    extra = ["--weights-file"] if name == "riscv64" else []
+    tdsl("build", file, "--def", "vocabulary", "-o", ".", "--direct", "--target", triple, *options, *extra)
+    assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "text.c", "liblm.a") == 0

@@ -4,6 +4,9 @@
 
 #include "tensor/array/formats.h"
 #include "tensor/codegen/emit/describe.h"
+#include "tensor/codegen/emit/text.h"
+#include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/interface/text.h"
 #include "tensor/value/known.h"
 
 namespace tdsl::codegen {
@@ -45,6 +48,15 @@ void place_constants(Unit& unit, const ir::Module& module, const Weights& weight
   }
 }
 
+/// It is in the store, unless that is a file, which text does not wait for.
+llvm::Constant* place_vocabulary(Unit& unit, const Vocabulary& vocabulary) {
+  const std::string_view table = formats::bytes_of(vocabulary.table);
+  const auto stored = unit.globals.find(vocabulary.data.buffer);
+  const bool is_stored =
+      stored != unit.globals.end() && formats::bytes_of(contents_of(vocabulary.data.contents)).starts_with(table);
+  return is_stored ? stored->second : place_bytes(unit, table);
+}
+
 llvm::Constant* place_storage(Unit& unit, const Storage& storage) {
   auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(unit.module.getContext()), storage.bytes);
   auto* global = new GlobalVariable(unit.module, type, false, GlobalValue::InternalLinkage,
@@ -64,6 +76,8 @@ void translate(const Lowered& lowered, const Machine& machine, const Weights& we
   } else {
     place_constants(unit, lowered.ir(), weights);
   }
+  if (const std::optional<Vocabulary> vocabulary = vocabulary_of(lowered.ir()))
+    add_text_functions(unit, place_vocabulary(unit, *vocabulary), module_stem(lowered.options()));
   if (access.store) unit.globals[access.store] = place_in_store(unit, 0);
   for (const ir::Data& data : interface.data)
     unit.globals[data.buffer] = place_bytes(unit, formats::bytes_of(contents_of(data.contents)));

@@ -9,6 +9,7 @@
 #include "tensor/codegen/interface/fields.h"
 #include "tensor/codegen/interface/names.h"
 #include "tensor/codegen/interface/statuses.h"
+#include "tensor/codegen/interface/text.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl::codegen {
@@ -89,6 +90,7 @@ class HeaderWriter {
     line("union tdsl_value;\n");
     for (const ir::Entry& entry : module.entries) write_def(entry);
     for (const ir::Labels& labels : module.labels) write_labels(labels);
+    if (vocabulary_of(module)) line("{}", text_declarations(module_, upper(module_)));
     write_common();
     line("#ifdef __cplusplus\n}}\n#endif\n\n#endif");
     return text_;
