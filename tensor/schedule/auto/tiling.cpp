@@ -34,7 +34,7 @@ class Search {
       if (found.size() > most) found.pop_back();
     };
     for (int vector = -1; vector < sketch_.size(); ++vector) {
-      if (vector >= 0 && (!is_candidate(vector) || (sketch_.block != 0 && loop(vector).reduces))) continue;
+      if (vector >= 0 && (!is_candidate(vector) || !suits_blocks(vector))) continue;
       try_sizes(outline(vector, -1), keep);
       for (const int row : rows_for(vector)) {
         try_sizes(outline(vector, row), keep);
@@ -51,6 +51,11 @@ class Search {
   bool is_candidate(int position) const {
     return loop(position).extent > 1 && !loop(position).is_switch && !loop(position).is_entangled &&
            !loop(position).is_gate;
+  }
+  /// Weights in blocks lie along the lanes, and in as many vectors, whatever the rows. Then all versions share them.
+  bool suits_blocks(int vector) const {
+    const auto is_weight = [&](const Access& a) { return a.is_term && a.is_constant && a.uses(vector); };
+    return sketch_.block == 0 || (!loop(vector).reduces && std::ranges::any_of(sketch_.accesses, is_weight));
   }
   bool can_be_rows(int row, int vector) const {
     if (row == vector || !is_candidate(row) || loop(row).reduces) return false;
@@ -202,8 +207,7 @@ class Search {
     const int cells = tiling.vectors * tiling.rows;
     if (tiling.sums_lanes && tiling.vectors > 1 && cells > kMaxChained) return false;
     if (is_compact() && cells > kMaxRareCells) return false;
-    // One row and many then ask for the same layout of the weights.
-    if (sketch_.block != 0 && loop(std::max(tiling.vector, 0)).extent > tiling.lanes &&
+    if (sketch_.block != 0 && tiling.vector >= 0 && loop(tiling.vector).extent > tiling.lanes &&
         tiling.vectors != target_.vector_registers / 16)
       return false;
     // Where each sum is a few vectors, adding up its lanes is most of the work, and more rows only make more code.
