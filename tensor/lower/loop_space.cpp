@@ -60,7 +60,7 @@ std::vector<LoopId> legalize_vector(Nest& nest, const schedule::Body& body, cons
 }  // namespace
 
 LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std::vector<Span>& spans,
-                     const std::vector<LoopId>& occupied, int lanes, int depth) {
+                     const std::vector<LoopId>& occupied, int lanes, int depth, ir::SharedIndices& shared) {
   const Exprs axes = body.all_axes();
   Exprs bounds;
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -90,7 +90,7 @@ LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std
     const LoopId id = nest.order[level];
     const bool must_run = levels_[level].reduces && level < tile_;
     const Expr bound = must_run ? ir::simplify(max(extents[id], 1)) : extents[id];
-    indices.push_back(levels_[level].index = ir::index_variable(nest.loops[id].name, 0, bound, depth + level + 1));
+    indices.push_back(levels_[level].index = shared(nest.loops[id].name, 0, bound, depth + level + 1));
   }
   const Exprs values = nest.values(indices, extents);
   const Exprs reached = nest.values(indices, extents, true);

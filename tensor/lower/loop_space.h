@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tensor/arith/facts.h"
+#include "tensor/ir/indices.h"
 #include "tensor/ir/visit.h"
 #include "tensor/schedule/schedule.h"
 
@@ -40,7 +41,7 @@ class LoopSpace {
   /// `spans` has one for each of the body's output axes. Nothing may be put inside the tile, so it starts within
   /// each loop of `occupied`. `depth` is how many loops are around the nest.
   LoopSpace(const schedule::Nest& nest, const schedule::Body& body, const std::vector<Span>& spans,
-            const std::vector<schedule::LoopId>& occupied, int lanes, int depth);
+            const std::vector<schedule::LoopId>& occupied, int lanes, int depth, ir::SharedIndices& shared);
 
   const std::vector<Level>& levels() const { return levels_; }
   int size() const { return static_cast<int>(levels_.size()); }

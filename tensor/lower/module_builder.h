@@ -6,6 +6,7 @@
 
 #include "tdsl/lower.h"
 #include "tensor/ir/graph.h"
+#include "tensor/ir/indices.h"
 #include "tensor/ir/module.h"
 #include "tensor/lower/arrangements.h"
 #include "tensor/target/target.h"
@@ -21,6 +22,7 @@ class ModuleBuilder {
   const Target& target() const { return target_; }
   Arrangements& arrangements() { return arrangements_; }
   ir::Module& module() { return module_; }
+  ir::SharedIndices& indices() { return indices_; }
 
   /// The buffer that will hold a constant tensor, row-major.
   ir::Expr data_of(ir::Tensor tensor, std::string_view name);
@@ -48,6 +50,7 @@ class ModuleBuilder {
   const Target& target_;
   Arrangements& arrangements_;
   ir::Module module_;
+  ir::SharedIndices indices_;
   ir::Tensors constants_;
   std::unordered_map<ir::Tensor, ir::Expr> data_;
   std::unordered_map<std::string, int> codes_;

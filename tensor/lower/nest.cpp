@@ -90,7 +90,7 @@ Stmt build_nest(DefContext& context, const schedule::StageNode& stage, std::vect
   spans.resize(body.axes.size());
   const auto space_of = [&](const schedule::Body& own) {
     return LoopSpace(stage.loops().nest, own, spans, occupied_loops(context.schedule, stage),
-                     context.module.target().lanes(4), depth);
+                     context.module.target().lanes(4), depth, context.module.indices());
   };
   const std::optional<int> step = body.running_axis();
   const bool is_running =

@@ -17,7 +17,7 @@ using ir::Stmt;
 
 Stmt build_rows(const NestState& nest, const Tile& tile, const LoopSpace::Tail& tail, Expr first, int64_t count) {
   const Expr row = nest.space.levels()[tail.level].index;
-  const Expr index = ir::index_variable(row.symbol()->name, 0, count, row.symbol()->depth);
+  const Expr index = nest.context.module.indices()(row.symbol()->name, 0, count, row.symbol()->depth, 1);
   const auto moved = [&](Expr e) { return ir::simplify(ir::substitute(e, {row}, {first + index})); };
   NestState part = nest;
   part.space = nest.space.within(tail, first, index);
@@ -38,7 +38,7 @@ Stmt build_tiles(NestState& nest, Tile& tile) {
   const Level& rows = levels[tail->level];
   const int64_t whole = rows.bound().int_value();
   const Stmt usual = build_rows(nest, tile, *tail, 0, whole);
-  const Expr left = ir::index_variable("left", 0, whole, rows.index.symbol()->depth);
+  const Expr left = nest.context.module.indices()("left", 0, whole, rows.index.symbol()->depth, 2);
   ir::Stmts rest = {ir::stmt(ir::Let{left, ir::simplify(max(tail->steps, 0))})};
   for (auto count = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(whole - 1))); count > 0; count /= 2) {
     const Expr first = ir::simplify(left / (2 * count) * (2 * count));

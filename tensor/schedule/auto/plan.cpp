@@ -11,11 +11,27 @@ namespace tdsl::schedule {
 using ir::Expr;
 using ir::Op;
 
+Body Plan::over_shared_axes(Body body) {
+  ir::ExprMap shared;
+  const auto renamed = [&](Expr e) { return ir::transform(e, [](Expr node) { return node; }, shared); };
+  size_t position = 0;
+  for (ir::Exprs* axes : {&body.axes, &body.reduce_axes}) {
+    for (Expr& axis : *axes) {
+      const Expr own = axis;
+      axis = indices_(own.symbol()->name, renamed(own.first()), renamed(own.extent()), own.symbol()->depth, position++);
+      shared[own] = axis;
+    }
+  }
+  for (Accumulator& accumulator : body.accumulators) accumulator.term = renamed(accumulator.term);
+  for (Expr& result : body.results) result = renamed(result);
+  return body;
+}
+
 const Fused& Plan::fused(const StageNode& stage) {
   const auto [entry, is_new] = fused_.try_emplace(&stage);
   Fused& fused = entry->second;
   if (!is_new) return fused;
-  fused.body = schedule.body_of(stage).mapped([&](Expr e) { return estimate.plain(schedule.expand(e)); });
+  fused.body = over_shared_axes(schedule.body_of(stage)).mapped([&](Expr e) { return estimate.plain(schedule.expand(e)); });
   for (const Expr root : fused.body.expressions()) {
     for (const Expr read : ir::collect(root, Op::Read)) {
       if (std::ranges::count(fused.reads, read) == 0) fused.reads.push_back(read);

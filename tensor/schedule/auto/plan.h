@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "tdsl/lower.h"
+#include "tensor/ir/indices.h"
 #include "tensor/ir/visit.h"
 #include "tensor/schedule/auto/choices.h"
 #include "tensor/schedule/auto/estimate.h"
@@ -14,7 +15,7 @@
 
 namespace tdsl::schedule {
 
-/// A stage once everything is inlined into it, as `Estimator::plain` gives it.
+/// A stage once everything is inlined into it, as `Estimator::plain` gives it, over axes that like stages share.
 struct Fused {
   Body body;
   ir::Exprs reads;
@@ -72,12 +73,14 @@ class Plan {
 
  private:
   void find_readers();
+  Body over_shared_axes(Body body);
   uint64_t likeness_of(const StageNode& stage, const Body& body) const;
 
   std::unordered_map<ir::Expr, std::map<int64_t, Split>> splits_;
   std::unordered_map<const StageNode*, Stages> readers_;
   std::unordered_map<const StageNode*, Fused> fused_;
   std::optional<double> constant_bytes_;
+  ir::SharedIndices indices_;
 };
 
 /// The share of a tensor's elements that a call is expected to compute: all, unless it is sparse.
