@@ -212,25 +212,29 @@ void add_prefetches(const NestState& nest, int at, int64_t ahead, Expr load, ir:
   if (holds(load[1], ir::kReads | ir::kLoops) || !depends_on(load[1], levels[at].index)) return;
   ir::Intervals varying;
   std::vector<int> serial;
-  int rereading = 0;
   for (int level = at + 1; level < nest.space.size(); ++level) {
     varying.try_emplace(levels[level].index);
-    if (levels[level].is_expanded()) continue;
-    serial.push_back(level);
-    rereading += depends_on(load[1], levels[level].index) ? 0 : 1;
+    if (!levels[level].is_expanded()) serial.push_back(level);
   }
-  // An open loop over the same data may be short, so the hints are spread over its first steps alone.
+  // Open loops over the same data may be short, so the hints are spread as if each had two steps, and then repeat.
   const auto is_foreign = [](Expr variable) { return variable.operands().empty(); };
   Expr step = 0;
   Expr steps = 1;
+  Expr open_step = 0;
+  int64_t open_steps = 1;
   for (const int level : serial) {
     const Expr index = levels[level].index;
-    const bool is_open = !depends_on(load[1], index) &&
-                         std::ranges::any_of(ir::collect(nest.space.extent(level), Op::Variable), is_foreign);
-    const Expr count = is_open ? Expr(rereading == 1 ? 2 : 1) : index.extent();
-    step = step * count + (is_open ? index % count : index);
-    steps = steps * count;
+    const Expr extent = nest.space.extent(level);
+    if (!depends_on(load[1], index) && std::ranges::any_of(ir::collect(extent, Op::Variable), is_foreign)) {
+      open_step = open_step * (holds(extent, ir::kReads | ir::kLoops) ? Expr(1) : extent) + index;
+      open_steps *= 2;
+    } else {
+      step = step * index.extent() + index;
+      steps = steps * index.extent();
+    }
   }
+  step = binary(Op::BitAnd, open_step, open_steps - 1) * steps + step;
+  steps = steps * open_steps;
   const auto [lo, hi] = ir::interval_of(load[1], varying);
   if (!lo || !hi || std::ranges::any_of(ir::free_variables(lo), is_foreign)) return;
 

@@ -19,6 +19,16 @@ constexpr double kLargest = 1ULL << 40;
 
 bool is_finite(Bounds bounds) { return std::isfinite(bounds.width()); }
 
+/// In the ranges of its variables too.
+bool has_extent(Expr root) {
+  bool found = false;
+  ir::visit(root, [&](Expr e) {
+    found = found || e.is(Op::Extent) || (e.is(Op::Variable) && std::ranges::any_of(e.operands(), has_extent));
+    return !found;
+  });
+  return found;
+}
+
 template <class Function>
 Bounds at_corners(Bounds a, Bounds b, const Function& f) {
   if (!is_finite(a) || !is_finite(b)) return {};
@@ -38,6 +48,7 @@ Estimator::Estimator(const DefNode& def, const Options& options) : dimensions_(d
 }
 
 Expr Estimator::plain(Expr e) const {
+  if (!has_extent(e)) return e;
   const auto stand_in = [&](Expr node) {
     if (!node.is(Op::Extent) || !ir::free_variables(node).empty()) return node;
     const auto [entry, is_new] = stand_ins_.try_emplace(rewrite::without_checks(node));

@@ -99,12 +99,12 @@ class LoopDirector {
     const bool is_exact =
         rest.is_known && rest.count == size && (sketch_.loops[position].is_whole || !sketch_.outer.empty());
     const auto [outer, inner] = is_exact ? std::pair(kNoLoop, rest.id) : writer_.split(rest.id, size);
-    rest = {outer, std::ceil(rest.count / size), rest.is_known};
+    rest = {outer, std::ceil(rest.count / size), rest.is_known, rest.is_sure};
     return inner;
   }
 
   void cut_tile() {
-    for (const SketchLoop& loop : sketch_.loops) rests_.push_back({loop.id, loop.extent, loop.is_known});
+    for (const SketchLoop& loop : sketch_.loops) rests_.push_back({loop.id, loop.extent, loop.is_known, loop.is_sure});
     LoopId vectors = kNoLoop;
     if (tiling_.vector >= 0) lane_ = take(tiling_.vector, tiling_.step(tiling_.vector));
     if (tiling_.vectors > 1)
@@ -155,7 +155,7 @@ class LoopDirector {
       if (run.is_known && run.count == 1) continue;
       writer_.direct("parallel", {run.id});
       // Of an open extent, only a long one is relied on.
-      tasks *= run.is_known || run.count > 100 ? run.count : 1;
+      tasks *= run.is_sure || run.count > 100 ? run.count : 1;
     }
   }
 

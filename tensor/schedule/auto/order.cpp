@@ -138,7 +138,7 @@ class Orderer {
 
   /// Into how many parts the rows and the columns are cut for threads. Each part of one reads all of the other.
   std::pair<int, int> parts_for(const Runs& rows, const Runs& columns, bool prefers_columns) const {
-    if (std::ranges::all_of(order_.outer, &Run::is_known) && balance(count_of(order_.outer), threads_) >= kGoodBalance)
+    if (std::ranges::all_of(order_.outer, &Run::is_sure) && balance(count_of(order_.outer), threads_) >= kGoodBalance)
       return {1, 1};
     std::pair<int, int> best = {1, 1};
     double best_score = 0;

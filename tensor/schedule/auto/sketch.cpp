@@ -389,7 +389,7 @@ void Sketch::cut(const Part& piece) {
     if (piece[position] >= loop.extent) continue;
     const auto size = static_cast<int64_t>(piece[position]);
     const auto [pieces, inner] = size == 1 ? std::pair(loop.id, kNoLoop) : nest.split(loop.id, size, "outer", "inner");
-    outer.push_back({pieces, std::ceil(loop.extent / piece[position]), loop.is_known});
+    outer.push_back({pieces, std::ceil(loop.extent / piece[position]), loop.is_known, loop.is_sure});
     loop.id = inner;
     loop.extent = piece[position];
     loop.is_known = loop.is_sure = true;

@@ -20,8 +20,9 @@ inline constexpr double kMaxWindow = 7;
 struct Run {
   LoopId id;
   double count;
-  /// `count` is no guess.
+  /// `count` is a constant; and if not, it is at least no guess.
   bool is_known;
+  bool is_sure = is_known;
 };
 using Runs = std::vector<Run>;
 double count_of(const Runs& runs);
