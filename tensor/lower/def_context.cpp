@@ -51,6 +51,10 @@ void find_extents(Expr e, FunctionRef<bool(Expr)> accept, std::unordered_set<Exp
   for (const Expr operand : e.operands()) find_extents(operand, accept, seen, found);
 }
 
+Expr with_known_sizes(Expr e, const ir::ExprMap& sizes) {
+  return sizes.empty() ? e : ir::simplify(ir::substitute(e, sizes));
+}
+
 }  // namespace
 
 ir::Stmt allocate(Expr buffer, Expr count) {
@@ -132,7 +136,7 @@ Expr DefContext::known_variable(Expr extent) const {
 
 bool DefContext::is_hoisted(Expr e) const {
   bool hoisted = true;
-  ir::visit(e, [&](Expr node) {
+  ir::visit(with_known_sizes(e, known_sizes), [&](Expr node) {
     hoisted &= node.is(Op::Extent) ? static_cast<bool>(known_variable(node)) : !node.is(Op::Read);
     return !node.is(Op::Extent);
   });
@@ -151,6 +155,7 @@ Expr DefContext::variable_for(Expr extent) {
 }
 
 Expr DefContext::hoist_extents(Expr e) {
+  e = with_known_sizes(e, known_sizes);
   std::unordered_set<Expr> seen;
   ir::Exprs extents;
   find_extents(e, [&](Expr extent) { return is_host_value(extent); }, seen, extents);

@@ -23,6 +23,8 @@ class DefContext {
   const ir::Expr pool;
   /// The bounds of each variable that holds an extent read from data, or the step of a loop.
   ir::Intervals run_time_sizes;
+  /// The dimensions whose sizes this version knows.
+  ir::ExprMap known_sizes;
   /// For an attached stage, the boxes that loops further out have allowed for.
   std::unordered_map<const schedule::StageNode*, std::vector<schedule::Box>> outer_boxes;
 
@@ -40,7 +42,8 @@ class DefContext {
 
   /// A scalar of the graph as an expression that the host can evaluate here.
   ir::Expr on_host(ir::Expr e);
-  /// `e` with each extent read from data that the host can evaluate replaced by a variable that it has.
+  /// `e` with each extent read from data that the host can evaluate replaced by a variable that it has, and
+  /// each known dimension by its size.
   ir::Expr hoist_extents(ir::Expr e);
   /// The same indices. If the first picks a large slab of a state by number, it becomes a variable that the host sets,
   /// so that layers which each have their part of one cache share their kernels.

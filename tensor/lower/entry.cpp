@@ -75,12 +75,14 @@ ir::Entry declared(const DefNode& def, const Options& options) {
 
 class VersionBuilder {
  public:
-  VersionBuilder(ModuleBuilder& module, const schedule::Schedule& schedule, ir::Entry& entry, Journals& journals)
-      : context_(schedule, module, entry.pool),
-        flow_(schedule),
-        sharing_(schedule, flow_),
+  VersionBuilder(ModuleBuilder& module, const schedule::Version& version, ir::Entry& entry, Journals& journals)
+      : context_(*version.schedule, module, entry.pool),
+        flow_(*version.schedule),
+        sharing_(*version.schedule, flow_),
         entry_(entry),
         journals_(journals) {
+    const schedule::Schedule& schedule = *version.schedule;
+    context_.known_sizes = version.sizes;
     for (const StageNode* stage : schedule.stages()) {
       if (stage->is_live()) used_.insert(stage->operation->operands.begin(), stage->operation->operands.end());
     }
@@ -92,7 +94,7 @@ class VersionBuilder {
     const DefNode& def = context_.schedule.def();
     journals_.begin_version();
     for (size_t i = 0; i < def.inputs.size(); ++i)
-      context_.place(def.inputs[i], buffers_[def.inputs[i]] = {entry_.inputs[i].buffer, def.inputs[i]->shape});
+      context_.place(def.inputs[i], buffers_[def.inputs[i]] = {entry_.inputs[i].buffer, context_.shape_of(def.inputs[i])});
     for (size_t i = 0; i < def.outputs.size(); ++i) {
       if (entry_.outputs[i].extents) unreported_.push_back(i);
     }
@@ -137,7 +139,7 @@ class VersionBuilder {
     if (const auto container = stage.has_loops() ? stage.computed().container : std::nullopt) {
       reserve_results(*container->stage);
       const Storage& whole = context_.storage_of(container->stage->results()[0]);
-      return context_.place(first, whole.part(first->shape, container->corner));
+      return context_.place(first, whole.part(context_.shape_of(first), container->corner));
     }
     for (const Tensor result : stage.results()) {
       if (stage.as<ir::Loop>() == nullptr || !stage.as<ir::Loop>()->stacked || used_.contains(result))
@@ -193,7 +195,12 @@ class VersionBuilder {
   void emit_nest(const StageNode& stage) {
     if (sharing_.is_idle(stage)) return;
     ir::Stmts nests;
-    for (std::vector<Span>& spans : margins_of(stage)) nests.push_back(build_nest(context_, stage, std::move(spans)));
+    for (std::vector<Span>& spans : margins_of(stage)) {
+      for (Span& span : spans) {
+        for (Expr* part : {&span.first, &span.count, &span.bound}) *part = *part ? context_.hoist_extents(*part) : *part;
+      }
+      nests.push_back(build_nest(context_, stage, std::move(spans)));
+    }
     if (nests.empty()) return;
     const ir::Stmt nest = ir::block(nests);
     if (!entry_.timings) return context_.emit_kernel(nest);
@@ -286,7 +293,7 @@ void add_entry(ModuleBuilder& module, const schedule::Versions& versions) {
   Journals journals;
   ir::Stmt body = nullptr;
   for (size_t i = versions.size(); i-- > 0;) {
-    const ir::Stmt own = VersionBuilder(module, *versions[i].schedule, entry, journals).build(run_time_sizes);
+    const ir::Stmt own = VersionBuilder(module, versions[i], entry, journals).build(run_time_sizes);
     body = body == nullptr ? own : ir::stmt(ir::If{versions[i].suits, own, body});
   }
   body = plan_workspace(simplify_statements(body), run_time_sizes, journals.bytes(), entry);

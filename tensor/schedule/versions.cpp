@@ -22,6 +22,17 @@ ir::Expr dimension_named(const DefNode& def, const std::string& name) {
   return found == def.dimensions.end() ? ir::Expr() : *found;
 }
 
+void add_exact(const Schedule& schedule, const Options& one, Versions& versions) {
+  Version version{&schedule};
+  for (const auto& [name, sizes] : one.typical) {
+    const ir::Expr dimension = dimension_named(schedule.def(), name);
+    if (!dimension) continue;
+    version.sizes.emplace(dimension, sizes[0]);
+    version.suits = ir::simplify(both(version.suits, eq(dimension, sizes[0])));
+  }
+  if (!version.sizes.empty()) versions.push_back(std::move(version));
+}
+
 /// A language model writes one token at a time and reads many, and only a large one repays a version for each.
 Options with_typical_tokens(const DefNode& def, Options options) {
   const ir::Exprs counts = token_counts(def);
@@ -59,15 +70,18 @@ Versions complete_versions(const DefNode& def, const Options& given, const Targe
   }
 
   Versions versions;
+  Versions exact;
   for (auto each = cases.begin(); each != cases.end(); ++each) {
     const Schedule& schedule = complete(def, each->second, target);
     if (versions.empty() || to_string(*versions.back().schedule) != to_string(schedule))
       versions.push_back({&schedule});
+    if (!given.typical.empty() && !given.optimize_size) add_exact(*versions.back().schedule, each->second, exact);
     const auto next = std::next(each);
     versions.back().suits = next == cases.end()
                                 ? ir::truth(true)
                                 : ir::simplify(le(volume, ir::real(f32, std::sqrt(each->first * next->first))));
   }
+  versions.insert(versions.begin(), exact.begin(), exact.end());
   return versions;
 }
 

@@ -45,7 +45,7 @@ std::vector<double> sizes_for(const SketchLoop& loop, double least) {
   std::vector<double> sizes;
   for (double size = least; size < loop.extent && size <= 1024; size *= 2) {
     double best = size;
-    for (double other = std::ceil(size * 1.9) - 1; loop.is_known && least == 1 && other >= size; --other) {
+    for (double other = std::ceil(size * 1.9) - 1; loop.is_sure && least == 1 && other >= size; --other) {
       if (std::fmod(loop.extent, other) == 0 && other < loop.extent) best = other;
     }
     sizes.push_back(best);
@@ -223,7 +223,7 @@ class Grouper {
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const bool is_long =
           plan_.estimate.value(shape[axis]) > kLongExtent || std::ranges::count(shape, shape[axis]) > 1;
-      open += (part.empty() || part[axis] == 0) && !shape[axis].is(ir::Op::Constant) && is_long ? 1 : 0;
+      open += (part.empty() || part[axis] == 0) && !plan_.estimate.is_sure(shape[axis]) && is_long ? 1 : 0;
     }
     return bytes_of(stage) * share * (open > 1 ? kRisk : 1);
   }
