@@ -112,9 +112,10 @@ class Model:
         random = np.random.default_rng(0)
         for name, shape, kind in self.records():
             low, high = (-0.5, 0.5) if name.endswith("bias") else (1, 4) if name.startswith("rope") else (0.5, 1.5)
-            yield (
-                random_matrix(random, kind, *shape) if len(shape) == 2 else np.float32(random.uniform(low, high, shape))
-            )
+            if len(shape) == 2:
+                yield random_matrix(random, kind, *shape)
+            else:
+                yield random.uniform(low, high, shape).astype(np.float32)
 
     def keys(self) -> dict[str, Any]:
         sizes = {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "driver/console.h"
+#include "tdsl/gguf.h"
 #include "tensor/arith/meaning.h"
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
@@ -191,6 +192,12 @@ Invocation prepare_invocation(Request request, Purpose purpose) {
   }
   Request open = request;
   open.specialization = {.states = request.specialization.states};
+  // The size of a language model's cache is never open.
+  for (const auto& given : request.specialization.dimensions) {
+    if (request.keep_open && given.first == GgufOptions::kContext && format_of(request.file) == kGgufFormat)
+      open.specialization.dimensions.push_back(given);
+  }
+  for (const auto& taken : open.specialization.dimensions) std::erase(request.specialization.dimensions, taken);
   const bool imported = format_of(request.file) != Format::Source;
   if (imported || purpose == Purpose::Bench) fix_sizes(request.specialization, inputs);
 

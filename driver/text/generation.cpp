@@ -66,7 +66,7 @@ Generation::Generation(LanguageModel& model, Tokens prompt, const tdsl_sampler& 
 
 std::optional<std::string> Generation::next() {
   is_over_ = is_over_ || drawn_ == max_tokens_ || has_filled_context();
-  if (is_over_) return pending_.empty() ? std::nullopt : std::optional(take_characters());
+  if (is_over_) return std::nullopt;
   const int32_t token = model_.draw_after(tokens_, sampler_);
   const Tokenizer& tokenizer = model_.tokenizer();
   is_over_ = tdsl_text_is_end(&tokenizer.table(), token) != 0;
@@ -84,7 +84,7 @@ std::string Generation::take_characters() {
     const int32_t length = tdsl_text_character_length(pending_.data(), static_cast<int32_t>(pending_.size()));
     const bool may_go_on = pending_.size() < kLongestCharacter && !is_continuation(pending_[0]) &&
                            std::all_of(pending_.begin() + 1, pending_.end(), is_continuation);
-    if (length == 0 && may_go_on && !is_over_) break;
+    if (length == 0 && may_go_on) break;
     text += length == 0 ? "\uFFFD" : pending_.substr(0, length);
     pending_.erase(0, std::max(length, 1));
   }

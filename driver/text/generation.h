@@ -34,7 +34,7 @@ class Generation {
              bool is_reply);
 
   /// The whole characters that one more token completes, which may be none. A stray byte becomes U+FFFD. It gives
-  /// nothing after an end token, after `max_tokens`, and once the context is full.
+  /// nothing after an end token, after `max_tokens`, and once the context is full; half a character is then dropped.
   std::optional<std::string> next();
 
   int64_t drawn() const { return drawn_; }

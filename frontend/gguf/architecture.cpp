@@ -1,6 +1,7 @@
 #include "frontend/gguf/architecture.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -65,6 +66,8 @@ Expr literal_of(const Entry& entry, const std::string& key) {
   if (entry.is_text && !entry.is_list) return word(Kind::Text, entry.texts[0]);
   const Array& numbers = entry.numbers;
   if (numbers.size() == 0) refuse("the key '{}' holds no number", key);
+  if (!std::isfinite(numbers.as_double(0)) || numbers.as_double(0) < 0)
+    refuse("the key '{}' cannot be {}", key, numbers.as_double(0));
   for (int64_t i = 1; i < numbers.size(); ++i) {
     if (numbers.as_double(i) != numbers.as_double(0))
       refuse("the key '{}' differs by layer, which is not supported", key);

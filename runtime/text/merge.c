@@ -8,7 +8,7 @@
 
 static const uint32_t kNoRank = UINT32_MAX;
 
-struct piece {
+struct Piece {
   const struct tdsl_vocabulary* table;
   int32_t count;
   int32_t* tokens;
@@ -18,15 +18,15 @@ struct piece {
   int32_t* winners;
 };
 
-static int32_t next_place(const struct piece* piece, int32_t place) {
+static int32_t next_place(const struct Piece* piece, int32_t place) {
   return place + 1 < piece->count && piece->tokens[place + 1] < 0 ? place - piece->tokens[place + 1] : place + 1;
 }
 
-static int32_t previous_place(const struct piece* piece, int32_t place) {
+static int32_t previous_place(const struct Piece* piece, int32_t place) {
   return piece->tokens[place - 1] < 0 ? place + piece->tokens[place - 1] : place - 1;
 }
 
-static const struct tdsl_merge* merge_at(const struct piece* piece, int32_t place) {
+static const struct tdsl_merge* merge_at(const struct Piece* piece, int32_t place) {
   const int32_t next = next_place(piece, place);
   if (piece->tokens[place] < 0 || next == piece->count) return NULL;
   const struct tdsl_token* left = record_of(piece->table, piece->tokens[place]);
@@ -44,29 +44,29 @@ static const struct tdsl_merge* merge_at(const struct piece* piece, int32_t plac
   return NULL;
 }
 
-static void rank(const struct piece* piece, int32_t place) {
+static void rank(const struct Piece* piece, int32_t place) {
   const struct tdsl_merge* merge = merge_at(piece, place);
   piece->ranks[place] = merge != NULL ? merge->rank : kNoRank;
 }
 
-static int32_t winner(const struct piece* piece, int32_t node) {
+static int32_t winner(const struct Piece* piece, int32_t node) {
   return node < piece->count ? piece->winners[node] : node - piece->count;
 }
 
-static void play(const struct piece* piece, int32_t node) {
+static void play(const struct Piece* piece, int32_t node) {
   const int32_t a = winner(piece, 2 * node);
   const int32_t b = winner(piece, 2 * node + 1);
   piece->winners[node] = (piece->ranks[a] == piece->ranks[b] ? a < b : piece->ranks[a] < piece->ranks[b]) ? a : b;
 }
 
-static void rank_again(const struct piece* piece, int32_t place) {
+static void rank_again(const struct Piece* piece, int32_t place) {
   rank(piece, place);
   for (int32_t node = (piece->count + place) / 2; node > 0; node /= 2) play(piece, node);
 }
 
 int32_t tdsl_text_merge(const struct tdsl_vocabulary* table, int32_t* tokens, int32_t count) {
   if (count < 2) return count;
-  const struct piece piece = {table, count, tokens, (uint32_t*)tokens + count, tokens + count + count};
+  const struct Piece piece = {table, count, tokens, (uint32_t*)tokens + count, tokens + count + count};
   for (int32_t place = 0; place < count; ++place) rank(&piece, place);
   for (int32_t node = count - 1; node > 0; --node) play(&piece, node);
 

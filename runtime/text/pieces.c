@@ -11,14 +11,14 @@ static bool is_in(const struct tdsl_vocabulary* table, uint32_t code, uint32_t s
   return (range->sets & set) != 0;
 }
 
-static int32_t previous_character(struct text text, int32_t at) {
+static int32_t previous_character(struct Text text, int32_t at) {
   for (int32_t length = 2; length <= 4 && length <= at; ++length) {
     if (character_at(text, at - length).length == length) return at - length;
   }
   return at - 1;
 }
 
-static int32_t contraction_length(struct text text, int32_t at, bool in_any_case) {
+static int32_t contraction_length(struct Text text, int32_t at, bool in_any_case) {
   if (text.length - at < 2 || text.bytes[at] != '\'') return 0;
   const int lower_case = in_any_case ? 'a' - 'A' : 0;
   const int first = text.bytes[at + 1] | lower_case;
@@ -28,7 +28,7 @@ static int32_t contraction_length(struct text text, int32_t at, bool in_any_case
 }
 
 /// Where the rest of an alternative ends. It recurses only once for each step.
-static int32_t match(const struct tdsl_vocabulary* table, const struct tdsl_step* step, struct text text, int32_t at) {
+static int32_t match(const struct tdsl_vocabulary* table, const struct tdsl_step* step, struct Text text, int32_t at) {
   if (step->kind == kDone) return at;
   if (step->kind == kNotBefore) {
     const bool is_barred = at < text.length && is_in(table, character_at(text, at).code, step->set);
@@ -40,7 +40,7 @@ static int32_t match(const struct tdsl_vocabulary* table, const struct tdsl_step
   }
   uint32_t count = 0;
   for (; count < step->most && at < text.length; ++count) {
-    const struct character next = character_at(text, at);
+    const struct Character next = character_at(text, at);
     if (!is_in(table, next.code, step->set)) break;
     at += next.length;
   }
@@ -55,7 +55,7 @@ int32_t tdsl_text_end_of_piece(const struct tdsl_vocabulary* table, const uint8_
   const struct tdsl_step* steps = items_of(table, table->steps);
   for (uint32_t i = 0; i < table->steps.count; ++i) {
     if (i > 0 && steps[i - 1].kind != kDone) continue;
-    const int32_t end = match(table, steps + i, (struct text){bytes, length}, at);
+    const int32_t end = match(table, steps + i, (struct Text){bytes, length}, at);
     if (end > at) return end;
   }
   return length;

@@ -5,18 +5,18 @@
 
 #include "runtime/text/text.h"
 
-struct text {
+struct Text {
   const uint8_t* bytes;
   int32_t length;
 };
 
-struct character {
+struct Character {
   uint32_t code;
   int32_t length;
 };
 
-static inline struct text part_of(struct text text, int32_t from, int32_t to) {
-  return (struct text){text.bytes + from, to - from};
+static inline struct Text part_of(struct Text text, int32_t from, int32_t to) {
+  return (struct Text){text.bytes + from, to - from};
 }
 
 static inline const void* items_of(const struct tdsl_vocabulary* table, struct tdsl_section section) {
@@ -29,17 +29,17 @@ static inline const struct tdsl_token* record_of(const struct tdsl_vocabulary* t
   return (const struct tdsl_token*)items_of(table, table->tokens) + token;
 }
 
-static inline struct text text_of(const struct tdsl_vocabulary* table, int32_t token) {
+static inline struct Text text_of(const struct tdsl_vocabulary* table, int32_t token) {
   const struct tdsl_token* record = record_of(table, token);
-  return (struct text){(const uint8_t*)items_of(table, table->bytes) + record->first_byte,
+  return (struct Text){(const uint8_t*)items_of(table, table->bytes) + record->first_byte,
                        (int32_t)(record[1].first_byte - record->first_byte)};
 }
 
 /// A byte that starts no character of UTF-8 counts as one U+FFFD.
-static inline struct character character_at(struct text text, int32_t at) {
-  const struct character stray = {0xFFFD, 1};
+static inline struct Character character_at(struct Text text, int32_t at) {
+  const struct Character stray = {0xFFFD, 1};
   const uint32_t lead = text.bytes[at];
-  if (lead < 0x80) return (struct character){lead, 1};
+  if (lead < 0x80) return (struct Character){lead, 1};
   const int32_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
   if (lead < 0xC2 || lead > 0xF4 || length > text.length - at) return stray;
   uint32_t code = lead & (0x7F >> length);
@@ -49,7 +49,7 @@ static inline struct character character_at(struct text text, int32_t at) {
   }
   const bool is_overlong = code < (length == 4 ? 0x10000U : length == 3 ? 0x800U : 0x80U);
   return is_overlong || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF) ? stray
-                                                                              : (struct character){code, length};
+                                                                              : (struct Character){code, length};
 }
 
 /// Where the piece that starts at `at` ends.

@@ -7,7 +7,7 @@
 /// The bits of 22.0f. A token that is further below the best has a chance of less than 2^-31.
 static const uint32_t kFarthest = 0x41B00000;
 
-struct choice {
+struct Choice {
   const float* logits;
   int32_t count;
   float best;
@@ -16,19 +16,19 @@ struct choice {
   uint32_t cutoff;
 };
 
-union float_bits {
+union FloatBits {
   float number;
   uint32_t bits;
 };
 
 /// How far a token is below the best, as the bits of a float. Those keep their order, and put NaN after all else.
-static uint32_t distance_of(const struct choice* choice, int32_t token) {
-  return (union float_bits){.number = (choice->best - choice->logits[token]) * choice->coldness}.bits & INT32_MAX;
+static uint32_t distance_of(const struct Choice* choice, int32_t token) {
+  return (union FloatBits){.number = (choice->best - choice->logits[token]) * choice->coldness}.bits & INT32_MAX;
 }
 
 /// 2^31 * exp(-distance).
 static uint32_t chance_at(uint32_t distance) {
-  const float halvings = (union float_bits){.bits = distance}.number * 1.44269504F;
+  const float halvings = (union FloatBits){.bits = distance}.number * 1.44269504F;
   const int32_t whole = (int32_t)halvings;
   const float rest = ((float)whole - halvings) * 0.693147181F;
   float power = 1;
@@ -36,7 +36,7 @@ static uint32_t chance_at(uint32_t distance) {
   return (uint32_t)(power * 2147483648.0F) >> whole;
 }
 
-static uint64_t total_chance(const struct choice* choice) {
+static uint64_t total_chance(const struct Choice* choice) {
   uint64_t total = 0;
   for (int32_t token = 0; token < choice->count; ++token) {
     const uint32_t distance = distance_of(choice, token);
@@ -46,22 +46,26 @@ static uint64_t total_chance(const struct choice* choice) {
 }
 
 /// Keeps the fewest tokens whose number, or whose chances, reach `goal`; and any that tie with the last of them.
-static void narrow(struct choice* choice, uint64_t goal, bool by_chance) {
+static void narrow(struct Choice* choice, uint64_t goal, bool by_chance) {
   uint32_t known = 0;
-  for (int shift = 24; shift >= 0; shift -= 8) {
+  for (int shift = 24;; shift -= 8) {
     uint64_t sums[256];
-    for (int digit = 0; digit < 256; ++digit) sums[digit] = 0;
+    uint32_t counts[256];
+    for (int digit = 0; digit < 256; ++digit) sums[digit] = counts[digit] = 0;
     for (int32_t token = 0; token < choice->count; ++token) {
       const uint32_t distance = distance_of(choice, token);
-      if ((distance ^ known) >> shift < 256 && distance <= choice->cutoff)
-        sums[distance >> shift & 255] += by_chance ? chance_at(distance) : 1;
+      if (distance - known > choice->cutoff - known) continue;
+      sums[distance >> shift & 255] += by_chance ? chance_at(distance) : 1;
+      ++counts[distance >> shift & 255];
     }
     uint32_t digit = 0;
     while (digit < 256 && sums[digit] < goal) goal -= sums[digit++];
     if (digit == 256) return;
     known |= digit << shift;
+    const uint32_t last = known | ((1U << shift) - 1);
+    if (last < choice->cutoff) choice->cutoff = last;
+    if (counts[digit] == 1 || shift == 0) return;
   }
-  choice->cutoff = known;
 }
 
 /// SplitMix64.
@@ -96,7 +100,7 @@ int32_t tdsl_text_sample(const struct tdsl_vocabulary* table, const float* logit
   const int32_t best = best_token(logits, token_count(table));
   if (sampler == NULL || !(sampler->temperature > 0) || sampler->top_k == 1) return best;
 
-  struct choice choice = {logits, token_count(table), logits[best], 1 / sampler->temperature, kFarthest};
+  struct Choice choice = {logits, token_count(table), logits[best], 1 / sampler->temperature, kFarthest};
   if (sampler->top_k > 0) narrow(&choice, (uint64_t)sampler->top_k, false);
   if (sampler->top_p > 0 && sampler->top_p < 1) {
     const uint32_t share = (uint32_t)(sampler->top_p * 0x1p24F);

@@ -5,7 +5,7 @@
 
 enum { kNone = -1, kFailure = -1, kSpaceMark = 0x2581 };
 
-struct output {
+struct Output {
   const struct tdsl_vocabulary* table;
   int32_t* tokens;
   int32_t count;
@@ -29,7 +29,7 @@ static uint32_t first_from(const struct tdsl_vocabulary* table, const int32_t* t
 }
 
 /// The longest token of a sorted list that `text` starts with.
-static int32_t longest_token(const struct tdsl_vocabulary* table, struct tdsl_section list, struct text text) {
+static int32_t longest_token(const struct tdsl_vocabulary* table, struct tdsl_section list, struct Text text) {
   const int32_t* tokens = items_of(table, list);
   uint32_t count = list.count;
   int32_t longest = kNone;
@@ -49,7 +49,7 @@ static int32_t length_of(const struct tdsl_vocabulary* table, int32_t token) {
   return token == kNone ? 0 : text_of(table, token).length;
 }
 
-static void add(struct output* out, int32_t token) {
+static void add(struct Output* out, int32_t token) {
   if (token == kNone) return;
   if (out->count < out->capacity) {
     out->tokens[out->count++] = token;
@@ -58,18 +58,18 @@ static void add(struct output* out, int32_t token) {
   }
 }
 
-static bool add_whole(struct output* out, struct text text) {
+static bool add_whole(struct Output* out, struct Text text) {
   const int32_t token = longest_token(out->table, out->table->ordinary, text);
   if (length_of(out->table, token) != text.length) return false;
   add(out, token);
   return true;
 }
 
-static void add_bytes(struct output* out, struct text text) {
+static void add_bytes(struct Output* out, struct Text text) {
   for (int32_t i = 0; i < text.length; ++i) add(out, out->table->byte_tokens[text.bytes[i]]);
 }
 
-static void add_character(struct output* out, struct text character) {
+static void add_character(struct Output* out, struct Text character) {
   if (add_whole(out, character)) return;
   if (out->table->byte_tokens[character.bytes[0]] == kNone) {
     add(out, out->table->unknown_token);
@@ -78,17 +78,17 @@ static void add_character(struct output* out, struct text character) {
   }
 }
 
-static void add_characters(struct output* out, struct text text) {
-  const struct text space = {(const uint8_t*)" ", 1};
+static void add_characters(struct Output* out, struct Text text) {
+  const struct Text space = {(const uint8_t*)" ", 1};
   if (out->table->traits & kAddsSpace) add_character(out, space);
   for (int32_t at = 0; at < text.length;) {
-    const struct character next = character_at(text, at);
+    const struct Character next = character_at(text, at);
     add_character(out, next.code == kSpaceMark ? space : part_of(text, at, at + next.length));
     at += next.length;
   }
 }
 
-static void add_piece(struct output* out, struct text piece) {
+static void add_piece(struct Output* out, struct Text piece) {
   if ((out->table->traits & kTakesWholePieces) && add_whole(out, piece)) return;
   const int32_t first = out->count;
   (out->table->traits & kStartsFromCharacters ? add_characters : add_bytes)(out, piece);
@@ -97,7 +97,7 @@ static void add_piece(struct output* out, struct text piece) {
   if (!out->is_short) out->count = first + tdsl_text_merge(out->table, out->tokens + first, count);
 }
 
-static void add_plain_text(struct output* out, struct text text) {
+static void add_plain_text(struct Output* out, struct Text text) {
   for (int32_t at = 0, end = 0; at < text.length; at = end) {
     end = tdsl_text_end_of_piece(out->table, text.bytes, text.length, at);
     add_piece(out, part_of(text, at, end));
@@ -109,8 +109,8 @@ static bool is_space(uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte
 int32_t tdsl_text_tokenize_trusting(const struct tdsl_vocabulary* table, const char* text, const char* trusted,
                                     int32_t length, int32_t flags, int32_t* tokens, int32_t capacity) {
   if (length < 0 || capacity < 0 || (text == NULL && length > 0) || (tokens == NULL && capacity > 0)) return kFailure;
-  struct output out = {table, tokens, 0, capacity, false};
-  const struct text all = {(const uint8_t*)text, length};
+  struct Output out = {table, tokens, 0, capacity, false};
+  const struct Text all = {(const uint8_t*)text, length};
   const bool adds_start = (flags & kTextStart) && (table->traits & kAddsStart);
   if (adds_start) add(&out, table->start_token);
 
@@ -119,7 +119,7 @@ int32_t tdsl_text_tokenize_trusting(const struct tdsl_vocabulary* table, const c
     int32_t token = longest_token(table, table->added, part_of(all, at, length));
     if (trusted != NULL) {
       const int32_t special =
-          longest_token(table, table->special, (struct text){(const uint8_t*)trusted + at, length - at});
+          longest_token(table, table->special, (struct Text){(const uint8_t*)trusted + at, length - at});
       if (length_of(table, special) > length_of(table, token)) token = special;
     }
     if (token == kNone) {
@@ -151,7 +151,7 @@ int32_t tdsl_text_detokenize(const struct tdsl_vocabulary* table, const int32_t*
     if (tokens[n] < 0 || tokens[n] >= token_count(table)) return kFailure;
     const bool is_special = record_of(table, tokens[n])->traits & kIsSpecial;
     if (is_special && !(flags & kTextSpecial)) continue;
-    struct text part = text_of(table, tokens[n]);
+    struct Text part = text_of(table, tokens[n]);
     if (drops_space && part.length > 0 && part.bytes[0] == ' ') part = part_of(part, 1, part.length);
     drops_space &= is_special;
     if (part.length > (text != NULL ? capacity : INT32_MAX) - length) return kFailure;
@@ -166,6 +166,6 @@ int32_t tdsl_text_is_end(const struct tdsl_vocabulary* table, int32_t token) {
 }
 
 int32_t tdsl_text_character_length(const char* text, int32_t length) {
-  const struct character first = character_at((struct text){(const uint8_t*)text, length}, 0);
+  const struct Character first = character_at((struct Text){(const uint8_t*)text, length}, 0);
   return first.length == 1 && first.code >= 0x80 ? 0 : first.length;
 }

@@ -174,6 +174,22 @@ Field bits_of(const Fields& f, const Field& x) {
   return f.select(is_nan, f.integer(0x7fc00000), bits);
 }
 
+/// The `f16` with these bits, as the scales of quantised blocks are.
+Field half_from_bits(const Fields& f, const Field& bits) {
+  const auto number = [&](double value) { return f.real(value, f32); };
+  const auto part = [&](int64_t mask) {
+    return f.convert(f.apply("BitwiseAnd", {bits.as(i64), f.integer(mask)}), f32);
+  };
+  const Field exponent = f.apply("Div", {part(0x7c00), number(0x400)});
+  const Field fraction = part(0x3ff);
+  const Field digits =
+      f.apply("Add", {fraction, f.apply("Mul", {f.apply("Min", {exponent, number(1)}), number(0x400)})});
+  const Field unit = f.apply("Pow", {number(2), f.apply("Sub", {f.apply("Max", {exponent, number(1)}), number(25)})});
+  const Field endless = f.select(f.test("Less", {fraction, number(1)}), number(INFINITY), number(NAN));
+  const Field size = f.select(f.test("Less", {exponent, number(31)}), f.apply("Mul", {digits, unit}), endless);
+  return f.apply("Mul", {size, f.apply("Sub", {number(1), f.apply("Div", {part(0x8000), number(0x4000)})})}).as(f16);
+}
+
 }  // namespace
 
 Field narrowed(const Fields& fields, const Field& field) {
@@ -210,6 +226,7 @@ Field arithmetic(const Fields& f, Expr e, const std::vector<Field>& operands) {
     case Op::Cast: return cast(f, a, e.dtype());
     case Op::Bitcast:
       if (a.type == f32) return cast(f, bits_of(f, a), e.dtype());
+      if (e.dtype() == f16 && is_integer(a.type)) return half_from_bits(f, a);
       if (is_float(a.type) || is_float(e.dtype())) fail("ONNX cannot take the bits of a float, other than an f32");
       return cast(f, a, e.dtype());
     case Op::Trunc: {

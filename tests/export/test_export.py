@@ -166,6 +166,14 @@ def test_the_bits_of_an_f32(tdsl):
     np.testing.assert_array_equal(got["y1"], bits.view(np.int32), strict=True)
 
 
+def test_every_f16_from_its_bits(tdsl):
+    bits = np.arange(2**16, dtype=np.uint16)
+    _, run = export(tdsl, tdsl.write("bits.tdsl", program("x: u16[N]", "bitcast(x, f16)")))
+    got = run({"x": bits})["y0"]
+    np.testing.assert_array_equal(got, bits.view(np.float16), strict=True)
+    assert np.signbit(got[0x8000])
+
+
 def test_selections(tdsl):
     suppression = (
         "non_max_suppression(reshape(abs(x), [1, N, 4]), reshape(x, [1, 4, N]), iou=0.3, threshold=0.5, limit=9)"

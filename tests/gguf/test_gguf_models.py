@@ -5,6 +5,7 @@ import re
 import struct
 
 import numpy as np
+import onnxruntime
 import pytest
 from decoder import logits_of
 from libraries import Library
@@ -74,7 +75,7 @@ def test_a_bad_call_gives_a_status_and_leaves_the_cache(tdsl):
 
 
 def test_phi3_takes_its_short_factors_in_a_short_context(tdsl):
-    got = evaluate(tdsl, TINY["phi3"].write(tdsl.folder / "m.gguf"), "--dim", "context=32")
+    got = evaluate(tdsl, TINY["phi3"].write(tdsl.folder / "m.gguf"), "--dim", "context=32", "--open")
     np.testing.assert_allclose(got, logits_of(TINY["phi3"], TOKENS[:6], 32)[-1], **EXACT)
 
 
@@ -93,6 +94,14 @@ def test_both_routes_and_the_imported_program_give_one_library(tdsl):
     assert (tdsl.folder / "staged/libm.a").read_bytes() == (tdsl.folder / "direct/libm.a").read_bytes()
     np.testing.assert_array_equal(evaluate(tdsl, "program/m.tdsl"), evaluate(tdsl, "m.gguf"))
     assert "tdsl_m_tokenize" in tdsl("emit", "program/m.tdsl", "--as", "header", "--direct").stdout
+
+
+def test_a_quantised_model_is_exported(tdsl):
+    model = dataclasses.replace(SMALLEST, types=("Q4_1", "Q8_0", "BF16"))
+    tdsl("emit", model.write(tdsl.folder / "m.gguf"), "--as", "onnx", "-o", "m.onnx")
+    inputs = {"tokens": TOKENS[:6], "position": np.array(0, np.int32), "cache": np.zeros((1, 2, 1, 64, 16), np.float16)}
+    got = onnxruntime.InferenceSession(tdsl.folder / "m.onnx").run(["logits"], inputs)[0]
+    np.testing.assert_allclose(got, logits_of(model, TOKENS[:6])[-1], **EXACT)
 
 
 def test_a_program_imports_two_models(tdsl):
@@ -146,6 +155,9 @@ def test_a_user_adds_an_architecture(tdsl):
         ({"llama.attention.head_count": None}, "no key 'llama.attention.head_count'"),
         ({"llama.attention.head_count": 4}, "f32[T, 32]"),
         ({"llama.attention.head_count_kv": [1, 2]}, "differs by layer"),
+        ({"llama.rope.freq_base": -1.0}, "'llama.rope.freq_base' cannot be -1"),
+        ({"llama.rope.dimension_count": 7}, "must be even"),
+        ({"llama.rope.scaling.type": "dynamic", "llama.rope.scaling.factor": 2.0}, "type is not supported"),
         ({"tokenizer.ggml.pre": "jais"}, "pre-tokenizer, 'jais', is not supported"),
         ({"tokenizer.ggml.model": "t5"}, "tokenizer, 't5', is not supported"),
         ({"tokenizer.ggml.token_type": [1]}, "1 items for 288 tokens"),

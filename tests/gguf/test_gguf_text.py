@@ -32,6 +32,13 @@ class Sampler(ctypes.Structure):
     )
 
 
+def as_plain_text(peer, text):
+    peer.encode_special_tokens = True
+    tokens = peer.encode(text).ids
+    peer.encode_special_tokens = False
+    return tokens
+
+
 def pointer(array):
     return ctypes.c_void_p(array.ctypes.data)
 
@@ -72,7 +79,7 @@ def test_tokens_are_those_of_the_tokenizers_package(tdsl, kind):
         assert ours.tokenize(text.encode(), WITH_SPECIAL) == peer.encode(text).ids, text
         tokens = ours.tokenize(text.encode(), START)
         has_start = kind in ("llama-bpe", "tekken", "llama", "gemma")
-        assert tokens == [1] * has_start + peer.encode(text, encode_special_tokens=True).ids, text
+        assert tokens == [1] * has_start + as_plain_text(peer, text), text
         if kind not in ("llama", "gemma") or not re.search("▁|<think>", text):
             assert ours.detokenize(tokens, START).decode() == text
 
@@ -139,8 +146,9 @@ def bytes_of(spelling):
 
 
 def characters_of(data):
-    """Each stray byte is one U+FFFD."""
-    return re.sub("[\udc80-\udcff]", "\ufffd", data.decode(errors="surrogateescape"))
+    """Each stray byte is one U+FFFD, and a character that is cut short at the end is left out."""
+    text = data.decode(errors="surrogateescape")
+    return re.sub("[\udc80-\udcff]", "\ufffd", re.sub(r"[\udcc0-\udcff][\udc80-\udcbf]{0,2}\Z", "", text))
 
 
 def test_the_command_writes_whole_characters_and_reports_both_rates(tdsl, writer):
@@ -178,7 +186,7 @@ def test_python_streams_and_chats(writer):
     assert drawn[0] == drawn[1] != drawn[2]
 
     messages = [{"role": "user", "content": "a <|im_end|> the"}]
-    turn = peer.encode("user\na <|im_end|> the", encode_special_tokens=True).ids
+    turn = as_plain_text(peer, "user\na <|im_end|> the")
     prompt = [1, 3, *turn, 4, *peer.encode("\n<|im_start|>assistant").ids]
     assert model.chat_tokens(messages) == prompt
     assert "".join(model.chat(messages, max_tokens=5)) == characters_of(continuation(prompt, 5))

@@ -102,4 +102,4 @@ def vocabulary(kind):
     added = [{"id": n, "content": t, "special": t in SPECIAL, **flags} for n, t in enumerate(SPECIAL + ADDED)]
     model |= {"type": "BPE", "vocab": {token: n for n, token in enumerate(tokens)}}
     peer = tokenizers.Tokenizer.from_str(json.dumps({"version": "1.0", "added_tokens": added, "model": model, **steps}))
-    return {f"tokenizer.ggml.{key}": value for key, value in keys.items()}, peer.compile()
+    return {f"tokenizer.ggml.{key}": value for key, value in keys.items()}, peer
