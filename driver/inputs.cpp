@@ -194,7 +194,7 @@ Invocation prepare_invocation(Request request, Purpose purpose) {
   open.specialization = {.states = request.specialization.states};
   // The size of a language model's cache is never open.
   for (const auto& given : request.specialization.dimensions) {
-    if (request.keep_open && given.first == GgufOptions::kContext && format_of(request.file) == kGgufFormat)
+    if (request.keep_open && given.first == GgufOptions::kContext && format_of(request.file) == Format::Gguf)
       open.specialization.dimensions.push_back(given);
   }
   for (const auto& taken : open.specialization.dimensions) std::erase(request.specialization.dimensions, taken);

@@ -91,14 +91,14 @@ Program read_model(Request& request) {
   const Progress progress("reading " + request.file);
   const Phase phase("reading the program");
   Program program;
-  if (!request.architecture.empty() && format_of(request.file) != kGgufFormat)
+  if (!request.architecture.empty() && format_of(request.file) != Format::Gguf)
     fail("--architecture is for a GGUF file, which '{}' is not", request.file);
-  if (format_of(request.file) == kGgufFormat) program = read_gguf(request);
   switch (format_of(request.file)) {
     case Format::Source: program = read_source(request); break;
     case Format::Onnx: program = read_onnx(request); break;
     case Format::Paddle: program = import_paddle(request.file, import_options<PaddleOptions>(request)); break;
     case Format::Tflite: program = import_tflite(request.file, request.fetches); break;
+    case Format::Gguf: program = read_gguf(request); break;
   }
   if (!request.schedule_file.empty()) add_schedules(program, request.schedule_file);
   return program;

@@ -90,11 +90,11 @@ class Linker {
   }
 
   Program read(const std::string& path) {
-    if (format_of(path) == kGgufFormat) return adopted(import_gguf(path, {.only_main = true}));
     switch (format_of(path)) {
       case Format::Onnx: return import_onnx(path);
       case Format::Paddle: return import_paddle(path);
       case Format::Tflite: return import_tflite(path);
+      case Format::Gguf: return adopted(import_gguf(path, {.only_main = true}));
       case Format::Source: break;
     }
     return syntax::read_declarations(root_.sources, path);
@@ -134,12 +134,12 @@ Format format_of(const std::string& path) {
   if (is_paddle_path(path)) return Format::Paddle;
   if (extension == ".onnx") return Format::Onnx;
   if (extension == ".tflite") return Format::Tflite;
-  if (extension == ".gguf") return kGgufFormat;
+  if (extension == ".gguf") return Format::Gguf;
   if (std::error_code ignored; extension == ".tdsl" || !fs::is_regular_file(path, ignored)) return Format::Source;
   std::string start(8, ' ');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   if (start.ends_with("TFL3")) return Format::Tflite;
-  if (start.starts_with("GGUF") && start.find('\0') != std::string::npos) return kGgufFormat;
+  if (start.starts_with("GGUF") && start.find('\0') != std::string::npos) return Format::Gguf;
   // An ONNX model starts with the tag of its IR version, which is a backspace.
   return start[0] == '\b' ? Format::Onnx : Format::Source;
 }

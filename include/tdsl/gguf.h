@@ -10,8 +10,6 @@
 
 namespace tdsl {
 
-inline constexpr Format kGgufFormat{4};
-
 struct GgufOptions {
   /// The tokens that the cache holds; by default the model's context, or 4096 if that is less.
   std::optional<int64_t> context;

@@ -49,7 +49,7 @@ Program read_program(const std::string& path);
 /// Reads the files that a parsed program imports.
 void read_imports(Program& program);
 
-enum class Format : uint8_t { Source, Onnx, Paddle, Tflite };
+enum class Format : uint8_t { Source, Onnx, Paddle, Tflite, Gguf };
 /// By the extension, in any case; without a known one, by the contents.
 Format format_of(const std::string& path);
 
