@@ -10,6 +10,7 @@
 
 #include <array>
 #include <charconv>
+#include <string_view>
 
 #include "tensor/array/interrupts.h"
 
@@ -35,20 +36,31 @@ bool signal_children(int number) {
   return length > 0;
 }
 
-void on_interrupt(int number) {
+void end_children() {
   for (int round = 0; signal_children(round < kPatientRounds ? SIGTERM : SIGKILL); ++round) {
     ::poll(nullptr, 0, kRoundMilliseconds);
     while (::waitpid(-1, nullptr, WNOHANG) > 0) {
     }
   }
+}
+
+void on_interrupt(int number) {
+  end_children();
   std::signal(number, SIG_DFL);
   std::raise(number);
+}
+
+void on_lost_page(int /*number*/) {
+  constexpr std::string_view kMessage = "error: a file was cut short while it was being read\n";
+  end_children();
+  ::_exit(::write(STDERR_FILENO, kMessage.data(), kMessage.size()) < 0 ? 3 : 1);
 }
 
 }  // namespace
 
 void end_children_on_interrupt() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::signal(SIGBUS, on_lost_page);
   for (const int number : kInterrupts) {
     if (std::signal(number, on_interrupt) == SIG_IGN) std::signal(number, SIG_IGN);
   }

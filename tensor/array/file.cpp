@@ -17,6 +17,7 @@
 #include "tensor/array/formats.h"
 #include "tensor/array/interrupts.h"
 #include "tensor/array/pages.h"
+#include "tensor/array/watch.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
 
@@ -52,7 +53,12 @@ class Descriptor {
 std::shared_ptr<std::byte> mapped(const Descriptor& file, const std::string& path, int64_t offset, size_t size) {
   void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.number(), offset);
   if (start == MAP_FAILED) cannot("read", path);
-  return {static_cast<std::byte*>(start), [size](std::byte* bytes) { ::munmap(bytes, size); }};
+  const std::string_view whole(static_cast<const char*>(start), size);
+  watch_mapping(whole, file.number(), path);
+  return {static_cast<std::byte*>(start), [whole](std::byte* bytes) {
+            stop_watching(whole);
+            ::munmap(bytes, whole.size());
+          }};
 }
 
 std::string read_to_end(const Descriptor& file, const std::string& path) {

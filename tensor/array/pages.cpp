@@ -10,6 +10,8 @@
 #include <span>
 #include <vector>
 
+#include "tensor/array/watch.h"
+
 namespace tdsl {
 namespace {
 
@@ -55,7 +57,9 @@ void for_each_chunk(std::string_view bytes, FunctionRef<void(std::string_view)> 
   while (!bytes.empty()) {
     // A chunk ends with a huge page, which a read maps whole.
     const std::string_view chunk = bytes.substr(0, kChunk - reinterpret_cast<uintptr_t>(bytes.data()) % kHugePage);
+    check_unchanged(chunk);
     use(chunk);
+    check_unchanged(chunk);
     release_pages(chunk);
     bytes.remove_prefix(chunk.size());
   }

@@ -94,7 +94,8 @@ class VersionBuilder {
     const DefNode& def = context_.schedule.def();
     journals_.begin_version();
     for (size_t i = 0; i < def.inputs.size(); ++i)
-      context_.place(def.inputs[i], buffers_[def.inputs[i]] = {entry_.inputs[i].buffer, context_.shape_of(def.inputs[i])});
+      context_.place(def.inputs[i],
+                     buffers_[def.inputs[i]] = {entry_.inputs[i].buffer, context_.shape_of(def.inputs[i])});
     for (size_t i = 0; i < def.outputs.size(); ++i) {
       if (entry_.outputs[i].extents) unreported_.push_back(i);
     }
@@ -197,7 +198,8 @@ class VersionBuilder {
     ir::Stmts nests;
     for (std::vector<Span>& spans : margins_of(stage)) {
       for (Span& span : spans) {
-        for (Expr* part : {&span.first, &span.count, &span.bound}) *part = *part ? context_.hoist_extents(*part) : *part;
+        for (Expr* part : {&span.first, &span.count, &span.bound})
+          *part = *part ? context_.hoist_extents(*part) : *part;
       }
       nests.push_back(build_nest(context_, stage, std::move(spans)));
     }

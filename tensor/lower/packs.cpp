@@ -3,6 +3,7 @@
 
 #include "tensor/arith/graph_map.h"
 #include "tensor/arith/polynomial.h"
+#include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/intrinsic.h"
 #include "tensor/lower/dots.h"
@@ -229,8 +230,13 @@ void add_prefetches(const NestState& nest, int at, int64_t ahead, Expr load, ir:
       open_step = open_step * (holds(extent, ir::kReads | ir::kLoops) ? Expr(1) : extent) + index;
       open_steps *= 2;
     } else {
-      step = step * index.extent() + index;
-      steps = steps * index.extent();
+      // A block may have room for more steps than there are.
+      const int64_t most = ir::range_of(extent).hi;
+      const Expr count = !depends_on(load[1], index) && most > 0 && most < ir::range_of(index.extent()).hi
+                             ? Expr(most)
+                             : index.extent();
+      step = step * count + index;
+      steps = steps * count;
     }
   }
   step = binary(Op::BitAnd, open_step, open_steps - 1) * steps + step;

@@ -102,7 +102,8 @@ Operators attention_operators() {
   return {
       {"attention(q, k, v; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",
        "`softmax(attention_scores(q, k)) @ v`, over `[batch, heads, length, width]`. Keys and values may have fewer "
-       "heads, each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, before "
+       "heads, each serving a run of the queries'. A query that may see no key gives zeros. Values past `lengths`, "
+       "before "
        "the first query's window, or if `causal` past the last query, are not used.",
        attention},
       {"attention_scores(q, k; mask?, scale?, causal=false, past=0, lengths?, cap=0, behind?, ahead?)",

@@ -8,6 +8,7 @@
 #include "tensor/array/element.h"
 #include "tensor/array/formats.h"
 #include "tensor/array/pages.h"
+#include "tensor/array/watch.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/visit.h"
 #include "tensor/reference/interpreter.h"
@@ -81,10 +82,15 @@ class Evaluator {
       const Tensor tensor = pending.back();
       pending.pop_back();
       if (known(tensor) != nullptr) ++readers_[tensor];
+      if (const auto* constant = ir::as<ir::Constant>(tensor)) sources_.push_back(formats::bytes_of(constant->array));
       if (known(tensor) != nullptr || nodes_[tensor->producer].users++ > 0) continue;
       pending.insert(pending.end(), tensor->producer->operands.begin(), tensor->producer->operands.end());
     }
+    check_sources();
   }
+
+  /// Throws if a file that holds one of the constants has changed.
+  void check_sources() const { std::ranges::for_each(sources_, check_unchanged); }
 
   Array contents(Tensor tensor) {
     if (const Array* array = known(tensor)) return *array;
@@ -246,6 +252,7 @@ class Evaluator {
   std::unordered_map<const Operation*, Node> nodes_;
   /// The uses that are left of known tensors.
   std::unordered_map<Tensor, int> readers_;
+  std::vector<std::string_view> sources_;
   int nesting_ = 0;
 };
 
@@ -256,6 +263,7 @@ std::vector<Array> evaluate(const Tensors& roots, const Bindings& bindings) {
   std::vector<Array> results;
   results.reserve(roots.size());
   for (const Tensor root : roots) results.push_back(evaluator.contents(root));
+  evaluator.check_sources();
   return results;
 }
 
@@ -266,6 +274,7 @@ void evaluate_in_turn(const Tensors& roots, FunctionRef<void(const Array&)> take
     take(evaluator.contents(root));
     evaluator.drop(root);
   }
+  evaluator.check_sources();
 }
 
 }  // namespace tdsl::reference

@@ -43,7 +43,8 @@ ir::Range bound_of(Expr e) {
   const ir::Range own = ir::range_of(e);
   for (int depth = 0; depth < kMaxDepth; ++depth) {
     e = ir::transform(e, [](Expr node) {
-      const bool is_made = node.is(Op::Read) && is_integer(node.dtype()) && ir::as<ir::Compute>(node.tensor()) != nullptr;
+      const bool is_made =
+          node.is(Op::Read) && is_integer(node.dtype()) && ir::as<ir::Compute>(node.tensor()) != nullptr;
       return is_made ? ir::element_at(node.tensor(), indices_of(node)) : node;
     });
   }

@@ -39,9 +39,8 @@ Expr weighted_mean(const Exprs& state) {
 // Over (peak, sum of weights, sum of weighted values). They differ in which rows give 0 and not NaN.
 constexpr ir::ReducerDefinition kAttend = {"attend", empty_state, combine_shifted, weighted_mean};
 constexpr ir::ReducerDefinition kAttendUnlessHidden = {
-    "attend_unless_hidden", empty_state, combine_shifted, [](const Exprs& state) {
-      return select(eq(state[1], zero_like(state[1])), state[2], state[2] / state[1]);
-    }};
+    "attend_unless_hidden", empty_state, combine_shifted,
+    [](const Exprs& state) { return select(eq(state[1], zero_like(state[1])), state[2], state[2] / state[1]); }};
 constexpr ir::ReducerDefinition kAttendUnlessNan = {
     "attend_unless_nan", empty_state, combine_shifted, [](const Exprs& state) {
       return select(lt(zero_like(state[1]), state[1]), state[2] / state[1], zero_like(state[2]));
@@ -153,7 +152,8 @@ Expr wild_key(const Attention& attention, ir::Reducer reducer, Expr first, Expr 
   const bool is_last = reducer == ir::Reducer::Max;
   const Expr wild = reduce(reducer, {key}, select(ne(value - value, value - value), key, is_last ? -1 : INT64_MAX));
   const Exprs axes = axes_used(wild, definition.axes);
-  return ir::read(ir::make_compute(is_last ? "last_wild" : "first_wild", axes, ir::simplify(wild), definition.requirements), axes);
+  return ir::read(
+      ir::make_compute(is_last ? "last_wild" : "first_wild", axes, ir::simplify(wild), definition.requirements), axes);
 }
 
 }  // namespace
@@ -201,16 +201,20 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
   const auto at_query = [&](Expr e, Expr place) { return ir::simplify(ir::substitute(e, {query}, {place})); };
   Expr first = 0;
   for (const Expr start : horizon.starts) {
-    if (grows(start)) first = max(first, min(at_query(start, query / kQueryTile * kQueryTile) / size, block.extent() - 1));
+    if (grows(start))
+      first = max(first, min(at_query(start, query / kQueryTile * kQueryTile) / size, block.extent() - 1));
   }
   first = ir::simplify(first);
   Expr count = block.extent();
   for (const Expr end : horizon.ends) count = ir::simplify(min(count, max(ir::ceil_div(end, size), 1)));
-  const Expr step = ir::index_variable("block", 0, first == 0 ? count : ir::simplify(min(max(count - first, 1), block.extent())));
+  const Expr step =
+      ir::index_variable("block", 0, first == 0 ? count : ir::simplify(min(max(count - first, 1), block.extent())));
   const Expr state = ir::simplify(ir::substitute(ir::tuple({peak, total, values}), {block}, {first + step}));
   Expr result = reduce(ir::Reducer(*attention->reducer), {step}, state);
 
-  const auto spoil = [&](Expr condition) { result = result + select(condition, ir::real(type, NAN), zero_like(result)); };
+  const auto spoil = [&](Expr condition) {
+    result = result + select(condition, ir::real(type, NAN), zero_like(result));
+  };
   if (!horizon.ends.empty()) {
     const Expr least = std::ranges::all_of(horizon.ends, grows) ? at_query(count * size, 0) : Expr(0);
     spoil(le(count * size, wild_key(*attention, ir::Reducer::Max, least, keys, definition)));

@@ -60,7 +60,8 @@ void hold(const Operation* reader, std::span<const Operation* const> earlier, Us
     return ir::as<ir::Compute>(user) != nullptr && std::ranges::count(earlier, user) > 0;
   };
   const Operations own = users[reader];
-  if (!is_slice || known_size(reader->results[0]) < kLongSlice || own.empty() || !std::ranges::all_of(own, is_earlier)) {
+  if (!is_slice || known_size(reader->results[0]) < kLongSlice || own.empty() ||
+      !std::ranges::all_of(own, is_earlier)) {
     held.insert(reader);
     return;
   }

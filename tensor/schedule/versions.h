@@ -16,8 +16,8 @@ struct Version {
 using Versions = std::vector<Version>;
 
 /// The first sizes of all the dimensions in `options.typical` make one case, the second sizes the next, and so on. A
-/// call takes the case whose product of sizes is nearest to its own, by ratio. At exactly those sizes it takes a version
-/// that has them as constants.
+/// call takes the case whose product of sizes is nearest to its own, by ratio. At exactly those sizes it takes a
+/// version that has them as constants.
 Versions complete_versions(const DefNode& def, const Options& options, const Target& target);
 
 /// Throws unless each of `options.typical` names a dimension that one of the defs leaves open, and gives it sizes.

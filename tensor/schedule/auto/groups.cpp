@@ -408,7 +408,9 @@ class Grouper {
       const bool is_column = !loop.reduces && !is_query && !depends_on(term[0], loop.index);
       const double sharers = term[2].is(ir::Op::Read) ? sharers_of(term[2], loop.index) : 1;
       const bool takes_sharers = sharers * plan_.estimate.value(rows.end()[-2]) <= queries;
-      const double steps = is_query && ir::stride_of(tiled, loop.index) == Expr(1) ? queries : takes_sharers ? sharers : 1;
+      const double steps = is_query && ir::stride_of(tiled, loop.index) == Expr(1) ? queries
+                           : takes_sharers                                         ? sharers
+                                                                                   : 1;
       group.piece.push_back(is_column ? loop.extent : std::min(steps, loop.extent));
       first[loop.index] = {0, group.piece.back() - 1};
       if (!loop.reduces) pieces *= std::ceil(loop.extent / group.piece.back());

@@ -117,7 +117,8 @@ class Orderer {
 
     const double most_columns = keeps_right && !streams ? count_of(columns) * l2_ / 2 * scale / right_bytes : HUGE_VAL;
     const bool has_one_row = count_of(rows) == 1;
-    const double most_rows = keeps_right || has_one_row ? HUGE_VAL : count_of(rows) * l2_ * kResidentShare * scale / left_bytes;
+    const double most_rows =
+        keeps_right || has_one_row ? HUGE_VAL : count_of(rows) * l2_ * kResidentShare * scale / left_bytes;
     append(order_.outer, writer_.block(columns, most_columns, column_parts));
     append(order_.outer, writer_.block(rows, most_rows, row_parts));
     append(order_.outer, carried);
@@ -127,7 +128,8 @@ class Orderer {
     if (has_panels && right->is_constant && right->tensor_bytes > l1_)
       order_.prefetch = {right->tensor, columns.back().id, 1};
     // Weights that are read once come as fast as they are asked for, and the hardware asks only to the end of a page.
-    if (has_one_row && right->is_constant && right->tensor_bytes > l1_ && plan_.constant_bytes() > l2_ && tiling_.matrix_words == 0) {
+    if (has_one_row && right->is_constant && right->tensor_bytes > l1_ && plan_.constant_bytes() > l2_ &&
+        tiling_.matrix_words == 0) {
       const auto run = std::ranges::find_if(order_.terms, [](const Run& each) { return each.count > 1; });
       const double step = run == order_.terms.end() ? HUGE_VAL : right_bytes / count_of(columns) / run->count;
       if (step < kPrefetchedBytes) order_.prefetch = {right->tensor, run->id, std::llround(kPrefetchedBytes / step)};

@@ -31,7 +31,8 @@ const Fused& Plan::fused(const StageNode& stage) {
   const auto [entry, is_new] = fused_.try_emplace(&stage);
   Fused& fused = entry->second;
   if (!is_new) return fused;
-  fused.body = over_shared_axes(schedule.body_of(stage)).mapped([&](Expr e) { return estimate.plain(schedule.expand(e)); });
+  fused.body =
+      over_shared_axes(schedule.body_of(stage)).mapped([&](Expr e) { return estimate.plain(schedule.expand(e)); });
   for (const Expr root : fused.body.expressions()) {
     for (const Expr read : ir::collect(root, Op::Read)) {
       if (std::ranges::count(fused.reads, read) == 0) fused.reads.push_back(read);
@@ -123,7 +124,8 @@ double Plan::constant_bytes() {
   double bytes = 0;
   for (const StageNode* stage : schedule.stages()) {
     const auto is_run = [](const StageNode* consumer) { return !consumer->is_folded(); };
-    if (stage->is_folded() && std::ranges::any_of(stage->consumers, is_run)) bytes += estimate.bytes(stage->results()[0]);
+    if (stage->is_folded() && std::ranges::any_of(stage->consumers, is_run))
+      bytes += estimate.bytes(stage->results()[0]);
   }
   return constant_bytes_.emplace(bytes);
 }

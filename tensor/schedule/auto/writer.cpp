@@ -42,8 +42,8 @@ Runs Writer::block(Runs& runs, double most, double parts) const {
   runs.erase(runs.begin(), runs.begin() + static_cast<std::ptrdiff_t>(place));
   if (outer.empty()) return outer;
   Run& cut = outer.back();
-  const double size =
-      cut.is_sure && cut.count > room ? std::ceil(cut.count / std::ceil(cut.count / room - 1e-9)) : std::floor(std::min(room, 1e6));
+  const double size = cut.is_sure && cut.count > room ? std::ceil(cut.count / std::ceil(cut.count / room - 1e-9))
+                                                      : std::floor(std::min(room, 1e6));
   if (size < 2) return outer;
   const auto [over, within] = split(cut.id, size);
   runs.insert(runs.begin(), {within, std::min(size, cut.count), cut.is_known || size <= cut.count, cut.is_sure});
