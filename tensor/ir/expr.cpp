@@ -9,6 +9,7 @@
 #include "tensor/ir/half.h"
 #include "tensor/ir/hash.h"
 #include "tensor/ir/intrinsic.h"
+#include "tensor/ir/look_up.h"
 #include "tensor/ir/reducer.h"
 #include "tensor/ir/visit.h"
 
@@ -286,6 +287,7 @@ Expr rebuild(Expr e, const Exprs& operands) {
     case Op::Report: return report(operands[0], operands[1], operands[2], operands[3]);
     default: break;
   }
+  if (e.is(Op::Intrinsic) && &e.intrinsic() == &kLookUp) return call(kLookUp, operands[0].type(), operands);
   if (is_unary(e.op())) return unary(e.op(), operands[0]);
   if (is_binary(e.op())) return binary(e.op(), operands[0], operands[1]);
   return node(e.op(), e.type(), operands, e->payload);

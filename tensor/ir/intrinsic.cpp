@@ -1,8 +1,10 @@
 #include "tensor/ir/intrinsic.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "tensor/ir/arena.h"
+#include "tensor/ir/look_up.h"
 
 namespace tdsl::ir {
 namespace {
@@ -23,6 +25,13 @@ const Intrinsic kAddressOf{"address_of", TypeClass::Handle, {TypeClass::Handle, 
 const Intrinsic kPrefetch{"prefetch", TypeClass::Int32, {TypeClass::Handle}, false, false};
 const Intrinsic kClock{"clock", TypeClass::Index, {}, false, false};
 const Intrinsic kPoolWidth{"pool_width", TypeClass::Index, {}, false, false};
+const Intrinsic kLookUp{"look_up", TypeClass::Any, {TypeClass::Any}, true};
+
+Expr look_up(Expr codes, const std::array<uint8_t, 16>& table) {
+  Exprs operands = {codes};
+  for (const uint32_t word : std::bit_cast<std::array<uint32_t, 4>>(table)) operands.push_back(integer(u32, word));
+  return call(kLookUp, codes.type(), operands);
+}
 
 bool matches(const Intrinsic& intrinsic, Type result, std::span<const Expr> arguments) {
   const size_t declared = intrinsic.parameters.size();

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
+#include "tensor/arith/graph_map.h"
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
 #include "tensor/rewrite/codes.h"
 #include "tensor/rewrite/contraction.h"
+#include "tensor/value/known.h"
 
 namespace tdsl::rewrite {
 namespace {
@@ -25,8 +28,28 @@ struct Scaled {
   Expr integer;
   Expr scale;
   Expr offset;
+  /// If there are any, the integer picks one of these to stand in its place.
+  std::vector<int> levels = {};
+
+  /// Of a read of up to sixteen numbers that are bytes, or halves of them.
+  static std::optional<Scaled> of_table(Expr read) {
+    const ir::Range range = ir::range_of(read[0]);
+    if (!range.exact || range.lo < 0 || range.hi > 15 || range.hi >= ir::constant_value(read.tensor()->shape[0]))
+      return {};
+    for (const double unit : {1.0, 0.5}) {
+      Scaled scaled{read[0], ir::real(f32, unit)};
+      for (int64_t code = 0; code <= range.hi; ++code) {
+        const double level = contents_of(read.tensor()).as_double(code) / unit;
+        if (level == std::round(level) && std::abs(level) <= INT8_MAX) scaled.levels.push_back(static_cast<int>(level));
+      }
+      if (std::ssize(scaled.levels) > range.hi) return scaled;
+    }
+    return {};
+  }
 
   static std::optional<Scaled> of(Expr e, Expr term) {
+    if (e.is(Op::Read) && e.operands().size() == 1 && holds(e[0], ir::kReads) && e.tensor()->producer->is_constant)
+      return of_table(e);
     const auto is_steady = [&](Expr part) { return rewrite::is_steady(part, term, kLeastBlock); };
     if (e.is(Op::Cast) && is_integer(e[0].dtype())) {
       const bool has_zero = e[0].is(Op::Sub) && e[0].dtype() == i32 && holds(e[0][1], ir::kReads) &&
@@ -39,9 +62,10 @@ struct Scaled {
     const std::optional<Scaled> inner = swaps || is_steady(other) ? of(e[swaps ? 1 : 0], term) : std::nullopt;
     if (!inner) return {};
     if (e.is(Op::Mul))
-      return Scaled{inner->integer, inner->scale * other, inner->offset ? inner->offset * other : Expr()};
+      return Scaled{inner->integer, inner->scale * other, inner->offset ? inner->offset * other : Expr(),
+                    inner->levels};
     const Expr added = e.is(Op::Sub) ? -other : other;
-    return Scaled{inner->integer, inner->scale, inner->offset ? inner->offset + added : added};
+    return Scaled{inner->integer, inner->scale, inner->offset ? inner->offset + added : added, inner->levels};
   }
 
   int64_t block(Expr term) const { return block_of(offset ? scale + offset : scale, term); }
@@ -64,7 +88,8 @@ struct Weighted {
     const auto is_wide = [](Expr e) { return is_constant_read(e) && e.dtype() == f32; };
     const Expr e = written_out(product->right, definition, is_wide);
     const bool is_plain =
-        !holds(e, ir::kLoops | ir::kChecks) && std::ranges::all_of(ir::collect(e, Op::Read), is_constant_read);
+        !holds(e, ir::kLoops | ir::kChecks) &&
+        std::ranges::all_of(ir::tensors_read(e), [](ir::Tensor t) { return t->producer->is_constant; });
     const std::optional<Scaled> weight = is_plain ? Scaled::of(e, term) : std::nullopt;
     if (!weight) return {};
     const ir::Range range = ir::range_of(weight->integer);
@@ -123,7 +148,7 @@ bool is_coarse_product(const Definition& definition, DType type) {
 Codes codes_in(const Definition& definition) {
   const std::optional<Weighted> found = Weighted::in(definition);
   const std::optional<Code> code =
-      found ? code_of(found->weight.integer, u8, found->term, definition.axes) : std::nullopt;
+      found ? code_of(found->weight.integer, u8, found->term, definition.axes, found->weight.levels) : std::nullopt;
   return !code ? Codes::None : code->is_packed ? Codes::Packed : Codes::Bytes;
 }
 
@@ -150,14 +175,14 @@ std::optional<Exprs> use_dot_by_blocks(const Definition& definition, const ir::D
   const auto& [product, term, weight] = *found;
   const Expr inner = product.left.is(Op::Read) ? definition.look_through(product.left) : Expr();
   const std::optional<Scaled> input = Scaled::of(ir::simplify(inner ? inner : product.left), term);
-  if (!input || input->offset) return {};
+  if (!input || input->offset || !input->levels.empty()) return {};
   Expr steps = ir::simplify(ir::cast(i8, input->integer));
   const ir::Range range = ir::range_of(input->integer);
   const int64_t size = std::min({weight.block(term), input->block(term), kRoundedBlock});
   if (!steps.is(Op::Read) || steps.operands().back() != term || range.lo < INT8_MIN || range.hi > INT8_MAX ||
       !std::has_single_bit(static_cast<uint64_t>(size)) || term.extent().int_value() % size != 0)
     return {};
-  const std::optional<Code> code = code_of(weight.integer, form.left, term, definition.axes);
+  const std::optional<Code> code = code_of(weight.integer, form.left, term, definition.axes, weight.levels);
   if (!code || (code->is_packed && form.depth != 4)) return {};
 
   const Blocks blocks(term, size);

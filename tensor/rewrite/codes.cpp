@@ -5,6 +5,7 @@
 
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
+#include "tensor/ir/look_up.h"
 #include "tensor/ir/visit.h"
 #include "tensor/reference/evaluate.h"
 #include "tensor/rewrite/contraction.h"
@@ -63,12 +64,21 @@ class Recoder {
     return memo_[e] = result;
   }
 
-  std::optional<Code> code_of(Expr e, DType type) const {
+  std::optional<Code> code_of(Expr e, DType type, std::span<const int> levels) const {
     const Codes codes = codes_of(e);
     if (size_of(codes.read.dtype()) > 1 || is_steady(codes.read, term_, 2)) return {};
-    if (codes.bits <= kMostBits)
-      return Code{ir::cast(type == u8 ? u8 : i8, down(bytes_of(codes), term_ % kBytes * 8)), codes.least + codes.shift,
-                  true};
+    const auto byte_of = [&](Expr bytes) { return ir::cast(type == u8 ? u8 : i8, down(bytes, term_ % kBytes * 8)); };
+    if (!levels.empty()) {
+      const auto [least, most] = std::ranges::minmax(levels);
+      const int shift = type == u8 ? least : 0;
+      std::array<uint8_t, 16> table{};
+      for (size_t code = 0; code + codes.least + codes.shift < levels.size(); ++code)
+        table[code] = static_cast<uint8_t>(levels[code + codes.least + codes.shift] - shift);
+      // The mask changes nothing, but shows how small the bytes are.
+      const int64_t mask = type == u8 ? std::bit_ceil(most - least + 1U) - 1 : UINT8_MAX;
+      return Code{byte_of(masked(ir::look_up(bytes_of(codes), table), word(kEachByte * mask))), shift, true};
+    }
+    if (codes.bits <= kMostBits) return Code{byte_of(bytes_of(codes)), codes.least + codes.shift, true};
     if (size_of(type) > 1 || codes.read.dtype() == type) return Code{codes.read, codes.shift, false};
     const Expr flipped = binary(Op::BitXor, ir::bitcast(type, codes.read), ir::integer(type, INT8_MIN));
     return Code{flipped, codes.shift + (type == u8 ? INT8_MIN : -INT8_MIN), false};
@@ -234,8 +244,8 @@ int64_t block_of(Expr e, Expr term) {
 
 Expr recoded(Expr weight, Expr term, const Exprs& axes) { return ir::simplify(Recoder(term, axes)(weight)); }
 
-std::optional<Code> code_of(Expr e, DType type, Expr term, const Exprs& axes) {
-  return Recoder(term, axes).code_of(e, type);
+std::optional<Code> code_of(Expr e, DType type, Expr term, const Exprs& axes, std::span<const int> levels) {
+  return Recoder(term, axes).code_of(e, type, levels);
 }
 
 }  // namespace tdsl::rewrite

@@ -26,7 +26,9 @@ struct Code {
 };
 
 /// The integer `e`, over the constants that `recoded` would store for it. `type` is that of the instruction's operand.
-/// None unless it fits a byte and changes at every step.
-std::optional<Code> code_of(ir::Expr e, DType type, ir::Expr term, const ir::Exprs& axes);
+/// None unless it fits a byte and changes at every step. With `levels`, it is a code of up to four bits that stands for
+/// the one at its place.
+std::optional<Code> code_of(ir::Expr e, DType type, ir::Expr term, const ir::Exprs& axes,
+                            std::span<const int> levels = {});
 
 }  // namespace tdsl::rewrite

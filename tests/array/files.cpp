@@ -1,7 +1,10 @@
 // Files as NumPy itself writes them are in tests/command/test_files.py.
 #include <doctest/doctest.h>
 
+#include <filesystem>
+
 #include "tdsl/mapping.h"
+#include "tdsl/tdsl.h"
 #include "tensor/array/formats.h"
 #include "tensor/array/spool.h"
 #include "tests/support/scratch.h"
@@ -104,6 +107,21 @@ TEST_CASE("releasing pages keeps what was written to them") {
   }
   CHECK(mapped.as_int(1 << 20) == 255);
   CHECK(same(mapped, original));
+}
+
+TEST_CASE("a mapped file that is rewritten in place is refused, and one that is replaced is not") {
+  const Scratch scratch;
+  const std::string path = scratch / "large.safetensors";
+  const Array original = patterned(u8, {3 << 20});
+  write_safetensors(path, {{"a", original}});
+  const Array replaced = read_array(path);
+  write_safetensors(path, {{"a", original}});
+  const Array rewritten = read_array(path);
+  std::filesystem::resize_file(path, 100);
+  write_safetensors(scratch / "copy.safetensors", {{"a", replaced}});
+  CHECK(same(read_array(scratch / "copy.safetensors"), original));
+  CHECK_THROWS_WITH(write_safetensors(scratch / "copy.safetensors", {{"a", rewritten}}), Contains("was rewritten"));
+  CHECK_THROWS_WITH(sum(constant(rewritten)).as_int(), Contains("was rewritten"));
 }
 
 TEST_CASE("a spool gives back what it kept, from memory or from its file") {

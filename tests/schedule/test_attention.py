@@ -66,6 +66,23 @@ def test_the_unused_part_of_a_cache_may_hold_anything(tdsl, words):
         check(tdsl, file, {**inputs, "past": past, "lengths": lengths}, wanted, *words, *more)
 
 
+@pytest.mark.parametrize(("queries", "past"), [(1, 700), (300, 500), (700, 0), (130, -50)])
+def test_blocks_before_a_window_are_skipped(tdsl, queries, past):
+    call = "attention(q, k, v, causal=true, past=past, behind=200)"
+    file = program(tdsl, f"def main({SIGNATURE}, past: i32) -> y {{ y = {call} }}")
+    words = ("--dim", "T=1000", "--typical", f"Q={min(queries + 1, 256)}")
+    assert "y/first_wild" in schedule_of(tdsl, file, *words)
+    inputs = operands(queries, 1000)
+    i, j = np.ogrid[:queries, :1000]
+    with np.errstate(invalid="ignore"):
+        wanted = np.nan_to_num(attend(**inputs, visible=(j <= i + past) & (j >= i + past - 200)))
+    # What the first query is past is not used. Any later value meets every query, if only with a weight of 0.
+    inputs["v"][:, :, : max(past - 200, 0)] = np.nan
+    inputs["v"][1, 0, max(past - 200, 0), 3] = wanted[1, :2, :, 3] = np.nan
+    got = tdsl.run(file, {**inputs, "past": np.int32(past)}, "--direct", "--verify", *words)["y"]
+    np.testing.assert_allclose(got, wanted, atol=2e-5)
+
+
 def test_a_query_that_sees_no_key_gives_zeros(tdsl):
     call = "attention(q, k, v, causal=true, past=-2)"
     file, inputs = program(tdsl, f"def main({SIGNATURE}) -> y {{ y = {call} }}"), operands(5, 400)

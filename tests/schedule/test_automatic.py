@@ -163,7 +163,8 @@ def test_typical_sizes_get_versions_and_all_sizes_stay_right(tdsl):
     assert "y.unroll(i0i)" not in one
     assert "y.unroll(i0i)" in many
     assert "if f32(M) <= 22.6" in tdsl("emit", file, "--as", "ir", "--typical", "M=512,1").stdout
-    for rows in (0, 1, 22, 23, 600):
+    assert "if M == 512" in tdsl("emit", file, "--as", "ir", "--typical", "M=512,1").stdout
+    for rows in (0, 1, 2, 22, 23, 512, 600):
         a = noise(rows, 70)
         got = tdsl.run(file, {"a": a}, "--direct", "--verify", "--typical", "M=1,512")["y"]
         np.testing.assert_allclose(got, np.maximum(a.astype(float) @ w, 0), atol=1e-4)

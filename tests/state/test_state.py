@@ -76,6 +76,32 @@ def test_a_failure_leaves_every_state_as_it_was(tdsl):
     assert "overlaps" in library([ring[:3], np.array(0, np.int32), ring, calls, 3], [y])
 
 
+def test_layers_of_one_cache_share_their_kernels_and_a_failure_restores_whole_rows(tdsl):
+    def source(layers):
+        rows = "scatter[t: T, d: 48](h, [{0}, i + t, d], x[t, d]); y{0} = sum(h[{0}] * h[{0}], axis=0)"
+        body = "\n".join(f"h = {rows.format(n)}" for n in range(layers))
+        total = " + ".join(f"y{n}" for n in range(layers))
+        head = "def main(x: f32[T, 48], i: i32, j: i32, inout h: f32[6, 512, 48]) -> y"
+        return f"{head} {{ {body}\n y = {total} + h[{layers - 1}, j, :] }}"
+
+    def kernels(layers):
+        file = tdsl.write("k.tdsl", source(layers))
+        return tdsl("emit", file, "--as", "ir", "--direct", "--threads", 1).stdout.count("fn kernel_")
+
+    assert kernels(6) == kernels(3)
+    library = build(tdsl, source(6), "--threads", 1)
+    random = np.random.default_rng(0)
+    x, h, y = random.random((5, 48), np.float32), random.random((6, 512, 48), np.float32), np.zeros(48, np.float32)
+    before = h.copy()
+    for i, j in ((510, 0), (7, 512)):
+        assert library([x, np.array(i, np.int32), np.array(j, np.int32), h, 5], [y]) is not None
+        np.testing.assert_array_equal(h, before)
+    assert library([x, np.array(7, np.int32), np.array(8, np.int32), h, 5], [y]) is None
+    before[:, 7:12] = x
+    np.testing.assert_array_equal(h, before)
+    np.testing.assert_allclose(y, (before.astype(float) ** 2).sum((0, 1)) + x[1], rtol=1e-5)
+
+
 def test_a_call_that_starts_again_with_more_room_updates_once(tdsl):
     source = """def main(i: i32, n: i32, inout counts: i32[5000]) -> y {
       counts = scatter[t: 1](counts, [i], 1, combine=sum)

@@ -12,13 +12,17 @@ int64_t bits_left(Expr word) {
   return word.is(Op::BitAnd) ? ir::constant_value(word[1]).value_or(-1) : -1;
 }
 
-/// `pmaddubsw` saturates, but not if the unsigned bytes are under 128. Null where it is missing or might.
+/// Whether the machine is an x86 whose instructions on bytes come in so many 32-bit lanes, 8 or more.
+bool has_wide_bytes(const Machine& machine, int lanes) {
+  return machine.family == Target::Family::X86 && lanes >= 8 && machine.find_dot({i16, i16, 2}, lanes) != nullptr;
+}
+
+/// `pmaddubsw` saturates, but not if the unsigned bytes are under 128. Null where it is missing.
 Expr by_pairs(Expr e, const Machine& machine) {
   const ir::DotForm form = e.dot_form();
-  const bool is_exact = form.left == u8 && form.right == i8 && form.depth == 4 && (bits_left(e[0]) & 0x80808080) == 0;
-  if (!is_exact || machine.family != Target::Family::X86 || e.lanes() < 8 ||
-      !machine.find_dot({i16, i16, 2}, e.lanes()))
-    return {};
+  if (form.left != u8 || form.right != i8 || form.depth != 4 || !has_wide_bytes(machine, e.lanes())) return {};
+  if ((bits_left(e[0]) & 0x80808080) != 0)
+    return ir::word_dot(form, e[0] & 0x7F7F7F7F, e[1]) + (ir::word_dot(form, e[0] >> 7 & 0x01010101, e[1]) << 7);
   const bool is_wide = e.lanes() == 16;
   const Expr pairs = ir::llvm_intrinsic(is_wide ? "llvm.x86.avx512.pmaddubs.w.512" : "llvm.x86.avx2.pmadd.ub.sw",
                                         e.type(), {e[0], e[1]});
@@ -47,6 +51,25 @@ Expr expand_dot(Expr e, const Machine& machine) {
     sum = sum ? sum + product : product;
   }
   return sum;
+}
+
+Expr expand_look_up(Expr e, const Machine& machine) {
+  ir::Exprs table;
+  for (const Expr word : e.operands().subspan(1)) table.push_back(word.is(Op::Broadcast) ? word[0] : word);
+  if (has_wide_bytes(machine, e.lanes())) {
+    std::vector<int> picks(e.lanes());
+    for (int lane = 0; lane < e.lanes(); ++lane) picks[lane] = lane % 4;
+    return ir::llvm_intrinsic(e.lanes() == 16 ? "llvm.x86.avx512.pshuf.b.512" : "llvm.x86.avx2.pshuf.b", e.type(),
+                              {ir::shuffle(table, picks), e[0]});
+  }
+  Expr bytes = word_like(e, 0);
+  for (uint64_t place = 0; place < 32; place += 8) {
+    const Expr code = e[0] >> place;
+    const auto has = [&](uint64_t bit) { return ne(code & bit, word_like(e, 0)); };
+    const Expr word = select(has(8), select(has(4), e[4], e[3]), select(has(4), e[2], e[1]));
+    bytes = bytes | (binary(Op::Shr, word, (code & 3) << 3) & 0xFF) << place;
+  }
+  return bytes;
 }
 
 }  // namespace tdsl::codegen

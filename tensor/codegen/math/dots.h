@@ -9,4 +9,7 @@ namespace tdsl::codegen {
 /// For a `WordDot`: null if one instruction computes it, and else several, or shifts and multiplications.
 ir::Expr expand_dot(ir::Expr e, const Machine& machine);
 
+/// A call of `ir::kLookUp`, as a shuffle of bytes or as shifts.
+ir::Expr expand_look_up(ir::Expr e, const Machine& machine);
+
 }  // namespace tdsl::codegen

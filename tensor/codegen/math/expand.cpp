@@ -7,6 +7,7 @@
 #include "tensor/codegen/math/narrow.h"
 #include "tensor/codegen/math/quantize.h"
 #include "tensor/codegen/math/tools.h"
+#include "tensor/ir/look_up.h"
 #include "tensor/ir/reducer.h"
 
 namespace tdsl::codegen {
@@ -74,6 +75,7 @@ Expr combine_lanes(Reducer reducer, Expr vector) {
 Expr expand(Expr e, const Machine& machine) {
   if (e.type().handle) return {};
   if (e.is(Op::WordDot)) return expand_dot(e, machine);
+  if (e.is(Op::Intrinsic) && &e.intrinsic() == &ir::kLookUp) return expand_look_up(e, machine);
   if (const Expr quick = e.is(Op::Cast) ? expand_quantize(e, machine) : Expr()) return quick;
   if (const Expr plain = expand_halves(e, machine)) return plain;
   if (const Expr narrow = narrow_indices(e, machine)) return narrow;

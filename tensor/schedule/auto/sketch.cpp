@@ -21,6 +21,7 @@ using ir::Op;
 
 constexpr int kMaxSplits = 6;
 constexpr double kMaxSwitchCases = 64;
+constexpr int64_t kMostFields = 4;
 constexpr double kLongSum = 400;
 constexpr double kLongRun = 8000;
 
@@ -34,7 +35,6 @@ Expr usual(Expr index) {
 
 /// The short loops of a term that pick a field of a word.
 Exprs fields_of(Expr term) {
-  constexpr int64_t kMostFields = 8;
   Exprs loops;
   for (const Op op : {Op::Shl, Op::Shr}) {
     for (const Expr shift : ir::collect(term, op)) {
@@ -213,11 +213,11 @@ class Sketcher {
 
   void mark_switches() {
     double cases = 1;
+    const double most = body_.accumulators.empty() ? kMaxSwitchCases : kMostFields;
     for (size_t i = 0; i < (body_.accumulators.empty() ? expressions_.size() : body_.accumulators.size()); ++i) {
       for (const Expr index : body_.accumulators.empty() ? switches_of(expressions_[i]) : fields_of(expressions_[i])) {
         const auto loop = std::ranges::find(sketch_.loops, index, &SketchLoop::index);
-        if (loop == sketch_.loops.end() || loop->is_switch || !loop->is_known || cases * loop->extent > kMaxSwitchCases)
-          continue;
+        if (loop == sketch_.loops.end() || loop->is_switch || !loop->is_known || cases * loop->extent > most) continue;
         loop->is_switch = true;
         cases *= loop->extent;
       }
