@@ -3,6 +3,7 @@ project(tdsl VERSION 0.1.0 DESCRIPTION "A tensor compiler" LANGUAGES C CXX)
 
 option(TDSL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TDSL_PYTHON "Build the Python package; it needs nanobind" OFF)
+option(TDSL_WITH_LINKER "Install a copy of LLD, for a system that has none" OFF)
 option(TDSL_FUZZ "Build everything under ASan and UBSan, and the fuzzers" OFF)
 option(TDSL_WERROR "Treat warnings as errors" OFF)
 

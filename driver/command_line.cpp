@@ -120,7 +120,7 @@ void add_code_options(CLI::App& app, Request& request) {
       ->check(CLI::Range(1, int{kMaxThreads}).description(""))
       ->type_name("N");
   app.add_option("--target", options.target, "An LLVM triple; the default is this machine")->type_name("TRIPLE");
-  app.add_option("--cpu", options.cpu, "An LLVM CPU name")->type_name("NAME");
+  app.add_option("--cpu", options.cpu, "An LLVM CPU name, several with commas, or portable")->type_name("NAME");
   app.add_flag("--strict", options.strict, "Forbid algorithms that round differently, such as Winograd's");
   add_repeated(app, "--precision", "f32|bf16", "With bf16, products round their f32 factors where that is faster",
                [&](const std::string& word) {

@@ -82,6 +82,8 @@ Profile profile_of(const std::vector<KernelProfile>& kernels, const syntax::Def&
   Rater rater(profile, threads);
   std::map<std::string, Profile::Node> nodes;
   for (const KernelProfile& kernel : kernels) {
+    // It is in a branch, a version or a variant that did not run.
+    if (kernel.seconds == 0) continue;
     Profile::Node& node = nodes[statement_of(kernel.name, statements)];
     node.seconds += kernel.seconds;
     node.kernels.push_back(rater.rate(kernel));

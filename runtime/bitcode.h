@@ -1,4 +1,4 @@
-// runtime/module as LLVM bitcode, for Linux on each architecture.
+// runtime/module as LLVM bitcode for each architecture and system, and the text of runtime/browser.
 #pragma once
 
 #include <stddef.h>
@@ -7,14 +7,14 @@
 extern "C" {
 #endif
 
-struct tdsl_bitcode {
+struct tdsl_embedded {
+  const char* name;
   const unsigned char* bytes;
   size_t size;
 };
 
-extern const struct tdsl_bitcode tdsl_bitcode_x86_64;
-extern const struct tdsl_bitcode tdsl_bitcode_aarch64;
-extern const struct tdsl_bitcode tdsl_bitcode_riscv64;
+/// "<architecture>_<system>", as in runtime/CMakeLists.txt, or "javascript". Null for any other name.
+const struct tdsl_embedded* tdsl_embedded_named(const char* name);
 
 #ifdef __cplusplus
 }

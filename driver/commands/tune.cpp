@@ -8,6 +8,8 @@
 #include "driver/read_model.h"
 #include "driver/tuner.h"
 #include "tensor/array/file.h"
+#include "tensor/ir/fail.h"
+#include "tensor/target/resolve.h"
 
 namespace tdsl::driver {
 namespace {
@@ -36,6 +38,7 @@ void deliver(const std::string& schedule, const std::string& path) {
 int tune_command(const Request& request) {
   const Clock::time_point start = Clock::now();
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, on_interrupt);
+  if (resolve_targets(request.options).size() > 1) fail("a schedule is tuned for one CPU; name it with --cpu");
   Invocation invocation = prepare_invocation(request, Purpose::Bench);
   if (!request.output.empty()) overwrite_rule(invocation.unit.program, request).check_named(request.output);
   Tuner tuner(request, std::move(invocation));

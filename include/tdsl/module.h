@@ -101,7 +101,7 @@ class Module {
   /// The def of that name. An LLVM module is loaded into this process, and needs no compiler or linker for it.
   Function function(std::string_view name) const { return kind_->function(name); }
   /// Writes the file whole or not at all, in the format that its extension names. An LLVM module has .h, .s, .ll, .o,
-  /// .a and .so, of which only the last needs a linker; and with `Options::weights_file`, .weights.
+  /// .a or .lib; its system's .so, .dll, .dylib or .wasm, which needs a linker; and with a weights file, .weights.
   void save(const std::string& path) const { kind_->save(path); }
 
   /// The module as one kind, or null if it is another.
@@ -124,7 +124,7 @@ Module load_library(const std::string& path);
 /// The same for one that has a weights file, with `weights` in place of the file beside it.
 Module load_library(const std::string& path, const std::string& weights);
 
-/// Writes an LLVM module's `<module>.h`, `lib<module>.a`, for Linux `lib<module>.so`, and any `<module>.weights` into
+/// Writes an LLVM module's `<module>.h`, the libraries that its system has, and any `<module>.weights` into
 /// `folder`, which is created. None replaces an older file until all are complete, nor without `force` one that tdsl
 /// did not write. Returns their paths.
 std::vector<std::string> write_library(const Module& module, const std::string& folder, bool force = false);

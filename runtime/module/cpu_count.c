@@ -3,6 +3,8 @@
 #include "runtime/module/support.h"
 #include "runtime/module/system.h"
 
+#if defined(__linux__)
+
 enum { kMaxPath = 1024 };
 
 /// Copies up to the end of the line or of the room, and returns the new length.
@@ -14,12 +16,11 @@ static size_t append(char* path, size_t length, const char* text) {
 
 /// A file that cannot be read is empty.
 static const char* read_text(const char* path, char* text, long room) {
-  enum { kCurrentFolder = -100, kCloseOnExec = 0x80000 };
-  const long file = system_call(kOpenAt, kCurrentFolder, (long)path, kCloseOnExec, 0, 0);
+  const long file = open_to_read(path);
   long length = 0;
   if (file >= 0) {
     length = system_call(kRead, file, (long)text, room - 1, 0, 0);
-    system_call(kClose, file, 0, 0, 0, 0);
+    close_file(file);
   }
   text[length > 0 ? length : 0] = '\0';
   return text;
@@ -79,11 +80,12 @@ int64_t tdsl_cpu_quota(const char* membership, const char* root) {
   return tightest;
 }
 
+#endif
+
 int32_t tdsl_usable_cpus(void) {
-  uint8_t mask[1024] = {0};
-  const long bytes = system_call(kGetAffinity, 0, sizeof mask, (long)mask, 0, 0);
-  int64_t allowed = 0;
-  for (long bit = 0; bit < 8 * bytes; ++bit) allowed += (mask[bit / 8] >> (bit % 8)) & 1;
-  const int64_t cpus = tighter(allowed, tdsl_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+  int64_t cpus = allowed_cpus();
+#if defined(__linux__)
+  cpus = tighter(cpus, tdsl_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+#endif
   return cpus > 0 ? (int32_t)cpus : 1;
 }

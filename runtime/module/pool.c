@@ -96,11 +96,6 @@ static int64_t drain(Queue* queue, bool own, int* threads) {
   return done;
 }
 
-static void futex(atomic_int* word, bool wake) {
-  enum { kWaitPrivately = 128, kWakePrivately = 129 };
-  system_call(kFutex, (long)word, wake ? kWakePrivately : kWaitPrivately, 1, 0, 0);
-}
-
 static bool is_wanted(Queue* queue) {
   return has_chunks(atomic_load(&queue->chunks)) || atomic_load(&queue->dismissed);
 }
@@ -114,19 +109,19 @@ static void await_work(Queue* queue) {
     const int64_t now = tdsl_clock_nanoseconds();
     if (deadline == 0) deadline = now + kSpinNanoseconds;
     if (now < deadline && now < atomic_load_explicit(&pool->spin_until, memory_order_relaxed)) {
-      if (spins % kSpinsPerYield == 0) system_call(kYield, 0, 0, 0, 0, 0);
+      if (spins % kSpinsPerYield == 0) yield_thread();
       continue;
     }
     // Either this thread sees the work, or the one that brings it sees the flag.
     atomic_store(&queue->asleep, 1);
-    if (!is_wanted(queue)) futex(&queue->asleep, false);
+    if (!is_wanted(queue)) sleep_on(&queue->thread, &queue->asleep);
     atomic_store(&queue->asleep, 0);
     return;
   }
 }
 
 static void wake(Queue* queue) {
-  if (atomic_load(&queue->asleep) && atomic_exchange(&queue->asleep, 0)) futex(&queue->asleep, true);
+  if (atomic_load(&queue->asleep) && atomic_exchange(&queue->asleep, 0)) rouse(&queue->thread, &queue->asleep);
 }
 
 static void* work(void* argument) {
@@ -147,7 +142,7 @@ static void* work(void* argument) {
 /// Whether this is the first thread to find itself in the child of a `fork`. It must then forget the workers.
 static bool notices_fork(void) {
   long process = atomic_load(&pool->process);
-  const long current = system_call(kGetPid, 0, 0, 0, 0, 0);
+  const long current = process_id();
   return process != 0 && process != current && atomic_compare_exchange_strong(&pool->process, &process, current);
 }
 
@@ -174,36 +169,26 @@ int64_t tdsl_pool_width(void) {
   if (requested > 0) return requested;
   int usual = pool->default_size;
   if (usual == 0) {
-    const char* setting = getenv("TDSL_NUM_THREADS");
-    const int64_t size = setting ? parse_count(&setting) : 0;
-    usual = at_most(size > 0 && *setting == '\0' ? size : tdsl_usable_cpus(), kMaxThreads);
+    char room[kSettingBytes];
+    const char* text = setting("TDSL_NUM_THREADS", room);
+    const int64_t size = text ? parse_count(&text) : 0;
+    usual = at_most(size > 0 && *text == '\0' ? size : tdsl_usable_cpus(), kMaxThreads);
     pool->default_size = usual;
   }
   return usual;
 }
 
-/// Starts as many as the system allows, up to `workers` in all. The application's signals never reach them.
+/// Starts as many as the system allows, up to `workers` in all.
 static void start_workers(int workers) {
-  enum { kSetMask = 2 };
   if (notices_fork()) forget_workers();
-  atomic_store(&pool->process, system_call(kGetPid, 0, 0, 0, 0, 0));
-
-  Opaque all_signals;
-  Opaque old_signals;
-  Opaque attributes;
-  sigfillset(&all_signals);
-  pthread_sigmask(kSetMask, &all_signals, &old_signals);
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes);
+  atomic_store(&pool->process, process_id());
   for (; pool->workers < workers; ++pool->workers) {
     Queue* queue = &pool->queues[pool->workers + 1];
-    if (pthread_create(&queue->thread, &attributes, work, queue) != 0) {
+    if (!start_thread(&queue->thread, work, queue, kStackBytes)) {
       pool->default_size = pool->workers + 1;
       break;
     }
   }
-  pthread_attr_destroy(&attributes);
-  pthread_sigmask(kSetMask, &old_signals, NULL);
 }
 
 static bool is_in_call(void) { return atomic_load_explicit(&pool->spin_until, memory_order_relaxed) == kInCall; }
@@ -241,7 +226,7 @@ static void share(tdsl_task_fn task, void* closure, int64_t count, int threads) 
   pool->expected += others;
   for (unsigned spins = 1; atomic_load_explicit(&pool->finished, memory_order_acquire) != pool->expected; ++spins) {
     relax();
-    if (spins % kSpinsPerYield == 0) system_call(kYield, 0, 0, 0, 0, 0);
+    if (spins % kSpinsPerYield == 0) yield_thread();
   }
   // `pthread_atfork` is no way to learn this: its handlers would outlive code that is loaded without `dlopen`.
   if (others == 0 && notices_fork()) forget_workers();
@@ -271,7 +256,7 @@ int32_t tdsl_pool_stop(void) {
       atomic_store(&pool->queues[i].dismissed, 1);
       wake(&pool->queues[i]);
     }
-    for (int i = 1; i <= pool->workers; ++i) pthread_join(pool->queues[i].thread, NULL);
+    for (int i = 1; i <= pool->workers; ++i) join_thread(&pool->queues[i].thread);
   }
   forget_workers();
   disown();

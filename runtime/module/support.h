@@ -1,4 +1,4 @@
-// What compiled modules call on Linux. Each module gets a private copy of the parts that it uses.
+// What compiled modules call where there is a system. Each gets a private copy of the parts that it uses.
 // No name here may end as an entry point's does, in `_run` say, or some module's own name would be the same.
 #pragma once
 
@@ -61,7 +61,7 @@ int32_t tdsl_weights_drop(struct tdsl_held_weights* held);
 const void* tdsl_weights_borrow(struct tdsl_held_weights* held, int32_t* ticket);
 int32_t tdsl_weights_give_back(struct tdsl_held_weights* held, int32_t ticket);
 
-/// The words of feature bits that `tdsl_cpu_has` reads.
+/// The words of feature bits that a CPU reports.
 enum {
   kCpuid1Ecx,
   kCpuid7Ebx,
@@ -75,11 +75,16 @@ enum {
 };
 enum { kHwcap, kHwcap2 };
 
-/// Whether the CPU has every bit of the `kFeatureWords` in `required`, which must be the same on each call.
-int32_t tdsl_cpu_has(const uint32_t* required);
-
-/// Whether the CPU has AMX, and the system lets this process use it.
-int32_t tdsl_claim_matrix_unit(void);
+/// A CPU that a module has code for.
+struct tdsl_cpu_variant {
+  char name[28];
+  uint32_t uses_matrix_unit;
+  uint32_t required[kFeatureWords];
+};
+enum { kNoVariantRuns = -1, kNoSuchVariant = -2 };
+/// The position of the first that can run here; or where there are several, of the one that TDSL_VARIANT names. The
+/// arguments must be the same on each call.
+int32_t tdsl_variant_choose(const struct tdsl_cpu_variant* variants, int32_t count);
 
 int64_t tdsl_clock_nanoseconds(void);
 

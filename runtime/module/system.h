@@ -1,59 +1,17 @@
-// 64-bit Linux, without its headers: the runtime is compiled for targets whose C library is not installed. System
-// calls are made directly, so that a module with one thread needs no C library at all.
+// What the runtime asks of a core and of a system. It is compiled for targets whose C library is not installed, so each
+// file of systems/ declares for itself what it calls.
 #pragma once
 
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#if defined(__x86_64__)
-enum { kRead = 0, kClose = 3, kMmap = 9, kMunmap = 11, kYield = 24, kMadvise = 28, kGetPid = 39 };
-enum { kFutex = 202, kGetAffinity = 204, kOpenAt = 257, kSeek = 8, kSleep = 35 };
-#else
-enum { kRead = 63, kClose = 57, kMmap = 222, kMunmap = 215, kYield = 124, kMadvise = 233, kGetPid = 172 };
-enum { kFutex = 98, kGetAffinity = 123, kOpenAt = 56, kSeek = 62, kSleep = 101 };
-#endif
-
-/// A negative result is an error's number.
-static inline long system_call(long number, long a, long b, long c, long d, long e) {
-#if defined(__x86_64__)
-  register long r10 __asm__("r10") = d;
-  register long r8 __asm__("r8") = e;
-  register long r9 __asm__("r9") = 0;
-  __asm__ volatile("syscall"
-                   : "+a"(number)
-                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                   : "rcx", "r11", "memory");
-  return number;
-#elif defined(__aarch64__)
-  register long x8 __asm__("x8") = number;
-  register long x0 __asm__("x0") = a;
-  register long x1 __asm__("x1") = b;
-  register long x2 __asm__("x2") = c;
-  register long x3 __asm__("x3") = d;
-  register long x4 __asm__("x4") = e;
-  register long x5 __asm__("x5") = 0;
-  __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
-  return x0;
-#elif defined(__riscv)
-  register long a7 __asm__("a7") = number;
-  register long a0 __asm__("a0") = a;
-  register long a1 __asm__("a1") = b;
-  register long a2 __asm__("a2") = c;
-  register long a3 __asm__("a3") = d;
-  register long a4 __asm__("a4") = e;
-  register long a5 __asm__("a5") = 0;
-  __asm__ volatile("ecall" : "+r"(a0) : "r"(a7), "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a5) : "memory");
-  return a0;
-#else
-#error "the runtime supports x86-64, AArch64 and RISC-V 64"
-#endif
-}
 
 /// Tells the core that this thread is spinning.
 static inline void relax(void) {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || defined(__arm__)
   __asm__ volatile("yield");
 #endif
 }
@@ -67,7 +25,12 @@ static inline uint64_t float_mode(void) {
   mode &= ~(uint64_t)kFlags;
 #elif defined(__aarch64__)
   __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-#else
+#elif defined(__arm__)
+  enum { kControls = 0x07c00000 };
+  uint32_t word;
+  __asm__ volatile("vmrs %0, fpscr" : "=r"(word));
+  mode = word & kControls;
+#elif defined(__riscv)
   __asm__ volatile("frrm %0" : "=r"(mode));
 #endif
   return mode;
@@ -80,7 +43,9 @@ static inline void take_float_mode(uint64_t mode) {
   __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
 #elif defined(__aarch64__)
   __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
-#else
+#elif defined(__arm__)
+  __asm__ volatile("vmsr fpscr, %0" : : "r"((uint32_t)mode) : "memory");
+#elif defined(__riscv)
   __asm__ volatile("fsrm %0" : : "r"(mode) : "memory");
 #endif
 }
@@ -94,24 +59,45 @@ static inline int64_t parse_count(const char** text) {
   return value;
 }
 
-// The C library. Its opaque types have room here for those of glibc and musl.
+enum { kSettingBytes = 32, kHugePage = 1 << 21 };
+/// A variable of the environment, or null. `room` has `kSettingBytes`, and may be where it is put.
+static inline const char* setting(const char* name, char* room);
 
-typedef unsigned long Thread;
-typedef struct {
-  long room[16];
-} Opaque;
-typedef struct {
-  long seconds;
-  long nanoseconds;
-} Time;
+typedef struct Thread Thread;
+/// The application's signals never reach it.
+static inline bool start_thread(Thread* thread, void* (*work)(void*), void* argument, size_t stack_bytes);
+static inline void join_thread(Thread* thread);
+/// For the thread itself, while `*word` is 1. It may return early.
+static inline void sleep_on(Thread* thread, atomic_int* word);
+/// For another, which has changed `*word`.
+static inline void rouse(Thread* thread, atomic_int* word);
+static inline void yield_thread(void);
+/// It is not 0, and differs in the child of a `fork`.
+static inline long process_id(void);
 
-int pthread_create(Thread* thread, const Opaque* attributes, void* (*start)(void*), void* argument);
-int pthread_join(Thread thread, void** result);
-int pthread_attr_init(Opaque* attributes);
-int pthread_attr_setstacksize(Opaque* attributes, size_t bytes);
-int pthread_attr_destroy(Opaque* attributes);
-int pthread_sigmask(int how, const Opaque* signals, Opaque* old);
-int sigfillset(Opaque* signals);
-int clock_gettime(int clock, Time* time);
-char* getenv(const char* name);
-__attribute__((weak)) unsigned long getauxval(unsigned long key);
+#if defined(__wasm__)
+#include "runtime/module/systems/browser.h"
+#else
+
+static inline int64_t monotonic_nanoseconds(void);
+static inline void pause_briefly(void);
+/// Those that this process may run on, or 0 if that is not known.
+static inline int64_t allowed_cpus(void);
+
+/// Null if there is no more.
+static inline void* map_memory(size_t bytes);
+static inline void unmap_memory(void* start, size_t bytes);
+/// Of whole huge pages.
+static inline void advise_huge_pages(uintptr_t start, size_t bytes);
+/// Null if it fails, or if the file is empty. `*size` is left alone unless the file can be read.
+static inline const void* map_file(const char* path, int64_t* size);
+static inline void unmap_file(const void* start, size_t bytes);
+
+#if defined(_WIN32)
+#include "runtime/module/systems/windows.h"
+#elif defined(__APPLE__)
+#include "runtime/module/systems/apple.h"
+#else
+#include "runtime/module/systems/linux.h"
+#endif
+#endif

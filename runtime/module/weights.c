@@ -21,34 +21,22 @@ struct tdsl_held_weights {
 _Static_assert(sizeof(struct tdsl_held_weights) <= kHeldWeightsBytes, "modules give it this much room");
 
 int32_t tdsl_weights_advise(const void* bytes, int64_t size) {
-  enum { kHugePage = 1 << 21, kUseHugePages = 14 };
-  const long start = ((long)bytes + kHugePage - 1) & -kHugePage;
-  const long end = ((long)bytes + size) & -kHugePage;
-  if (start < end) system_call(kMadvise, start, end - start, kUseHugePages, 0, 0);
+  const uintptr_t start = ((uintptr_t)bytes + kHugePage - 1) / kHugePage * kHugePage;
+  const uintptr_t end = ((uintptr_t)bytes + (size_t)size) / kHugePage * kHugePage;
+  if (start < end) advise_huge_pages(start, end - start);
   return 0;
 }
 
-// An empty file is mapped too, so that it is refused for what it holds.
-static long mapped_length(int64_t size) { return size > 0 ? size : 1; }
-
 const void* tdsl_weights_map(const char* path, int64_t* size) {
-  enum { kHere = -100, kNoBlockingCloseOnExec = 0x80800, kFromEnd = 2, kReadOnly = 1, kShared = 1 };
-  const long file = system_call(kOpenAt, kHere, (long)path, kNoBlockingCloseOnExec, 0, 0);
-  if (file < 0) return NULL;
-  *size = system_call(kSeek, file, 0, kFromEnd, 0, 0);
-  const long mapping = *size < 0 ? -1 : system_call(kMmap, 0, mapped_length(*size), kReadOnly, kShared, file);
-  system_call(kClose, file, 0, 0, 0, 0);
-  return mapping < 0 ? NULL : (const void*)mapping;
+  *size = -1;
+  const void* bytes = map_file(path, size);
+  // An empty file is refused for what it holds.
+  return *size == 0 ? path : bytes;
 }
 
 int32_t tdsl_weights_unmap(const void* bytes, int64_t size) {
-  system_call(kMunmap, (long)bytes, mapped_length(size), 0, 0, 0);
+  if (size > 0) unmap_file(bytes, (size_t)size);
   return 0;
-}
-
-static void pause_briefly(void) {
-  const Time time = {0, 50000};
-  system_call(kSleep, (long)&time, 0, 0, 0, 0);
 }
 
 int32_t tdsl_weights_replace(struct tdsl_held_weights* held, const void* bytes, int64_t mapped_size) {

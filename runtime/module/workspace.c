@@ -4,37 +4,36 @@
 #include "runtime/module/support.h"
 #include "runtime/module/system.h"
 
-enum { kSpares = 64, kPage = 1 << 16, kHugePage = 1 << 21 };
+enum { kSpares = 64, kPage = 1 << 16 };
 
 /// Stands before the bytes that a call gets.
 typedef struct {
-  _Alignas(64) long mapping;
-  long mapped_bytes;
+  _Alignas(64) void* mapping;
+  size_t mapped_bytes;
   int64_t capacity;
 } Block;
 
 static _Atomic(Block*) spares[kSpares];
 
-static long round_up(long value, long unit) { return (value + unit - 1) & -unit; }
+static uintptr_t round_up(uintptr_t value, uintptr_t unit) { return (value + unit - 1) & -unit; }
 
 static Block* map_block(int64_t bytes) {
-  enum { kReadWrite = 3, kPrivateAnonymous = 0x22, kUseHugePages = 14 };
-  if (bytes > INT64_MAX / 2) return NULL;
-  const long slack = bytes >= kHugePage / 4 ? kHugePage : 0;
-  const long size = round_up(bytes + (long)sizeof(Block), slack ? kHugePage : kPage);
-  const long mapping = system_call(kMmap, 0, size + slack, kReadWrite, kPrivateAnonymous, -1);
-  if (mapping < 0) return NULL;
-  const long start = slack ? round_up(mapping, kHugePage) : mapping;
-  if (slack) system_call(kMadvise, start, size, kUseHugePages, 0, 0);
+  if (bytes > INTPTR_MAX - 4 * kHugePage) return NULL;
+  const size_t slack = bytes >= kHugePage / 4 ? kHugePage : 0;
+  const size_t size = round_up((size_t)bytes + sizeof(Block), slack ? kHugePage : kPage);
+  void* mapping = map_memory(size + slack);
+  if (!mapping) return NULL;
+  const uintptr_t start = round_up((uintptr_t)mapping, slack ? kHugePage : 1);
+  if (slack) advise_huge_pages(start, size);
 
   Block* block = (Block*)start;
   block->mapping = mapping;
   block->mapped_bytes = size + slack;
-  block->capacity = size - (long)sizeof(Block);
+  block->capacity = (int64_t)(size - sizeof(Block));
   return block;
 }
 
-static void unmap_block(const Block* block) { system_call(kMunmap, block->mapping, block->mapped_bytes, 0, 0, 0); }
+static void unmap_block(const Block* block) { unmap_memory(block->mapping, block->mapped_bytes); }
 
 static Block* take_spare(void) {
   for (int i = 0; i < kSpares; ++i) {

@@ -14,32 +14,42 @@ namespace fs = std::filesystem;
 
 bool has(std::string_view bytes, std::string_view part) { return bytes.find(part) != std::string_view::npos; }
 
-/// Whether the member whose header is at `position` is the archive's only one, after an index of a module's symbols.
-bool is_archive_of_module(std::string_view bytes, size_t position) {
+/// Whether an archive has an index of a module's symbols, the module's objects, and nothing else.
+bool is_archive_of_module(std::string_view bytes) {
+  constexpr std::string_view kMagic = "!<arch>\n";
   constexpr size_t kHeaderSize = 60;
   constexpr size_t kSizeField = 48;
-  constexpr size_t kIndex = 8;
-  const auto end_of = [&](size_t header) {
+  if (!bytes.starts_with(kMagic)) return false;
+  bool has_index = false;
+  for (bytes.remove_prefix(kMagic.size()); bytes.size() >= kHeaderSize;) {
     size_t size = 0;
-    std::from_chars(bytes.data() + header + kSizeField, bytes.data() + header + kHeaderSize, size);
-    return header + kHeaderSize + size + size % 2;
-  };
-  if (position == std::string_view::npos || position < kIndex || position + kHeaderSize > bytes.size()) return false;
-  return end_of(kIndex) == position && end_of(position) == bytes.size() &&
-         has(bytes.substr(0, position), "_set_threads");
+    std::from_chars(bytes.data() + kSizeField, bytes.data() + kHeaderSize - 2, size);
+    if (size + size % 2 > bytes.size() - kHeaderSize) return false;
+    const std::string_view contents = bytes.substr(kHeaderSize, size);
+    // Apple's archives have the name after the header.
+    const std::string_view name = bytes.starts_with("#1/") ? contents : bytes;
+    bytes.remove_prefix(kHeaderSize + size + size % 2);
+    if (name.starts_with(kArchiveMember)) return has_index && bytes.empty();
+    const bool is_index = name.starts_with("/ ") || name.starts_with("// ") || name.starts_with("__.SYMDEF");
+    if (!is_index && !name.starts_with(kVariantMember)) return false;
+    has_index |= is_index && has(contents, "_set_threads");
+  }
+  return false;
 }
 
 bool is_made_by_tdsl(const std::string& extension, std::string_view bytes) {
   constexpr size_t kStart = 1 << 20;
   const std::string_view start = bytes.substr(0, kStart);
-  if (extension == ".h") return start.substr(0, start.find('\n')).ends_with(kHeaderMark);
+  if (extension == ".h" || extension == ".mjs" || extension == ".mts")
+    return start.substr(0, start.find('\n')).ends_with(kHeaderMark);
   if (extension == ".weights") return start.starts_with(kWeightsMark);
   if (extension == ".npy") return has(start.substr(0, start.find('}') + 1), kNpyMark);
   if (extension == ".safetensors") {
     return formats::is_safetensors(bytes) && has(bytes.substr(sizeof(uint64_t), formats::number_at<uint64_t>(bytes, 0)),
                                                  fmt::format(R"("__metadata__":{{"origin":"{}"}})", kSafetensorsMark));
   }
-  if (extension == ".a") return is_archive_of_module(bytes, start.find(kArchiveMember));
+  if (extension == ".a" || extension == ".lib") return is_archive_of_module(bytes) || has(start, kLinkedMark);
+  if (extension == ".dll" || extension == ".dylib" || extension == ".wasm") return has(bytes, kLinkedMark);
   // A library of the user's may hold a module too, but a C compiler links its start-up code into that.
   return extension == ".so" && has(start, "tdsl_module") && !has(start, "__cxa_finalize");
 }

@@ -10,7 +10,11 @@ namespace tdsl {
 
 // What tdsl's writers put near the start of a file, to know it again.
 inline constexpr std::string_view kHeaderMark = "Made by tdsl; do not edit.";
-inline constexpr std::string_view kArchiveMember = "module.o/";
+inline constexpr std::string_view kArchiveMember = "module.o";
+/// The other members are this, a number and ".o".
+inline constexpr std::string_view kVariantMember = "variant";
+/// An export of a DLL or a .dylib, or a section of a .wasm.
+inline constexpr std::string_view kLinkedMark = "made_by_tdsl";
 inline constexpr std::string_view kSafetensorsMark = "made by tdsl";
 inline constexpr std::string_view kWeightsMark = "tdsl wts";
 /// The format allows no further key, so this is only a way to space the end of the header.

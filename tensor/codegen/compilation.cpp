@@ -10,6 +10,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/ThreadPool.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -20,6 +21,8 @@
 #include "tensor/array/pages.h"
 #include "tensor/codegen/elf.h"
 #include "tensor/codegen/emit/translate.h"
+#include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/split.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
 
@@ -88,14 +91,21 @@ void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const M
   }
 }
 
-const tdsl_bitcode& runtime_bitcode(Target::Family family) {
-  if (family == X86) return tdsl_bitcode_x86_64;
-  return family == AArch64 ? tdsl_bitcode_aarch64 : tdsl_bitcode_riscv64;
+const tdsl_embedded& runtime_bitcode(const Machine& machine) {
+  using enum Machine::System;
+  const llvm::StringRef architecture = llvm::Triple::getArchTypeName(llvm::Triple(machine.triple).getArch());
+  const char* system = machine.is_linux()          ? "linux"
+                       : machine.system == Windows ? "windows"
+                       : machine.system == Apple   ? "apple"
+                                                   : "browser";
+  const tdsl_embedded* found = tdsl_embedded_named((architecture + "_" + system).str().c_str());
+  ensure(found != nullptr, "each system has a runtime");
+  return *found;
 }
 
 /// Adds the parts of the runtime that the module calls, and makes them private to it.
 void link_runtime(llvm::Module& module, const Machine& machine, Use use) {
-  const tdsl_bitcode& bitcode = runtime_bitcode(machine.family);
+  const tdsl_embedded& bitcode = runtime_bitcode(machine);
   const llvm::StringRef bytes(reinterpret_cast<const char*>(bitcode.bytes), bitcode.size);
   auto runtime = llvm::getLazyBitcodeModule({bytes, "runtime"}, module.getContext());
   ensure_success(runtime.takeError());
@@ -117,6 +127,21 @@ void link_runtime(llvm::Module& module, const Machine& machine, Use use) {
          "the runtime links");
 }
 
+/// What a system's debuggers, exceptions and linkers expect of any code.
+void follow_conventions(llvm::Module& module, const Machine& machine) {
+  const bool is_windows = machine.system == Machine::System::Windows;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    if (is_windows) function.setUWTableKind(llvm::UWTableKind::Default);
+    if (machine.system == Machine::System::Apple) function.addFnAttr("frame-pointer", "non-leaf");
+  }
+  for (llvm::GlobalVariable& variable : module.globals()) {
+    if (!is_windows || !variable.hasWeakLinkage()) continue;
+    variable.setLinkage(GlobalValue::WeakODRLinkage);
+    variable.setComdat(module.getOrInsertComdat(variable.getName()));
+  }
+}
+
 /// Returns the definition, or null if no code reads the weights.
 llvm::GlobalVariable* define_weights(llvm::Module& module, llvm::StringRef bytes) {
   llvm::GlobalVariable* declared = module.getGlobalVariable(kWeightsSymbol);
@@ -124,13 +149,45 @@ llvm::GlobalVariable* define_weights(llvm::Module& module, llvm::StringRef bytes
   llvm::Constant* contents = llvm::ConstantDataArray::getString(module.getContext(), bytes, /*AddNull=*/false);
   auto* defined = new llvm::GlobalVariable(module, contents->getType(), true, GlobalValue::PrivateLinkage, contents);
   defined->setAlignment(declared->getAlign());
-  defined->setSection(kWeightsSection);
+  const llvm::Triple triple(module.getTargetTriple());
+  if (triple.isOSBinFormatELF() || triple.isOSBinFormatWasm()) defined->setSection(kWeightsSection);
   // The code must not depend on whether these are the real bytes.
   defined->setExternallyInitialized(true);
   defined->takeName(declared);
   declared->replaceAllUsesWith(defined);
   declared->eraseFromParent();
   return defined;
+}
+
+std::string emit(llvm::Module& module, const Machine& machine, llvm::CodeGenFileType type) {
+  const Phase phase("making machine code");
+  const std::unique_ptr<llvm::TargetMachine> target_machine = make_target_machine(machine);
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  {
+    llvm::legacy::PassManager passes;
+    passes.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine)));
+    ensure(!target_machine->addPassesToEmitFile(passes, stream, nullptr, type), "the target can emit code");
+    passes.run(module);
+  }
+  return std::string(bytes);
+}
+
+std::vector<ObjectFile> emit_in_parallel(const std::vector<std::string>& bitcodes, const Machine& machine) {
+  const Phase phase("making machine code");
+  llvm::DefaultThreadPool pool;
+  std::vector<std::shared_future<std::string>> codes;
+  for (const std::string& bitcode : bitcodes) {
+    codes.push_back(pool.async([&] {
+      llvm::LLVMContext context;
+      auto part = llvm::parseBitcodeFile({bitcode, "tdsl"}, context);
+      ensure_success(part.takeError());
+      return emit(**part, machine, llvm::CodeGenFileType::ObjectFile);
+    }));
+  }
+  std::vector<ObjectFile> files;
+  for (const auto& code : codes) files.push_back({code.get()});
+  return files;
 }
 
 int64_t loaded_bytes(std::string_view object) {
@@ -155,7 +212,8 @@ struct Compilation::State {
         if (function.use_empty()) function.eraseFromParent();
       }
     }
-    if (machine.hosted) link_runtime(*copy, machine, use);
+    if (machine.has_pool()) link_runtime(*copy, machine, use);
+    follow_conventions(*copy, machine);
     return copy;
   }
 
@@ -165,38 +223,30 @@ struct Compilation::State {
     return whole;
   }
 
-  std::string emit(llvm::Module& whole, llvm::CodeGenFileType type) const {
-    const Phase phase("making machine code");
-    llvm::SmallString<0> bytes;
-    llvm::raw_svector_ostream stream(bytes);
-    {
-      llvm::legacy::PassManager passes;
-      passes.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine)));
-      ensure(!target_machine->addPassesToEmitFile(passes, stream, nullptr, type), "the target can emit code");
-      passes.run(whole);
-    }
-    return std::string(bytes);
-  }
+  bool is_elf() const { return llvm::Triple(machine.triple).isOSBinFormatELF(); }
 
-  const ObjectFile& object(Use use) {
-    if (const auto made = objects.find(use); made != objects.end()) return made->second;
-    const bool is_elf = machine.family != Wasm;
-    const std::unique_ptr<llvm::Module> whole = is_elf ? finished(use) : with_weights();
-    const bool appends_weights = is_elf && use == Use::Anywhere && define_weights(*whole, "placeholder");
+  const std::vector<ObjectFile>& objects_for(Use use, bool is_split = false) {
+    if (const auto made = objects.find({use, is_split}); made != objects.end()) return made->second;
+    const std::unique_ptr<llvm::Module> whole = is_elf() ? finished(use) : with_weights();
+    const bool appends_weights = is_elf() && use == Use::Anywhere && define_weights(*whole, "placeholder");
 
-    ObjectFile file;
+    std::vector<ObjectFile> files =
+        is_split ? emit_in_parallel(split_by_variant(*whole, machine, stem), machine)
+                 : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
+    ObjectFile& last = files.back();
     for (const GlobalValue& value : whole->global_values()) {
-      if (!value.isDeclaration() && value.hasExternalLinkage()) file.symbols.push_back(value.getName().str());
+      if (!value.isDeclaration() && value.hasExternalLinkage() && !value.hasHiddenVisibility())
+        last.symbols.push_back(value.getName().str());
     }
-    file.code = emit(*whole, llvm::CodeGenFileType::ObjectFile);
-    if (use == Use::Anywhere) code_bytes = loaded_bytes(file.code) - (is_elf || !embeds ? 0 : store.size());
     if (appends_weights) {
-      point_weights_past_end(file.code, store.size(), machine.hosted && store.size() >= kLargeStore ? kHugePage : 64);
-      file.weights = formats::bytes_of(store);
+      const bool is_huge = machine.hosted && machine.pointer_bytes == 8 && store.size() >= kLargeStore;
+      point_weights_past_end(last.code, store.size(), is_huge ? kHugePage : 64);
+      last.weights = formats::bytes_of(store);
     }
-    return objects[use] = std::move(file);
+    return objects[{use, is_split}] = std::move(files);
   }
 
+  std::string stem;
   Machine machine;
   std::unique_ptr<llvm::TargetMachine> target_machine;
   llvm::LLVMContext context;
@@ -204,12 +254,12 @@ struct Compilation::State {
   Array store;
   bool embeds = false;
   bool is_optimized = false;
-  int64_t code_bytes = 0;
-  std::map<Use, ObjectFile> objects;
+  std::map<std::pair<Use, bool>, std::vector<ObjectFile>> objects;
 };
 
 Compilation::Compilation(const Lowered& lowered, const Machine& machine) : state_(std::make_unique<State>()) {
   const Phase phase("making LLVM IR");
+  state_->stem = module_stem(lowered.options());
   state_->machine = machine;
   state_->target_machine = make_target_machine(machine);
   state_->module = std::make_unique<llvm::Module>("tdsl", state_->context);
@@ -237,16 +287,20 @@ std::string Compilation::llvm_text() {
 }
 
 std::string Compilation::assembly() {
-  return state_->emit(*state_->with_weights(), llvm::CodeGenFileType::AssemblyFile);
+  return emit(*state_->with_weights(), state_->machine, llvm::CodeGenFileType::AssemblyFile);
 }
 
-const ObjectFile& Compilation::object() { return state_->object(Use::Anywhere); }
-const ObjectFile& Compilation::object_for_this_process() { return state_->object(Use::ThisProcess); }
+const ObjectFile& Compilation::object() { return state_->objects_for(Use::Anywhere)[0]; }
+std::span<const ObjectFile> Compilation::objects() {
+  return state_->objects_for(Use::Anywhere, !state_->machine.variants.empty());
+}
+const ObjectFile& Compilation::object_for_this_process() { return state_->objects_for(Use::ThisProcess)[0]; }
 const Array& Compilation::store() const { return state_->store; }
 
 int64_t Compilation::code_bytes() {
-  object();
-  return state_->code_bytes;
+  int64_t bytes = state_->is_elf() || !state_->embeds ? 0 : -state_->store.size();
+  for (const ObjectFile& file : objects()) bytes += loaded_bytes(file.code) - std::ssize(file.weights);
+  return bytes;
 }
 
 }  // namespace tdsl::codegen

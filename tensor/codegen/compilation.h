@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,7 @@
 
 namespace tdsl::codegen {
 
-/// A relocatable object that holds the whole module, runtime included.
+/// A relocatable object that holds the whole module, runtime included, or a part of it.
 struct ObjectFile {
   /// Its bytes are these two, end to end.
   std::string code;
@@ -33,14 +34,16 @@ class Compilation {
 
   std::string llvm_text();
   std::string assembly();
-  /// It lives as long as this does.
+  /// The whole module. It lives as long as this does.
   const ObjectFile& object();
+  /// For a library: an object for each of several CPUs, made on as many threads, and last one for all the rest.
+  std::span<const ObjectFile> objects();
   /// Quicker to make: it has only what its `tdsl_module_info` leads to, and leaves the thread pool and the store to
   /// this process.
   const ObjectFile& object_for_this_process();
   /// See `Weights::store`.
   const Array& store() const;
-  /// Of the instructions and the small data in `object`.
+  /// Of the instructions and the small data in `objects`.
   int64_t code_bytes();
 
  private:

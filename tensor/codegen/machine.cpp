@@ -16,13 +16,13 @@
 #include "runtime/module/support.h"
 #include "tdsl/text.h"
 #include "tensor/ir/fail.h"
-#include "tensor/target/resolve.h"
 
 namespace tdsl::codegen {
 namespace {
 
 using llvm::Triple;
 using enum Target::Family;
+using System = Machine::System;
 
 /// What to schedule for when the count is open. More would cost a small machine in work that the parts repeat.
 constexpr int kUsualThreads = 8;
@@ -77,6 +77,11 @@ constexpr FeatureBit kAArch64Features[] = {
     {"sha3", kHwcap, 17}, {"dotprod", kHwcap, 20},  {"sve", kHwcap, 22},
     {"sve2", kHwcap2, 1}, {"i8mm", kHwcap2, 13},    {"bf16", kHwcap2, 14},
 };
+// The instructions for CRCs stand for all that came with Armv8.
+constexpr FeatureBit kArmFeatures[] = {
+    {"vfp4", kHwcap, 16},    {"hwdiv-arm", kHwcap, 17}, {"fullfp16", kHwcap, 22},
+    {"dotprod", kHwcap, 24}, {"v8", kHwcap2, 4},
+};
 constexpr FeatureBit kRiscVFeatures[] = {{"v", kHwcap, 'v' - 'a'}};
 
 [[noreturn]] void refuse_triple(const std::string& triple) {
@@ -84,8 +89,32 @@ constexpr FeatureBit kRiscVFeatures[] = {{"v", kHwcap, 'v' - 'a'}};
   error.help = {
       "the targets are x86_64-linux-gnu, aarch64-linux-gnu, riscv64-linux-gnu, wasm32 and Cortex-M "
       "(thumbv7em-none-eabihf and the like)",
+      "other systems are armv7-linux-gnueabihf, aarch64-linux-android, armv7a-linux-androideabi, x86_64-windows-msvc, "
+      "x86_64-windows-gnu, arm64-apple-macos, x86_64-apple-macos and arm64-apple-ios",
       "for a 64-bit machine with no operating system, use a triple such as aarch64-none-elf"};
   throw error;
+}
+
+System system_of(const Triple& triple) {
+  const bool is_x86 = triple.getArch() == Triple::x86_64;
+  if (triple.isOSLinux() && !triple.isWasm()) return triple.isAndroid() ? System::Android : System::Linux;
+  if (is_x86 && (triple.isWindowsMSVCEnvironment() || triple.isWindowsGNUEnvironment())) return System::Windows;
+  const bool is_arm = triple.getArch() == Triple::aarch64 && !triple.isArm64e();
+  const bool is_ios = triple.getOS() == Triple::IOS && !triple.isMacCatalystEnvironment();
+  const bool is_apple =
+      triple.isMacOSX() ? is_arm || is_x86 : is_ios && (is_arm || (is_x86 && triple.isSimulatorEnvironment()));
+  return is_apple ? System::Apple : System::None;
+}
+
+/// Gives the triple the version of the system, or of the architecture, that goes without saying.
+void complete_triple(Triple& triple) {
+  const bool has_version = triple.getOS() != Triple::Darwin && !triple.getOSVersion().empty();
+  if (system_of(triple) == System::Apple) triple.setVendor(Triple::Apple);
+  if (system_of(triple) == System::Apple && !has_version)
+    triple.setOSName(triple.isMacOSX() ? "macosx11.0" : triple.isSimulatorEnvironment() ? "ios14.0" : "ios13.0");
+  const bool is_armv7 = llvm::is_contained({Triple::NoSubArch, Triple::ARMSubArch_v7}, triple.getSubArch());
+  if (triple.isOSLinux() && is_armv7 && (triple.getArch() == Triple::arm || triple.getArch() == Triple::thumb))
+    triple.setArchName("armv7");
 }
 
 Triple parse_triple(const std::string& text) {
@@ -99,7 +128,8 @@ Triple parse_triple(const std::string& text) {
       if (!known) refuse_triple(text);
     }
   }
-  const bool has_system = triple.isOSLinux() || triple.getOS() == Triple::UnknownOS || triple.isWasm();
+  complete_triple(triple);
+  const bool has_system = system_of(triple) != System::None || triple.getOS() == Triple::UnknownOS || triple.isWasm();
   if (!has_system || triple.isX32() || triple.getEnvironment() == Triple::GNUILP32) refuse_triple(text);
   return triple;
 }
@@ -126,6 +156,10 @@ Machine baseline_of(const Triple& triple) {
   };
   if (triple.getArch() == Triple::x86_64) {
     set(X86, "x86-64", "");
+  } else if (triple.getArch() == Triple::aarch64 && triple.isOSDarwin()) {
+    set(AArch64, triple.isTargetMachineMac() ? "apple-m1" : "apple-a7", "+neon");
+  } else if (triple.getArchName() == "armv7" && triple.isOSLinux()) {
+    set(Arm, "generic", "+neon");
   } else if (triple.getArch() == Triple::aarch64) {
     set(AArch64, "generic", "+neon");
   } else if (triple.getArch() == Triple::riscv64) {
@@ -139,8 +173,10 @@ Machine baseline_of(const Triple& triple) {
   }
   machine.triple = triple.str();
   machine.pointer_bytes = triple.isArch64Bit() ? 8 : 4;
-  machine.hosted = triple.isOSLinux() && triple.isArch64Bit();
-  machine.native = machine.hosted && triple.getArch() == Triple(llvm::sys::getProcessTriple()).getArch();
+  machine.system = system_of(triple);
+  machine.hosted = machine.system != System::None;
+  machine.native =
+      machine.system == System::Linux && triple.getArch() == Triple(llvm::sys::getProcessTriple()).getArch();
   return machine;
 }
 
@@ -184,6 +220,7 @@ class Features {
 std::span<const FeatureBit> checked_features(Target::Family family) {
   if (family == X86) return kX86Features;
   if (family == AArch64) return kAArch64Features;
+  if (family == Arm) return kArmFeatures;
   if (family == RiscV) return kRiscVFeatures;
   return {};
 }
@@ -219,7 +256,8 @@ void choose_named_cpu(Machine& machine, const std::string& name) {
   }
   const Features features(machine, name, "");
   const bool needs_64_bits = machine.family == X86 || machine.family == RiscV;
-  if ((needs_64_bits && !features.has("64bit")) || (machine.family == Arm && !features.has("mclass"))) {
+  if ((needs_64_bits && !features.has("64bit")) ||
+      (machine.family == Arm && !features.has(machine.hosted ? "aclass" : "mclass"))) {
     fail("the CPU '{}' cannot run code for {}", name, machine.triple);
   }
   machine.cpu = name;
@@ -253,6 +291,11 @@ void describe(Machine& machine) {
       machine.has_fma = true;
       break;
     case Arm:
+      if (machine.hosted) {
+        machine.has_fma = features.has("vfp4");
+        machine.rounds_floats = false;
+        break;
+      }
       if (machine.triple.ends_with("hf") && !features.has("fpregs")) {
         fail("the CPU '{}' has no floating-point unit, which the target {} needs", machine.cpu, machine.triple);
       }
@@ -270,7 +313,7 @@ void describe(Machine& machine) {
       if (encoding.lanes == 0 || encoding.lanes > machine.lanes(4) || !features.has(encoding.feature)) continue;
       if (!instruction.is_matrix()) {
         machine.dots.push_back({&instruction, encoding});
-      } else if (machine.hosted && machine.core->matrix_dot_rate > 0) {
+      } else if (machine.system == System::Linux && machine.core->matrix_dot_rate > 0) {
         machine.matrices.push_back(&instruction);
       }
     }
@@ -280,8 +323,9 @@ void describe(Machine& machine) {
     machine.baseline_features = machine.features;
     return;
   }
+  const Features baseline(machine, machine.baseline_cpu, machine.baseline_features);
   for (const FeatureBit& feature : checked_features(machine.family)) {
-    if (!features.has(feature.name)) continue;
+    if (!features.has(feature.name) || baseline.has(feature.name)) continue;
     machine.required_features.resize(kFeatureWords);
     machine.required_features[feature.word] |= 1U << feature.bit;
   }
@@ -291,7 +335,7 @@ void choose_threads(Machine& machine, const Options& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     fail("the number of threads must be from 1 to {}, not {}", int{kMaxThreads}, options.threads);
   }
-  if (options.threads > 1 && !machine.hosted && !options.devices) {
+  if (options.threads > 1 && !machine.has_pool() && !options.devices) {
     Error error(fmt::format("the target {} has no built-in threads", machine.triple));
     error.help = {"use --threads 1, or --devices cpu to run loops on a pool of your own"};
     throw error;
@@ -303,13 +347,17 @@ void choose_threads(Machine& machine, const Options& options) {
 
 }  // namespace
 
-Machine resolve_machine(const Options& options) {
+Machine resolve_one_cpu(const Options& options) {
   Machine machine = baseline_of(parse_triple(options.target));
   const bool is_host = options.cpu == "native" || (options.cpu.empty() && options.target.empty());
   if (is_host) {
     choose_host_cpu(machine);
   } else if (!options.cpu.empty()) {
     choose_named_cpu(machine, options.cpu);
+  }
+  if (machine.family == Wasm && options.threads > 1 && !options.devices) {
+    machine.system = System::Browser;
+    machine.features += ",+atomics,+bulk-memory";
   }
   describe(machine);
   choose_threads(machine, options);
@@ -319,6 +367,3 @@ Machine resolve_machine(const Options& options) {
 }
 
 }  // namespace tdsl::codegen
-
-// NOLINTNEXTLINE(cppcoreguidelines-slicing): the rest of a machine is for code generation alone.
-tdsl::Target tdsl::resolve_target(const Options& options) { return codegen::resolve_machine(options); }

@@ -74,7 +74,7 @@ std::string layout_text(const Lowered& lowered, const Machine& machine, const Of
   const int threads = lowered.options().threads;
   std::string text(kLayoutStart);
   text += Row{"machine", "",
-              fmt::format("--target {} --cpu {}{}", machine.triple, machine.cpu,
+              fmt::format("--target {} --cpu {}{}", machine.triple, machine.cpu_list(),
                           threads == 0 ? "" : fmt::format(" --threads {}", threads))}
               .line();
   for (const ir::Entry& entry : module.entries) text += Row{"def", signature_of(entry), ""}.line();

@@ -15,6 +15,8 @@ struct Function {
   std::string name;
   Exprs parameters;
   Stmt body;
+  /// In a module for several CPUs, the position of the one that it is for. With -1 it runs wherever the module does.
+  int variant = -1;
 };
 
 /// Read-only data, aligned to 64 bytes. Any function may use `buffer` without taking it as a parameter.
@@ -76,6 +78,8 @@ struct Entry {
   Expr workspace_room = {};
   /// See `For::pool`.
   Expr pool;
+  /// Only in a module for several CPUs: the `i32` position of the one whose code is to run.
+  Expr variant = {};
 
   /// Only with `Options::profile`: a handle to one `i64` for each note, to which the call adds nanoseconds.
   Expr timings = {};

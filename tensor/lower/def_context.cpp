@@ -67,9 +67,15 @@ bool DefContext::is_stored(ir::Tensor tensor) const {
 
 const Storage& DefContext::storage_of(ir::Tensor tensor) {
   ensure(is_stored(tensor), "a tensor is computed before it is read");
-  if (!storage_.contains(tensor)) {
+  if (storage_.contains(tensor)) return storage_.at(tensor);
+  if (const std::optional<SharedCopy> borrowed = module.borrowed(tensor)) {
+    place(tensor, {.buffer = module.data_of(borrowed->contents, schedule.name_of(tensor)),
+                   .extents = tensor->shape,
+                   .placing = borrowed->placing});
+  } else {
     const Arrangement copy = module.arrangements().agreed(tensor).value_or(Arrangement{tensor, schedule::Layout()});
     module.arrangements().add(tensor, copy);
+    if (SharedCopies* shared = module.shared_copies()) shared->offer(tensor, copy.contents, copy.layout.value());
     place(tensor, {module.data_of(copy.contents, schedule.name_of(tensor)), tensor->shape, copy.layout.value()});
   }
   return storage_.at(tensor);

@@ -280,31 +280,40 @@ class VersionBuilder {
 
 }  // namespace
 
+Exprs parameters_of(const ir::Entry& entry) {
+  Exprs parameters;
+  for (const std::vector<ir::Port>* ports : {&entry.inputs, &entry.outputs}) {
+    for (const ir::Port& port : *ports) parameters.insert(parameters.end(), {port.buffer, port.extents});
+  }
+  parameters.insert(parameters.end(), entry.dimensions.begin(), entry.dimensions.end());
+  parameters.insert(parameters.end(),
+                    {entry.workspace, entry.workspace_room, entry.pool, entry.timings, entry.variant});
+  std::erase(parameters, Expr());
+  return parameters;
+}
+
 void add_entry(ModuleBuilder& module, const schedule::Versions& versions) {
   ir::Entry entry = declared(versions[0].schedule->def(), module.options());
   ir::Intervals run_time_sizes;
   Journals journals;
   ir::Stmt body = nullptr;
   for (size_t i = versions.size(); i-- > 0;) {
-    const ir::Stmt own = VersionBuilder(module, *versions[i].schedule, entry, journals).build(run_time_sizes);
+    const schedule::Schedule& leader = *versions[i].schedule;
+    const schedule::Schedule& schedule = module.position() > 0 ? *versions[i].followers[module.position() - 1] : leader;
+    if (SharedCopies* shared = module.shared_copies()) shared->pair(leader, schedule);
+    const ir::Stmt own = VersionBuilder(module, schedule, entry, journals).build(run_time_sizes);
     body = body == nullptr ? own : ir::stmt(ir::If{versions[i].suits, own, body});
   }
   body = plan_workspace(simplify_statements(body), run_time_sizes, journals.bytes(), entry);
   body = journals.around(body, entry.workspace);
 
   entry.function = fmt::format("def_{}", module.module().entries.size());
-  Exprs parameters;
-  for (const std::vector<ir::Port>* ports : {&entry.inputs, &entry.outputs}) {
-    for (const ir::Port& port : *ports) parameters.insert(parameters.end(), {port.buffer, port.extents});
-  }
-  parameters.insert(parameters.end(), entry.dimensions.begin(), entry.dimensions.end());
-  parameters.insert(parameters.end(), {entry.workspace, entry.workspace_room, entry.pool, entry.timings});
-  std::erase(parameters, Expr());
+  const Exprs parameters = parameters_of(entry);
   if (!journals.empty()) {
     entry.undo = entry.function + "_undo";
-    module.module().functions.push_back({entry.undo, parameters, journals.undo(entry.workspace)});
+    module.module().functions.push_back({entry.undo, parameters, journals.undo(entry.workspace), module.variant()});
   }
-  module.module().functions.push_back({entry.function, parameters, body});
+  module.module().functions.push_back({entry.function, parameters, body, module.variant()});
   module.module().entries.push_back(std::move(entry));
 }
 

@@ -6,7 +6,10 @@
 
 namespace tdsl::lowering {
 
-/// Adds the def's kernels, its function and its entry to the module.
+/// Those of an entry's function, in order.
+ir::Exprs parameters_of(const ir::Entry& entry);
+
+/// Adds the def's kernels, its function and its entry to the module, for the target in hand.
 void add_entry(ModuleBuilder& module, const schedule::Versions& versions);
 
 }  // namespace tdsl::lowering

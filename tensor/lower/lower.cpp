@@ -10,6 +10,7 @@
 #include "tensor/lower/entry.h"
 #include "tensor/lower/labels.h"
 #include "tensor/lower/passes.h"
+#include "tensor/lower/variants.h"
 #include "tensor/schedule/complete.h"
 #include "tensor/target/resolve.h"
 
@@ -47,15 +48,24 @@ ir::Stmt run_passes(ir::Stmt nest, const Target& target, bool should_verify) {
 Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const Options& options,
                         std::vector<ir::Labels> labels) {
   const Phase phase("lowering");
-  const Target target = resolve_target(options);
+  const std::vector<Target> targets = resolve_targets(options);
   Arrangements arrangements;
-  const auto lower_all = [&] {
-    ModuleBuilder builder(options, target, arrangements);
-    for (const schedule::Versions& versions : schedules) add_entry(builder, versions);
-    return builder.finish();
+  std::optional<ModuleBuilder> builder(std::in_place, options, targets, arrangements);
+  const auto add_entries = [&] {
+    for (const schedule::Versions& versions : schedules) add_entry(*builder, versions);
   };
-  auto* module = ir::make<ir::Module>(lower_all());
-  if (arrangements.agree()) *module = lower_all();
+  add_entries();
+  if (arrangements.agree()) {
+    builder.emplace(options, targets, arrangements);
+    add_entries();
+  }
+  // The first target has laid the constants out as it would alone, and the others make do.
+  while (builder->position() + 1 < targets.size()) {
+    builder->begin_follower();
+    add_entries();
+  }
+  auto* module = ir::make<ir::Module>(builder->finish());
+  join_variants(*module, targets.size());
   module->labels = std::move(labels);
   for (const ir::Function& function : options.verify ? module->functions : std::vector<ir::Function>()) {
     ir::Exprs known = function.parameters;
@@ -71,13 +81,13 @@ Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const 
 
 Lowered lower(const std::vector<Def>& defs, const Options& options) {
   const Lease lease;
-  const Target target = resolve_target(options);
+  const std::vector<Target> targets = resolve_targets(options);
   const Phase phase("scheduling");
   schedule::check_typical(defs, options);
   std::vector<schedule::Versions> schedules;
   for (const Def& def : defs) {
     if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
-    schedules.push_back(schedule::complete_versions(*def.node(), options, target));
+    schedules.push_back(schedule::complete_versions(*def.node(), options, targets));
   }
   const Lowered lowered = lowering::lower_schedules(schedules, options, lowering::labels_of(defs));
   // A module that turns out to need a weights file gets just the code that asking for one gives.

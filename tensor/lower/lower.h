@@ -7,7 +7,7 @@
 
 namespace tdsl::lowering {
 
-/// One entry for each schedule, which must be complete.
+/// One entry for each schedule, which must be complete for every CPU that the options name.
 Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const Options& options,
                         std::vector<ir::Labels> labels = {});
 

@@ -35,6 +35,11 @@ Exprs variables_with_ranges(ir::Stmt nest) {
 
 }  // namespace
 
+void ModuleBuilder::begin_follower() {
+  ++position_;
+  kernels_.clear();
+}
+
 Expr ModuleBuilder::data_of(ir::Tensor tensor, std::string_view name) {
   const auto [entry, is_new] = data_.try_emplace(tensor);
   if (is_new) {
@@ -52,10 +57,11 @@ Expr ModuleBuilder::code_of(const std::string& message) {
 }
 
 ModuleBuilder::Kernel ModuleBuilder::make_kernel(ir::Stmt nest, const Exprs& variables) {
-  Kernel kernel{fmt::format("kernel_{}", kernels_.size()), variables};
-  const ir::Stmt body = extract_scratch(run_passes(nest, target_, options_.verify), kernel.scratch);
+  Kernel kernel{fmt::format("kernel_{}{}", kernels_.size(), position_ > 0 ? fmt::format(".{}", position_) : ""),
+                variables};
+  const ir::Stmt body = extract_scratch(run_passes(nest, target(), options_.verify), kernel.scratch);
   kernel.used = ir::unbound_variables(body);
-  module_.functions.push_back({kernel.name, kernel.used, body});
+  module_.functions.push_back({kernel.name, kernel.used, body, variant()});
   return kernel;
 }
 

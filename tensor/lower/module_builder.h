@@ -8,18 +8,32 @@
 #include "tensor/ir/graph.h"
 #include "tensor/ir/module.h"
 #include "tensor/lower/arrangements.h"
+#include "tensor/lower/shared_copies.h"
 #include "tensor/target/target.h"
 
 namespace tdsl::lowering {
 
 class ModuleBuilder {
  public:
-  ModuleBuilder(const Options& options, const Target& target, Arrangements& arrangements)
-      : options_(options), target_(target), arrangements_(arrangements) {}
+  ModuleBuilder(const Options& options, const std::vector<Target>& targets, Arrangements& arrangements)
+      : options_(options), targets_(targets), arrangements_(arrangements) {}
+
+  /// What is added from now on is for the next of the targets.
+  void begin_follower();
+  /// The position of the target in hand.
+  size_t position() const { return position_; }
+  /// See `ir::Function::variant`.
+  int variant() const { return targets_.size() > 1 ? static_cast<int>(position_) : -1; }
 
   const Options& options() const { return options_; }
-  const Target& target() const { return target_; }
+  const Target& target() const { return targets_[position_]; }
   Arrangements& arrangements() { return arrangements_; }
+  /// Null if there is only one target.
+  SharedCopies* shared_copies() { return targets_.size() > 1 ? &shared_copies_ : nullptr; }
+  /// The copy of a constant that the target in hand is to read, if an earlier one has laid it out.
+  std::optional<SharedCopy> borrowed(ir::Tensor constant) const {
+    return position_ > 0 ? shared_copies_.find(constant) : std::nullopt;
+  }
   ir::Module& module() { return module_; }
 
   /// The buffer that will hold a constant tensor, row-major.
@@ -45,8 +59,10 @@ class ModuleBuilder {
   Kernel make_kernel(ir::Stmt nest, const ir::Exprs& variables);
 
   const Options& options_;
-  const Target& target_;
+  const std::vector<Target>& targets_;
+  size_t position_ = 0;
   Arrangements& arrangements_;
+  SharedCopies shared_copies_;
   ir::Module module_;
   ir::Tensors constants_;
   std::unordered_map<ir::Tensor, ir::Expr> data_;

@@ -44,9 +44,8 @@ Exprs packable_reads(const NestState& nest, ir::Tensor tensor) {
   return reads;
 }
 
-/// Whether a read's vectors and words lie in `layout` as they would in a copy of its own.
-bool suits(const NestState& nest, Expr read, const Exprs& loops, const schedule::Layout& layout) {
-  const Expr offset = layout.offset({read.operands().begin(), read.operands().end()}, read.tensor()->shape);
+/// Whether the vectors and words of a read over `loops` lie at `offset` as they would in a copy of its own.
+bool suits(const NestState& nest, const Exprs& loops, Expr offset) {
   return std::ranges::all_of(loops, [&](Expr loop) {
     const bool is_dense = loop == nest.space.lane() || loop.symbol()->depth == ir::kDotDepth;
     return !is_dense || ir::stride_of(offset, loop) == ir::stride_of(linear_index(loops), loop);
@@ -83,6 +82,7 @@ void read_from(NestState& nest, Expr read, const Exprs& loops, ir::Tensor copy) 
   const Expr buffer = nest.context.module.data_of(copy, nest.context.schedule.name_of(read.tensor()) + "/packed");
   nest.packed.emplace(read, ir::load(buffer, linear_index(loops)));
   nest.packed_buffers.emplace_back(read.tensor(), buffer);
+  if (SharedCopies* shared = nest.context.module.shared_copies()) shared->offer(read, copy, loops);
 }
 
 /// A copy of `element` over `loops`. Blocks of tiles may reach whole tiles past the end, which never run and are left
@@ -111,6 +111,11 @@ ir::Tensor packed_copy(const NestState& nest, Expr read, Exprs loops, Expr eleme
 /// Returns whether a copy that other loops asked for will do.
 bool share_copy(NestState& nest, Expr read, const Exprs& loops, const Arrangement& own) {
   const ir::Tensor source = read.tensor();
+  const Exprs indices(read.operands().begin(), read.operands().end());
+  if (const std::optional<SharedCopy> borrowed = nest.context.module.borrowed(source)) {
+    if (!suits(nest, loops, borrowed->placing.at(indices))) repack(nest, read);
+    return true;
+  }
   Arrangements& arrangements = nest.context.module.arrangements();
   for (const Arrangement& copy : own.layout ? arrangements.of(source) : std::vector<Arrangement>()) {
     if (copy.layout.value().axes != own.layout->axes || copy.contents->shape != own.contents->shape) continue;
@@ -119,7 +124,7 @@ bool share_copy(NestState& nest, Expr read, const Exprs& loops, const Arrangemen
   }
   const std::optional<Arrangement> agreed = arrangements.agreed(source);
   if (!agreed) return false;
-  if (suits(nest, read, loops, agreed->layout.value())) return true;
+  if (suits(nest, loops, agreed->layout.value().offset(indices, source->shape))) return true;
   const auto bytes = static_cast<double>(ir::product(source->shape).int_value() * size_of(source->dtype));
   if (bytes < kLeastTransposedBytes && !nest.context.module.target().optimize_size) return false;
   repack(nest, read);
@@ -206,6 +211,19 @@ ir::Stmts fill_pack(NestState& nest, int at, Expr read) {
   return {allocate(buffer, ir::product(ir::extents_of(indices))), fill};
 }
 
+/// Whether what one iteration of level `at` reads at `offset` lies in a stretch that is not many times as long.
+bool is_compact(const NestState& nest, int at, Expr offset) {
+  constexpr int64_t kMostSpread = 16;
+  ir::Intervals varying;
+  Expr count = 1;
+  for (const Level& level : std::span(nest.space.levels()).subspan(at + 1)) {
+    varying.try_emplace(level.index);
+    if (depends_on(offset, level.index)) count = count * level.index.extent();
+  }
+  const auto [lo, hi] = ir::interval_of(offset, varying);
+  return lo && hi && is_true(ir::simplify(lt(hi - lo, count * kMostSpread)));
+}
+
 /// Prefetches what the iteration `ahead` of level `at` will load, a little in each iteration of the loops inside it.
 void add_prefetches(const NestState& nest, int at, int64_t ahead, Expr load, ir::Stmts& statements) {
   const std::vector<Level>& levels = nest.space.levels();
@@ -284,12 +302,15 @@ ir::Stmts prefetches_at(const NestState& nest, int level, const Exprs& values) {
     }
     if (buffers.empty() && nest.context.is_stored(tensor)) buffers.push_back(nest.context.storage_of(tensor).buffer);
     // In a layout that other loops chose, the next step's part may be anywhere.
-    const bool is_borrowed =
-        nest.context.schedule.stage_of(tensor).is_folded() && nest.context.module.arrangements().agreed(tensor);
+    ModuleBuilder& module = nest.context.module;
+    const bool is_borrowed = nest.context.schedule.stage_of(tensor).is_folded() &&
+                             (module.borrowed(tensor) || module.arrangements().agreed(tensor));
+    const auto is_near = [&](Expr load) {
+      return module.borrowed(tensor) ? is_compact(nest, at, load[1]) : ir::collect(load[1], Op::Div).empty();
+    };
     for (const Expr value : values) {
       ir::visit(value, [&](Expr e) {
-        if (e.is(Op::Load) && std::ranges::count(buffers, buffer_of(e)) > 0 &&
-            (!is_borrowed || ir::collect(e[1], Op::Div).empty()))
+        if (e.is(Op::Load) && std::ranges::count(buffers, buffer_of(e)) > 0 && (!is_borrowed || is_near(e)))
           add_prefetches(nest, at, ahead, e, statements);
         return !e.is(Op::Fold);
       });

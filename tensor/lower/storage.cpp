@@ -20,6 +20,7 @@ Storage Storage::part(ir::Exprs part_extents, const ir::Exprs& place) const {
 }
 
 ir::Expr Storage::offset(const ir::Exprs& indices) const {
+  if (placing) return placing->at(indices);
   const ir::Exprs places = shifted(shifted(indices, origin, -1), corner, 1);
   return ir::simplify(start + layout.offset(places, room.empty() ? extents : room));
 }

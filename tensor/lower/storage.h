@@ -1,6 +1,7 @@
 // Where a tensor's elements are.
 #pragma once
 
+#include "tensor/lower/shared_copies.h"
 #include "tensor/schedule/layout.h"
 
 namespace tdsl::lowering {
@@ -17,6 +18,8 @@ struct Storage {
   /// If the box is a part of a larger one that the buffer holds: that one's extents, and the box's place in it.
   ir::Exprs room = {};
   ir::Exprs corner = {};
+  /// Of a constant that the code for another CPU laid out, in place of `layout`.
+  std::optional<Placing> placing = {};
 
   /// For a tensor of `part_extents` whose first element is at `place` in this one.
   Storage part(ir::Exprs part_extents, const ir::Exprs& place) const;

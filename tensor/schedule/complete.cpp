@@ -83,9 +83,8 @@ void check_strict(const Schedule& schedule) {
   }
 }
 
-}  // namespace
-
-const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices) {
+/// What the authors of a def and of its callees directed.
+Schedule& as_directed(const DefNode& def, const Options& options) {
   Schedule& schedule = *ir::make<Schedule>(def, options.weights_file);
   if (def.schedule != nullptr) {
     for (const Directive& directive : def.schedule->directives()) schedule.apply(directive);
@@ -93,9 +92,11 @@ const Schedule& complete(const DefNode& def, const Options& options, const Targe
   inherit_from_callees(schedule);
   if (options.strict) check_strict(schedule);
   place_between(schedule);
-  Choices usual;
-  if (!options.plain) schedule_automatically(schedule, target, options, choices != nullptr ? *choices : usual);
+  return schedule;
+}
 
+/// Gives plain loops to whatever is left.
+const Schedule& finished(Schedule& schedule) {
   for (StageNode* stage : schedule.stages()) {
     if (!stage->is_live() || !stage->has_loops()) continue;
     if (!stage->is_directed()) schedule.apply({"compute_root", stage->name});
@@ -106,6 +107,25 @@ const Schedule& complete(const DefNode& def, const Options& options, const Targe
   }
   schedule.check();
   return schedule;
+}
+
+}  // namespace
+
+const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices) {
+  Schedule& schedule = as_directed(def, options);
+  Choices usual;
+  if (!options.plain) schedule_automatically(schedule, target, options, choices != nullptr ? *choices : usual);
+  return finished(schedule);
+}
+
+const Schedule& follow(const Schedule& leader, const Options& options, const Target& target) {
+  Schedule& schedule = as_directed(leader.def(), options);
+  for (size_t i = schedule.directives().size(); i < leader.directives().size(); ++i) {
+    if (leader.directives()[i].redefines()) schedule.apply(leader.directives()[i]);
+  }
+  Choices usual;
+  if (!options.plain) schedule_automatically(schedule, target, options, usual, &leader);
+  return finished(schedule);
 }
 
 std::string to_string(const Schedule& schedule, std::map<std::string, std::vector<std::string>> notes) {

@@ -12,6 +12,10 @@ namespace tdsl::schedule {
 /// for every stage that is left. Applying its directives to the bare def gives the same schedule again.
 const Schedule& complete(const DefNode& def, const Options& options, const Target& target, Choices* choices = nullptr);
 
+/// The same for another target, but with the algorithms of a complete schedule, so that the two have the same constants
+/// under the same names.
+const Schedule& follow(const Schedule& leader, const Options& options, const Target& target);
+
 /// Its directives, as a `schedule` block. A tensor's notes stand as comments before the first that names it.
 std::string to_string(const Schedule& schedule, std::map<std::string, std::vector<std::string>> notes = {});
 

@@ -21,7 +21,7 @@ ir::Expr dimension_named(const DefNode& def, const std::string& name) {
 
 }  // namespace
 
-Versions complete_versions(const DefNode& def, const Options& options, const Target& target) {
+Versions complete_versions(const DefNode& def, const Options& options, const std::vector<Target>& targets) {
   size_t count = 1;
   ir::Expr volume = ir::real(f32, 1);
   for (const auto& [name, sizes] : options.typical) {
@@ -44,9 +44,12 @@ Versions complete_versions(const DefNode& def, const Options& options, const Tar
 
   Versions versions;
   for (auto each = cases.begin(); each != cases.end(); ++each) {
-    const Schedule& schedule = complete(def, each->second, target);
-    if (versions.empty() || to_string(*versions.back().schedule) != to_string(schedule))
+    const Schedule& schedule = complete(def, each->second, targets[0]);
+    if (versions.empty() || to_string(*versions.back().schedule) != to_string(schedule)) {
       versions.push_back({&schedule});
+      for (size_t i = 1; i < targets.size(); ++i)
+        versions.back().followers.push_back(&follow(schedule, each->second, targets[i]));
+    }
     const auto next = std::next(each);
     versions.back().suits = next == cases.end()
                                 ? ir::truth(true)

@@ -10,5 +10,7 @@ namespace tdsl {
 /// Throws `Error` for a triple or CPU that is unknown or unsupported, and for threads that the target cannot have.
 /// It needs LLVM's tables, so it is defined in codegen/.
 Target resolve_target(const Options& options);
+/// One for each CPU that the options name, the most capable first. That one is what `resolve_target` gives.
+std::vector<Target> resolve_targets(const Options& options);
 
 }  // namespace tdsl

@@ -210,7 +210,8 @@ TEST_CASE("names that collide in C are refused with the header, and can be renam
 
 TEST_CASE("targets resolve by name, or are refused with the reason") {
   const auto x86 = [](const char* cpu) { return resolve_target({.target = "x86_64-linux-gnu", .cpu = cpu}); };
-  CHECK((x86("").vector_bytes == 16 && !x86("").has_fma));
+  CHECK((x86("x86-64").vector_bytes == 16 && !x86("x86-64").has_fma));
+  CHECK(resolve_targets({.target = "x86_64-linux-gnu"}).back().cpu == "x86-64");
   CHECK((x86("znver3").vector_bytes == 32 && x86("znver3").core->l2_kib == 512));
   for (const auto& [cpu, core] :
        {std::pair("znver2", "Zen 3"), std::pair("znver4", "Zen 4"), std::pair("skylake", "Skylake"),
@@ -224,17 +225,17 @@ TEST_CASE("targets resolve by name, or are refused with the reason") {
   CHECK_THROWS_WITH(x86("haswel"), Contains("unknown CPU 'haswel'"));
   CHECK_THROWS_WITH(x86("i486"), Contains("cannot run code"));
   for (const char* triple :
-       {"vax", "mips-linux-gnu", "aarch64-linxu", "x86_64-pc-windows-msvc", "armv7-linux-gnueabihf"}) {
+       {"vax", "mips-linux-gnu", "aarch64-linxu", "i686-pc-windows-msvc", "armv6-linux-gnueabihf", "x86_64-freebsd"}) {
     CHECK_THROWS_WITH(resolve_target({.target = triple}), Contains("unsupported target"));
   }
-  CHECK_THROWS_WITH(resolve_target({.target = "wasm32", .threads = 2}), Contains("no built-in threads"));
+  CHECK_THROWS_WITH(resolve_target({.target = "aarch64-none-elf", .threads = 2}), Contains("no built-in threads"));
   CHECK_THROWS_WITH(resolve_target({.threads = -1}), Contains("number of threads"));
   CHECK_THROWS_WITH(add_weights(1, {.target = "wasm32"}).function("main"), Contains("built for wasm32"));
 }
 
 TEST_CASE("every target has a library") {
   const testing::Scratch folder;
-  for (const char* triple : {"x86_64-none-elf", "aarch64-none-elf", "thumbv6m-none-eabi", "wasm32"}) {
+  for (const char* triple : {"x86_64-none-elf", "aarch64-none-elf", "thumbv6m-none-eabi"}) {
     CHECK(write_library(add_weights(1, {.target = triple}), folder.path()).size() == 2);
   }
   for (const char* triple : {"x86_64-linux-musl", "aarch64-linux-gnu", "riscv64-linux-gnu"}) {

@@ -170,13 +170,18 @@ def test_the_page_on_quantizing(tdsl, monkeypatch):
     assert "in int8 by u8" in shell(tdsl, blocks("docs/quantizing.md", "sh")[0].replace(" -o", " --direct -o"))
 
 
-def test_the_page_on_targets(tdsl):
+def test_the_page_on_targets(tdsl, monkeypatch):
     tdsl.write("net.tdsl", "def main(x: f32[4]) -> y { y = exp(x) }")
     call = "static float x[4]; return tdsl_net_run(&(struct tdsl_net_inputs){x}, &(struct tdsl_net_outputs){x});"
     tdsl.write("main.c", f'#include "net.h"\nint main(void) {{ {call} }}\n')
     tdsl.write("board.ld", "ENTRY(main)\n")
-    shell(tdsl, "PATH=/usr/lib/llvm-19/bin:$PATH\n" + blocks("docs/targets.md", "sh")[0])
+    monkeypatch.setenv("PATH", "/usr/lib/llvm-19/bin", prepend=os.pathsep)
+    assert follow(tdsl, "targets.md") == 2
     assert (tdsl.folder / "a.out").read_bytes().startswith(b"\0asm")
+
+
+def test_the_page_on_the_browser(tdsl):
+    assert follow(tdsl, "browser.md") == 1
 
 
 def test_the_page_on_python(tmp_path, monkeypatch):

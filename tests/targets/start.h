@@ -6,9 +6,18 @@
 enum { kWrong = 100 };
 int check(void);
 
-#if defined(__linux__)
+#if defined(__linux__) || defined(__APPLE__)
 
 int main(void) { return check(); }
+
+#elif defined(_WIN32)
+
+// NOLINTBEGIN: what a C library would bring.
+__declspec(dllimport) void ExitProcess(unsigned status);
+int _fltused;
+// NOLINTEND
+
+void start(void) { ExitProcess(check()); }
 
 #elif defined(__arm__)
 

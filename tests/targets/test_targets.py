@@ -26,7 +26,7 @@ BARE_WASM = ["-nostdlib", "-Wl,--no-entry,--export=check"]
 
 # The triple, more options for tdsl, those for the C compiler, the emulator, and the status to expect.
 CASES = {
-    "sse2": ("x86_64-linux-gnu", [], LINUX, ["qemu-x86_64", "-cpu", "qemu64"], 0),
+    "sse2": ("x86_64-linux-gnu", ["--cpu", "x86-64"], LINUX, ["qemu-x86_64", "-cpu", "qemu64"], 0),
     "avx2": ("x86_64-linux-gnu", ["--cpu", "haswell"], LINUX, ["qemu-x86_64", "-cpu", "max"], 0),
     "aarch64": ("aarch64-linux-gnu", [], LINUX, ["qemu-aarch64", "-cpu", "cortex-a53"], 0),
     "sve": ("aarch64-linux-gnu", ["--cpu", "neoverse-v1"], LINUX, ["qemu-aarch64", "-cpu", "max"], 0),
@@ -38,7 +38,8 @@ CASES = {
         ["qemu-aarch64", "-cpu", "cortex-a53"],
         UNSUPPORTED_CPU,
     ),
-    "riscv64": ("riscv64-linux-gnu", [], LINUX, ["qemu-riscv64"], 0),
+    "armv7": ("armv7-linux-gnueabihf", [], [*LINUX, "--gcc-triple=arm-linux-gnueabihf"], ["qemu-arm"], 0),
+    "riscv64": ("riscv64-linux-gnu", ["--cpu", "generic-rv64"], LINUX, ["qemu-riscv64"], 0),
     "rvv": ("riscv64-linux-gnu", ["--cpu", "sifive-p670"], LINUX, ["qemu-riscv64", "-cpu", "rv64,v=true"], 0),
     "cortex-m4": ("thumbv7em-none-eabihf", ["--cpu", "cortex-m4"], BARE_ARM, BOARD, 0),
     "wasm": ("wasm32", [], BARE_WASM, NODE, 0),

@@ -1,9 +1,11 @@
 #include "tensor/codegen/emit/describe.h"
 
+#include "runtime/module/support.h"
 #include "tensor/codegen/dlpack.h"
 #include "tensor/codegen/interface/fields.h"
 #include "tensor/codegen/interface/names.h"
 #include "tensor/codegen/interface/statuses.h"
+#include "tensor/codegen/interface/variants.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -30,6 +32,25 @@ class Describer {
     const llvm::Module& module = unit_.module;
     return global(record({text(weights_file_name(options.module)), module.getFunction(access.load),
                           module.getFunction(access.set), message_}));
+  }
+
+  /// The name is the first field of a `tdsl_cpu_variant`.
+  llvm::Function* define_variant() {
+    llvm::Type* pointer = builder_.getPtrTy();
+    llvm::Function* function =
+        declare(unit_, "interface.variant", llvm::FunctionType::get(pointer, false), Role::Interface);
+    builder_.SetInsertPoint(llvm::BasicBlock::Create(builder_.getContext(), "entry", function));
+    if (!interface_.variants) {
+      builder_.CreateRet(text(unit_.machine.cpu));
+      return function;
+    }
+    Constant* table = unit_.globals.at(interface_.variants);
+    llvm::Type* number = builder_.getInt32Ty();
+    llvm::Value* chosen = builder_.CreateCall(unit_.module.getOrInsertFunction(kChooseVariant, number, pointer, number),
+                                              {table, word(interface_.variant_count)});
+    llvm::Value* name = builder_.CreatePtrAdd(table, builder_.CreateMul(chosen, word(sizeof(tdsl_cpu_variant))));
+    builder_.CreateRet(builder_.CreateSelect(builder_.CreateIsNeg(chosen), null(), name));
+    return function;
   }
 
  private:
@@ -119,9 +140,11 @@ void describe_module(Unit& unit, const Lowered& lowered, const Interface& interf
   Describer describer(unit, interface);
   llvm::GlobalVariable* info = describer.module_info(lowered);
   export_as(*describer.message(), stem + "_message");
+  export_as(*describer.define_variant(), stem + "_variant");
   export_as(*info, stem + "_info");
+  if (!unit.machine.is_linux()) return;
   // How a loader finds a module whose name it does not know. It is weak, so that several link into one program.
-  if (unit.machine.hosted) llvm::GlobalAlias::create(llvm::GlobalValue::WeakAnyLinkage, "tdsl_module", info);
+  llvm::GlobalAlias::create(llvm::GlobalValue::WeakAnyLinkage, "tdsl_module", info);
   if (access.load.empty()) return;
   llvm::GlobalVariable* file = describer.weights_file(lowered.options(), access);
   file->setName("tdsl_module_weights");

@@ -1,4 +1,5 @@
 // Dot products that the target has an instruction for. math/dots.cpp expands the others.
+#include "tensor/codegen/math/dots.h"
 #include "tensor/codegen/emit/emitter.h"
 
 namespace tdsl::codegen {
@@ -22,6 +23,32 @@ Value* operand(Emitter& emitter, Expr words, DType given, int depth, DType wante
   return builder.CreateBitCast(value, wanted == bf16 ? elements->getWithNewType(builder.getBFloatTy()) : elements);
 }
 
+/// The bytes in the even or in the odd places of each word, as two 16-bit numbers.
+Value* pairs_of(Emitter& emitter, Expr words, DType given, bool is_odd) {
+  llvm::IRBuilder<>& builder = emitter.builder;
+  Value* value =
+      builder.CreateBitCast(emitter.value(words), llvm::FixedVectorType::get(builder.getInt16Ty(), 2 * words.lanes()));
+  if (!is_odd) value = builder.CreateShl(value, 8);
+  return is_signed(given) ? builder.CreateAShr(value, 8) : builder.CreateLShr(value, 8);
+}
+
+/// See `widens_words`.
+Value* emit_widened(Emitter& emitter, Expr dot) {
+  llvm::IRBuilder<>& builder = emitter.builder;
+  llvm::Type* type = emitter.type_of(dot.type());
+  const Target::Dot* chosen = emitter.machine.find_dot({i16, i16, 2}, dot.lanes());
+  Value* sum = nullptr;
+  for (const bool is_odd : {false, true}) {
+    Value* left = pairs_of(emitter, dot[0], dot.dot_form().left, is_odd);
+    Value* right = pairs_of(emitter, dot[1], dot.dot_form().right, is_odd);
+    Value* half =
+        chosen ? call_llvm(emitter, chosen->encoding.intrinsic, type, {left, right})
+               : call_llvm(emitter, "llvm.aarch64.neon.saddlp.v4i32.v8i16", type, {builder.CreateMul(left, right)});
+    sum = sum ? builder.CreateAdd(sum, half) : half;
+  }
+  return sum;
+}
+
 }  // namespace
 
 Value* emit_dot(Emitter& emitter, Expr e) {
@@ -30,6 +57,7 @@ Value* emit_dot(Emitter& emitter, Expr e) {
   if (!dot.is(Op::WordDot)) return nullptr;
   const ir::DotForm form = dot.dot_form();
   const Target::Dot* chosen = emitter.machine.find_dot(form, dot.lanes());
+  if (chosen == nullptr && !adds && widens_words(form, dot.lanes(), emitter.machine)) return emit_widened(emitter, dot);
   if (chosen == nullptr || (adds && !chosen->instruction->accumulates)) return nullptr;
 
   Values arguments;

@@ -78,7 +78,7 @@ void emit_parallel(Emitter& emitter, const ir::For& loop) {
   Value* count = emitter.value(loop.extent);
 
   const auto run_built_in = [&]() -> Value* {
-    if (emitter.machine.hosted) {
+    if (emitter.machine.has_pool()) {
       Value* limit = builder.getInt64(emitter.machine.thread_limit);
       emit_call(emitter, "tdsl_pool_for", builder.getVoidTy(), {task, closure, count, limit});
       return nullptr;

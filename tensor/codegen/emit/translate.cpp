@@ -65,6 +65,17 @@ llvm::Constant* place_storage(Unit& unit, const Storage& storage) {
   return global;
 }
 
+void add_start_and_end(Unit& unit, const Interface& interface, const WeightsAccess& access) {
+  constexpr int kUsualPriority = 65535;
+  // Neither a DLL that is being unloaded nor a page may wait for its threads.
+  if (!unit.machine.hosted || unit.machine.system == Machine::System::Windows) return;
+  llvm::Module& module = unit.module;
+  if (interface.holds_resources)
+    llvm::appendToGlobalDtors(module, module.getFunction(interface.release), kUsualPriority);
+  if (!access.at_start.empty()) llvm::appendToGlobalCtors(module, module.getFunction(access.at_start), kUsualPriority);
+  if (!access.at_end.empty()) llvm::appendToGlobalDtors(module, module.getFunction(access.at_end), kUsualPriority);
+}
+
 }  // namespace
 
 void translate(const Lowered& lowered, const Machine& machine, const Weights& weights, llvm::Module& module) {
@@ -82,18 +93,17 @@ void translate(const Lowered& lowered, const Machine& machine, const Weights& we
   for (const ir::Data& data : interface.data)
     unit.globals[data.buffer] = place_bytes(unit, formats::bytes_of(contents_of(data.contents)));
   for (const Storage& storage : interface.storage) unit.globals[storage.buffer] = place_storage(unit, storage);
-  for (const ir::Function& function : access.functions) define(unit, function, Role::Kernel);
+  std::vector<Unit> variants;
+  for (const Machine& variant : machine.variants) variants.push_back({module, variant, unit.devices, unit.globals});
+  for (const ir::Function& function : access.functions)
+    define(function.variant < 0 ? unit : variants.at(function.variant), function, Role::Kernel);
 
   for (const Storage& storage : interface.storage) unit.writable_globals.push_back(storage.buffer);
   // Unoptimised, the loops of that check would be a quarter of an empty call.
   for (const ir::Function& function : interface.functions)
     define(unit, function, function.name == interface.overlap_check ? Role::Kernel : Role::Interface);
   describe_module(unit, lowered, interface, access);
-  constexpr int kUsualPriority = 65535;
-  if (interface.holds_resources)
-    llvm::appendToGlobalDtors(module, module.getFunction(interface.release), kUsualPriority);
-  if (!access.at_start.empty()) llvm::appendToGlobalCtors(module, module.getFunction(access.at_start), kUsualPriority);
-  if (!access.at_end.empty()) llvm::appendToGlobalDtors(module, module.getFunction(access.at_end), kUsualPriority);
+  add_start_and_end(unit, interface, access);
 
   for (const auto& [function, symbol] : interface.exports) {
     // Lowered code may have called it by its symbol.

@@ -74,7 +74,7 @@ class HeaderWriter {
 
   std::string write(const ir::Module& module) {
     line("/* The C interface of the module {}, for {} ({}). {}", comment_text(options_.module), machine_.triple,
-         machine_.cpu, kHeaderMark);
+         machine_.cpu_list(), kHeaderMark);
     line(" *");
     line(
         " * Tensors are dense and row-major, and a bool is one byte. A pointer needs only its element's alignment. "
@@ -265,8 +265,12 @@ class HeaderWriter {
         "/* Sizes the built-in thread pool. 0 restores the default: TDSL_NUM_THREADS, or the CPUs that may be used. "
         "*/");
     line("int32_t {}(int32_t threads);\n", symbol("_set_threads"));
+    line("/* Names the CPU whose code is in use. Null if none can run here. */");
+    line("const char* {}(void);\n", symbol("_variant"));
     if (options_.weights_file) write_weights();
     line("/* Describes the module; see <tdsl/runtime.h>. */");
+    if (machine_.system == Machine::System::Windows)
+      line("#ifdef {}_DLL /* Define this to use it from the DLL. */\n__declspec(dllimport)\n#endif", upper(module_));
     line("extern const struct tdsl_module_info {};\n", symbol("_info"));
   }
 

@@ -8,8 +8,8 @@
 #include "tensor/codegen/interface/overlap.h"
 #include "tensor/codegen/interface/packed.h"
 #include "tensor/codegen/interface/statements.h"
+#include "tensor/codegen/interface/variants.h"
 #include "tensor/ir/fail.h"
-#include "tensor/target/matrix.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -123,18 +123,7 @@ bool uses_built_in_pool(const ir::Module& module, const Machine& machine) {
       has_parallel_loop |= loop && loop->kind == ir::LoopKind::Parallel;
     });
   }
-  return has_parallel_loop && machine.hosted && machine.threads > 1;
-}
-
-bool uses_matrix_unit(const ir::Module& module) {
-  bool found = false;
-  for (const ir::Function& function : module.functions) {
-    ir::visit(function.body, [&](ir::Stmt s) {
-      const auto* call = ir::as<ir::Evaluate>(s);
-      found |= call != nullptr && call->value.is(ir::Op::Intrinsic) && call->value.intrinsic().name == kReleaseMatrices;
-    });
-  }
-  return found;
+  return has_parallel_loop && machine.has_pool() && machine.threads > 1;
 }
 
 void add_module_functions(const Lowered& lowered, const Machine& machine, Interface& interface) {
@@ -172,7 +161,7 @@ Interface build_interface(const Lowered& lowered, const Machine& machine) {
   Interface interface;
   interface.messages = module.messages;
   interface.uses_pool = uses_built_in_pool(module, machine);
-  interface.uses_matrix_unit = uses_matrix_unit(module);
+  add_variant_table(module, machine, interface);
   interface.overlap_check = add_overlap_check(interface);
   const std::string tensor_check = add_tensor_check(interface, machine);
   for (size_t position = 0; position < module.entries.size(); ++position) {

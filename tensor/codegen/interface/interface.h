@@ -41,7 +41,11 @@ struct Interface {
   std::string overlap_check;
   /// Some loop runs on the built-in pool.
   bool uses_pool = false;
-  bool uses_matrix_unit = false;
+  /// A handle to `variant_count` of `tdsl_cpu_variant`; null if the module has one CPU, which need not be checked.
+  ir::Expr variants;
+  int variant_count = 0;
+  /// The status for a TDSL_VARIANT that names none of them.
+  ir::Expr no_such_variant;
   /// See `tdsl_module_info::release`.
   std::string release;
   /// The module may hold threads or memory between calls, so `release` must run when it is unloaded.

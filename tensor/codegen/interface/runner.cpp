@@ -1,12 +1,12 @@
 #include "tensor/codegen/interface/runner.h"
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_set>
 
 #include "tdsl/runtime.h"
 #include "tensor/codegen/interface/overlap.h"
 #include "tensor/codegen/interface/statements.h"
+#include "tensor/codegen/interface/variants.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/graph.h"
 #include "tensor/ir/visit.h"
@@ -51,19 +51,20 @@ Runner::Runner(const ir::Module& module, size_t position, const Machine& machine
   const Exprs& lowered = function_of(module, entry).parameters;
   parameters_ = entry.dimensions;
   std::unordered_set<Expr> elsewhere(entry.dimensions.begin(), entry.dimensions.end());
-  elsewhere.insert({entry.workspace, entry.workspace_room, entry.timings});
+  elsewhere.insert({entry.workspace, entry.workspace_room, entry.timings, entry.variant});
   std::ranges::copy_if(lowered, std::back_inserter(parameters_), [&](Expr e) { return !elsewhere.contains(e); });
   if (entry.timings) interface.storage.push_back({entry.timings, 8 * std::ssize(entry.notes)});
 
   if (!entry.dimensions.empty()) check_ = add("check", entry.dimensions, check_sizes());
   const Expr bytes = ir::variable("bytes", i64);
   const Expr status = ir::variable("status", i32);
-  run_ =
-      add("execute", parameters_with(bytes),
-          {ir::block(check_cpu()), ir::block(check_workspace(bytes)),
-           ir::block(check_overlap(interface.overlap_check, entry)), let(status, invoke(entry.function, i32, lowered)),
-           entry.undo.empty() ? nullptr : ir::stmt(ir::If{ne(status, word(0)), call(entry.undo, lowered)}),
-           interface.uses_pool ? evaluate(invoke("tdsl_pool_rest", i32, {})) : nullptr, pass_on(status)});
+  Stmts body = choose_variant(entry, interface);
+  body.insert(body.end(),
+              {ir::block(check_workspace(bytes)), ir::block(check_overlap(interface.overlap_check, entry)),
+               let(status, invoke(entry.function, i32, lowered)),
+               entry.undo.empty() ? nullptr : ir::stmt(ir::If{ne(status, word(0)), call(entry.undo, lowered)}),
+               interface.uses_pool ? evaluate(invoke("tdsl_pool_rest", i32, {})) : nullptr, pass_on(status)});
+  run_ = add("execute", parameters_with(bytes), body);
   run_in_own_workspace_ = add("execute_alone", parameters_, with_own_workspace());
 }
 
@@ -127,18 +128,6 @@ Stmts Runner::check_sizes() const {
   for (const Expr product : products) require_small(magnitude(product[0]) * magnitude(product[1]));
   for (const Expr total : totals) require_small(total);
   return body;
-}
-
-Stmts Runner::check_cpu() const {
-  const std::vector<uint32_t>& features = machine.required_features;
-  if (features.empty()) return {};
-  const Array words(u32, {std::ssize(features)});
-  std::memcpy(words.data(), features.data(), words.byte_size());
-  const ir::Data required{handle("required_features", u32), ir::make_constant(words)};
-  interface.data.push_back(required);
-  const auto need = [](Expr answer) { return unless(ne(answer, word(0)), word(TDSL_UNSUPPORTED_CPU)); };
-  return {need(invoke("tdsl_cpu_has", i32, {required.buffer})),
-          interface.uses_matrix_unit ? need(invoke("tdsl_claim_matrix_unit", i32, {})) : nullptr};
 }
 
 Stmts Runner::check_workspace(Expr bytes) const {

@@ -30,7 +30,6 @@ class Runner {
 
  private:
   ir::Stmts check_sizes() const;
-  ir::Stmts check_cpu() const;
   ir::Stmts check_workspace(ir::Expr bytes) const;
   ir::Stmts with_own_workspace() const;
   ir::Stmts with_static_workspace(int64_t bytes) const;

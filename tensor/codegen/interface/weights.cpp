@@ -28,7 +28,8 @@ class FileAccess {
         continue;
       }
       access.functions.push_back(over_weights(function));
-      access.functions.push_back({function.name, function.parameters, borrowing(access.functions.back())});
+      access.functions.push_back(
+          {function.name, function.parameters, borrowing(access.functions.back()), function.variant});
     }
     check_ = add_check();
     access.set = add_set();
@@ -48,7 +49,7 @@ class FileAccess {
     body.push_back(function.body);
     Exprs parameters = function.parameters;
     parameters.push_back(bytes_);
-    return {function.name + ".over_weights", parameters, ir::block(body)};
+    return {function.name + ".over_weights", parameters, ir::block(body), function.variant};
   }
 
   Stmt borrowing(const ir::Function& inner) const {
@@ -122,7 +123,7 @@ class FileAccess {
   const Weights& weights_;
   Interface& interface_;
   std::string check_;
-  /// On Linux a `tdsl_held_weights`; elsewhere only the address.
+  /// With a system, a `tdsl_held_weights`; elsewhere only the address.
   Expr held_ = handle("held_weights");
   Expr bytes_ = handle("weights");
   Expr size_ = ir::variable("size", i64);
@@ -135,7 +136,7 @@ WeightsAccess add_weights_access(const Lowered& lowered, const Machine& machine,
                                  Interface& interface) {
   if (lowered.options().weights_file) return FileAccess(lowered, machine, weights, interface).build();
   WeightsAccess access{lowered.ir().functions};
-  if (!machine.hosted || weights.store.size() < kLargeStore) return access;
+  if (!machine.is_linux() || weights.store.size() < kLargeStore) return access;
   access.store = handle("store");
   access.at_start =
       interface.add("advise", {}, {evaluate(invoke("tdsl_weights_advise", i32, {access.store, weights.store.size()}))});

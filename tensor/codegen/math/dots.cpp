@@ -4,9 +4,18 @@
 
 namespace tdsl::codegen {
 
+bool widens_words(const ir::DotForm& form, int lanes, const Machine& machine) {
+  if (form.depth != 4 || size_of(form.left) != 1 || size_of(form.right) != 1) return false;
+  // NEON adds neighbouring products up, if they fit 16 signed bits.
+  const bool has_neon =
+      machine.family == Target::Family::AArch64 && lanes == 4 && (form.left == i8 || form.right == i8);
+  const Target::Dot* pairs = machine.find_dot({i16, i16, 2}, lanes);
+  return has_neon || (pairs != nullptr && !pairs->instruction->accumulates);
+}
+
 Expr expand_dot(Expr e, const Machine& machine) {
   const ir::DotForm form = e.dot_form();
-  if (machine.find_dot(form, e.lanes()) != nullptr) return {};
+  if (machine.find_dot(form, e.lanes()) != nullptr || widens_words(form, e.lanes(), machine)) return {};
   for (int lanes = e.lanes(); lanes % 2 == 0;) {
     if (machine.find_dot(form, lanes /= 2) == nullptr) continue;
     return in_pieces({e[0], e[1]}, lanes,

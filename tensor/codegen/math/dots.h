@@ -9,4 +9,7 @@ namespace tdsl::codegen {
 /// For a `WordDot`: null if one instruction computes it, and else several, or shifts and multiplications.
 ir::Expr expand_dot(ir::Expr e, const Machine& machine);
 
+/// Whether a dot product of four bytes, which has no instruction, can be made of two of 16-bit pairs.
+bool widens_words(const ir::DotForm& form, int lanes, const Machine& machine);
+
 }  // namespace tdsl::codegen

@@ -1,6 +1,7 @@
 // The kinds of module that are made from a lowered program.
 #include "tensor/codegen/module/built.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <mutex>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "tensor/codegen/interface/header.h"
 #include "tensor/codegen/interface/names.h"
 #include "tensor/codegen/module/call.h"
+#include "tensor/codegen/module/javascript.h"
 #include "tensor/codegen/module/jit.h"
 #include "tensor/codegen/module/link.h"
 #include "tensor/ir/fail.h"
@@ -20,12 +22,14 @@ namespace tdsl {
 namespace codegen {
 namespace {
 
-/// The header, the static library and, where there are such, the shared library and the weights.
+/// The header, the static library and, where there are such, the shared library, its JavaScript and the weights.
 std::vector<std::string> paths_for(const Options& options, const Machine& machine,
                                    const std::filesystem::path& folder) {
   const std::string stem = word_characters(options.module);
-  std::vector<std::string> paths{folder / (stem + ".h"), folder / ("lib" + stem + ".a")};
-  if (machine.hosted) paths.push_back(folder / ("lib" + stem + ".so"));
+  std::vector<std::string> paths{folder / (stem + ".h"), folder / archive_name(machine, stem)};
+  for (const std::string& name : shared_names(machine, stem)) paths.push_back(folder / name);
+  if (machine.family == Target::Family::Wasm)
+    paths.insert(paths.end(), {folder / (stem + ".mjs"), folder / (stem + ".d.mts")});
   if (options.weights_file) paths.push_back(folder / weights_file_name(options.module));
   return paths;
 }
@@ -94,6 +98,7 @@ class LlvmModule : public ModuleKind {
       : options_(lowered.options()),
         machine_(resolve_machine(options_)),
         workspace_(workspace_text(lowered.ir())),
+        types_(machine_.family == Target::Family::Wasm ? typescript_text(lowered.ir()) : ""),
         header_(lowered, machine_),
         compilation_(lowered, machine_) {}
 
@@ -127,8 +132,14 @@ class LlvmModule : public ModuleKind {
     if (extension == ".s") return write_file(path, {source("asm")});
     if (extension == ".ll") return write_file(path, {source("llvm")});
     if (extension == ".o") return write_file(path, object().pieces());
-    if (extension == ".a") return write_file(path, archive_pieces(archive_prefix(object()), object()));
-    if (extension == ".so") return write_file(path, shared_library().pieces());
+    if (extension == ".a" || extension == ".lib") return write_file(path, archive_of(objects(), machine_).pieces());
+    if (extension == ".so" || extension == ".dll" || extension == ".dylib" || extension == ".wasm") {
+      const std::vector<std::string> names = shared_names(machine_, stem());
+      if (names.empty()) fail("the target {} has no shared libraries", machine_.triple);
+      if (!names[0].ends_with(extension))
+        fail("cannot save {}: for {} the shared library is {}", path, machine_.triple, names[0]);
+      return write_file(path, link_shared(objects(), machine_, stem())[0].pieces());
+    }
     if (extension != ".weights")
       fail("cannot save an LLVM module as {}: the name must end in .h, .s, .ll, .o, .a, .so or .weights", path);
     if (!has_weights_file()) fail("cannot save {}: the module holds its own weights", path);
@@ -141,12 +152,15 @@ class LlvmModule : public ModuleKind {
     const std::vector<std::string> paths = paths_for(options_, machine_, folder);
     OverwriteRule rule({}, force);
     for (const std::string& path : paths) rule.check_implied(path);
-    const std::string header = header_.source("");
-    const std::string prefix = archive_prefix(object());
-    std::vector<FileToWrite> files{{paths[0], {header}}, {paths[1], archive_pieces(prefix, object())}};
-    const SharedLibrary shared = machine_.hosted ? shared_library() : SharedLibrary();
-    if (machine_.hosted) files.push_back({paths[2], shared.pieces()});
-    if (has_weights_file()) files.push_back({paths.back(), {store()}});
+    std::vector<FileImage> images{{header_.source("")}};
+    images.push_back(archive_of(objects(), machine_));
+    if (!shared_names(machine_, stem()).empty())
+      std::ranges::move(link_shared(objects(), machine_, stem()), std::back_inserter(images));
+    if (!types_.empty())
+      images.insert(images.end(), {{javascript_text(options_, machine_, images.back().head)}, {types_}});
+    if (has_weights_file()) images.push_back({"", store()});
+    std::vector<FileToWrite> files;
+    for (size_t i = 0; i < paths.size(); ++i) files.push_back({paths[i], images.at(i).pieces()});
     write_files(files);
     return paths;
   }
@@ -165,14 +179,18 @@ class LlvmModule : public ModuleKind {
     return compilation_.object();
   }
 
-  SharedLibrary shared_library() const {
-    if (!machine_.hosted) fail("the target {} has no shared libraries", machine_.triple);
-    return link_shared(object(), machine_, paths_for(options_, machine_, {})[2]);
+  std::span<const ObjectFile> objects() const {
+    const std::lock_guard guard(lock_);
+    return compilation_.objects();
   }
+
+  std::string stem() const { return word_characters(options_.module); }
 
   Options options_;
   Machine machine_;
   std::string workspace_;
+  /// Only for WebAssembly.
+  std::string types_;
   HeaderModule header_;
   mutable std::mutex lock_;
   mutable Compilation compilation_;

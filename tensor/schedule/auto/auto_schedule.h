@@ -9,6 +9,8 @@
 namespace tdsl::schedule {
 
 /// Directs the stages that nothing has, through `Schedule::apply` alone. It knows index expressions, not operators.
-void schedule_automatically(Schedule& schedule, const Target& target, const Options& options, Choices& choices);
+/// With a `leader`, whose algorithms the schedule has already, it chooses loops that suit that one's packed constants.
+void schedule_automatically(Schedule& schedule, const Target& target, const Options& options, Choices& choices,
+                            const Schedule* leader = nullptr);
 
 }  // namespace tdsl::schedule

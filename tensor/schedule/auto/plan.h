@@ -27,6 +27,16 @@ struct Fused {
 /// For each axis of a stage, how much of it is computed at a time. Empty if all of it is.
 using Part = std::vector<double>;
 
+/// The elements of a packed constant that lie side by side for the vectors of one tile.
+struct Panel {
+  bool is_along_reduction = false;
+  /// 0 if it is the whole of its loop.
+  int64_t width = 0;
+
+  /// Whether a tile of that width reads a part of one panel, or whole ones.
+  bool suits(int64_t step) const { return width % step == 0 || step % width == 0; }
+};
+
 class Plan {
  public:
   Plan(Schedule& schedule, const Target& target, const Options& options, Choices& choices)
@@ -37,6 +47,9 @@ class Plan {
   const Options& options;
   Choices& choices;
   const Estimator estimate;
+
+  /// By the names of the stages whose constants another target's schedule has packed already.
+  std::unordered_map<std::string, Panel> panels;
 
   /// The axis that a stage is to store innermost, if not its last.
   std::unordered_map<const StageNode*, int> innermost;

@@ -304,7 +304,10 @@ double count_of(const Runs& runs) {
   return count;
 }
 
-Sketch::Sketch(Plan& plan, const StageNode& stage) { const Sketcher sketcher(plan, stage, *this); }
+Sketch::Sketch(Plan& plan, const StageNode& stage) {
+  const Sketcher sketcher(plan, stage, *this);
+  if (const auto found = plan.panels.find(stage.name); found != plan.panels.end()) panel = found->second;
+}
 
 std::vector<int> Sketch::output_loops() const {
   std::vector<int> order;

@@ -101,6 +101,8 @@ struct Sketch {
   double density = 1;
   /// In one vector of the widest type that it computes with.
   int lanes = 1;
+  /// See `Plan::panels`.
+  std::optional<Panel> panel;
   /// The loops over pieces, outermost first.
   Runs outer;
 

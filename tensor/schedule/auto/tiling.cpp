@@ -35,6 +35,7 @@ class Search {
     };
     for (int vector = -1; vector < sketch_.size(); ++vector) {
       if (vector >= 0 && !is_candidate(vector)) continue;
+      if (vector >= 0 && sketch_.panel && sketch_.panel->is_along_reduction != loop(vector).reduces) continue;
       try_sizes(outline(vector, -1), keep);
       for (const int row : rows_for(vector)) {
         try_sizes(outline(vector, row), keep);
@@ -149,6 +150,8 @@ class Search {
     };
     const int row = tiling.row;
     for (tiling.vectors = 1; tiling.vectors <= most(tiling.vector, tiling.lanes, kMaxVectors); ++tiling.vectors) {
+      if (tiling.vectors > 1 && sketch_.panel && !sketch_.panel->suits(int64_t{tiling.vectors} * tiling.lanes))
+        continue;
       for (tiling.rows = row < 0 ? 1 : 2; tiling.rows <= most(row, 1, kMaxRows) && fits(tiling); ++tiling.rows) {
         tiling.chains = chains_for(tiling);
         tiling.slides = tiling.window >= 0 && kept_by_window(tiling) <= kept_by_rows(tiling);
@@ -211,6 +214,8 @@ class Search {
     // While the fields of its words pass, a vector keeps them and their scales, beside the masks that all share.
     if (std::ranges::any_of(sketch_.loops, &SketchLoop::is_switch))
       operands = 2 * tiling.vectors + target_.vector_registers / 4.0;
+    // With no instruction for a dot product, each word is taken apart.
+    if (sketch_.dot && target_.find_dot(*sketch_.dot, target_.lanes(4)) == nullptr) operands *= 2;
     // A product that is not fused needs a register on its way.
     if (!target_.has_fma || sketch_.adds_apart) operands += 1;
     // With less than a sixteenth of the registers to spare, LLVM's allocator at times spills in the loop.
