@@ -22,10 +22,10 @@ ir::Expr dimension_named(const DefNode& def, const std::string& name) {
   return found == def.dimensions.end() ? ir::Expr() : *found;
 }
 
-void add_exact(const Schedule& schedule, const Options& one, Versions& versions) {
-  Version version{&schedule};
+void add_exact(Version version, const Options& one, Versions& versions) {
+  version.suits = ir::truth(true);
   for (const auto& [name, sizes] : one.typical) {
-    const ir::Expr dimension = dimension_named(schedule.def(), name);
+    const ir::Expr dimension = dimension_named(version.schedule->def(), name);
     if (!dimension) continue;
     version.sizes.emplace(dimension, sizes[0]);
     version.suits = ir::simplify(both(version.suits, eq(dimension, sizes[0])));
@@ -47,7 +47,7 @@ Options with_typical_tokens(const DefNode& def, Options options) {
 
 }  // namespace
 
-Versions complete_versions(const DefNode& def, const Options& given, const Target& target) {
+Versions complete_versions(const DefNode& def, const Options& given, const std::vector<Target>& targets) {
   const Options options = with_typical_tokens(def, given);
   size_t count = 1;
   ir::Expr volume = ir::real(f32, 1);
@@ -72,10 +72,13 @@ Versions complete_versions(const DefNode& def, const Options& given, const Targe
   Versions versions;
   Versions exact;
   for (auto each = cases.begin(); each != cases.end(); ++each) {
-    const Schedule& schedule = complete(def, each->second, target);
-    if (versions.empty() || to_string(*versions.back().schedule) != to_string(schedule))
+    const Schedule& schedule = complete(def, each->second, targets[0]);
+    if (versions.empty() || to_string(*versions.back().schedule) != to_string(schedule)) {
       versions.push_back({&schedule});
-    if (!given.typical.empty() && !given.optimize_size) add_exact(*versions.back().schedule, each->second, exact);
+      for (size_t i = 1; i < targets.size(); ++i)
+        versions.back().followers.push_back(&follow(schedule, each->second, targets[i]));
+    }
+    if (!given.typical.empty() && !given.optimize_size) add_exact(versions.back(), each->second, exact);
     const auto next = std::next(each);
     versions.back().suits = next == cases.end()
                                 ? ir::truth(true)

@@ -17,12 +17,11 @@ bool has_wide_bytes(const Machine& machine, int lanes) {
   return machine.family == Target::Family::X86 && lanes >= 8 && machine.find_dot({i16, i16, 2}, lanes) != nullptr;
 }
 
-/// `pmaddubsw` saturates, but not if the unsigned bytes are under 128. Null where it is missing.
+/// `pmaddubsw` saturates, but not if the unsigned bytes are under 128. Null where it might, or is missing.
 Expr by_pairs(Expr e, const Machine& machine) {
   const ir::DotForm form = e.dot_form();
   if (form.left != u8 || form.right != i8 || form.depth != 4 || !has_wide_bytes(machine, e.lanes())) return {};
-  if ((bits_left(e[0]) & 0x80808080) != 0)
-    return ir::word_dot(form, e[0] & 0x7F7F7F7F, e[1]) + (ir::word_dot(form, e[0] >> 7 & 0x01010101, e[1]) << 7);
+  if ((bits_left(e[0]) & 0x80808080) != 0) return {};
   const bool is_wide = e.lanes() == 16;
   const Expr pairs = ir::llvm_intrinsic(is_wide ? "llvm.x86.avx512.pmaddubs.w.512" : "llvm.x86.avx2.pmadd.ub.sw",
                                         e.type(), {e[0], e[1]});
@@ -32,10 +31,20 @@ Expr by_pairs(Expr e, const Machine& machine) {
 
 }  // namespace
 
+bool widens_words(const ir::DotForm& form, int lanes, const Machine& machine) {
+  if (form.depth != 4 || size_of(form.left) != 1 || size_of(form.right) != 1) return false;
+  // NEON adds neighbouring products up, if they fit 16 signed bits.
+  const bool has_neon =
+      machine.family == Target::Family::AArch64 && lanes == 4 && (form.left == i8 || form.right == i8);
+  const Target::Dot* pairs = machine.find_dot({i16, i16, 2}, lanes);
+  return has_neon || (pairs != nullptr && !pairs->instruction->accumulates);
+}
+
 Expr expand_dot(Expr e, const Machine& machine) {
   const ir::DotForm form = e.dot_form();
   if (machine.find_dot(form, e.lanes()) != nullptr) return {};
   if (const Expr quick = by_pairs(e, machine)) return quick;
+  if (widens_words(form, e.lanes(), machine)) return {};
   for (int lanes = e.lanes(); lanes % 2 == 0;) {
     if (machine.find_dot(form, lanes /= 2) == nullptr) continue;
     return in_pieces({e[0], e[1]}, lanes,

@@ -12,4 +12,7 @@ ir::Expr expand_dot(ir::Expr e, const Machine& machine);
 /// A call of `ir::kLookUp`, as a shuffle of bytes or as shifts.
 ir::Expr expand_look_up(ir::Expr e, const Machine& machine);
 
+/// Whether a dot product of four bytes, which has no instruction, can be made of two of 16-bit pairs.
+bool widens_words(const ir::DotForm& form, int lanes, const Machine& machine);
+
 }  // namespace tdsl::codegen
