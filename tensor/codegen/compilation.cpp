@@ -22,8 +22,8 @@
 #include "tensor/array/pages.h"
 #include "tensor/codegen/elf.h"
 #include "tensor/codegen/emit/translate.h"
-#include "tensor/codegen/pair_sums.h"
 #include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/pair_sums.h"
 #include "tensor/codegen/split.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
@@ -238,9 +238,10 @@ struct Compilation::State {
     const std::unique_ptr<llvm::Module> whole = is_elf() ? finished(use) : with_weights();
     const bool appends_weights = is_elf() && use == Use::Anywhere && define_weights(*whole, "placeholder");
 
+    const std::vector<std::string> parts = is_split ? split_kernels(*whole, stem) : std::vector<std::string>();
     std::vector<ObjectFile> files =
-        is_split ? emit_in_parallel(split_by_variant(*whole, machine, stem), machine)
-                 : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
+        !parts.empty() ? emit_in_parallel(parts, machine)
+                       : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
     ObjectFile& last = files.back();
     for (const GlobalValue& value : whole->global_values()) {
       if (!value.isDeclaration() && value.hasExternalLinkage() && !value.hasHiddenVisibility())
@@ -300,7 +301,7 @@ std::string Compilation::assembly() {
 
 const ObjectFile& Compilation::object() { return state_->objects_for(Use::Anywhere)[0]; }
 std::span<const ObjectFile> Compilation::objects() {
-  return state_->objects_for(Use::Anywhere, !state_->machine.variants.empty());
+  return state_->objects_for(Use::Anywhere, state_->machine.hosted);
 }
 const ObjectFile& Compilation::object_for_this_process() { return state_->objects_for(Use::ThisProcess)[0]; }
 const Array& Compilation::store() const { return state_->store; }

@@ -36,7 +36,7 @@ class Compilation {
   std::string assembly();
   /// The whole module. It lives as long as this does.
   const ObjectFile& object();
-  /// For a library: an object for each of several CPUs, made on as many threads, and last one for all the rest.
+  /// For a library: objects of kernels, made on as many threads, and last one for all the rest.
   std::span<const ObjectFile> objects();
   /// Quicker to make: it has only what its `tdsl_module_info` leads to, and leaves the thread pool and the store to
   /// this process.

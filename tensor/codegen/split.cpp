@@ -6,42 +6,70 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace tdsl::codegen {
 namespace {
 
 using llvm::GlobalValue;
 
-/// A kernel goes with the CPU that it is tuned for. Data and the interface are in the last part.
-size_t part_of(const GlobalValue& value, const Machine& machine) {
-  const auto* function = llvm::dyn_cast<llvm::Function>(&value);
-  const llvm::StringRef cpu = function ? function->getFnAttribute("tune-cpu").getValueAsString() : "";
-  return std::ranges::find(machine.variants, cpu.str(), &Machine::cpu) - machine.variants.begin();
-}
+/// Fewer instructions compile sooner than they are handed over.
+constexpr size_t kPartInstructions = 8000;
+constexpr size_t kMaxParts = 8;
 
-bool is_used_outside(const llvm::Value& value, size_t part, const Machine& machine) {
-  return llvm::any_of(value.users(), [&](const llvm::User* user) {
-    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
-    const GlobalValue* owner = instruction ? instruction->getFunction() : llvm::dyn_cast<GlobalValue>(user);
-    return owner ? part_of(*owner, machine) != part : is_used_outside(*user, part, machine);
-  });
-}
+/// Deals the kernels out, the largest first. Data and the interface are in a last part.
+class Parts {
+ public:
+  explicit Parts(const llvm::Module& module) {
+    std::vector<std::pair<size_t, const GlobalValue*>> kernels;
+    size_t total = 0;
+    for (const llvm::Function& function : module) {
+      if (function.isDeclaration() || !function.hasFnAttribute("tune-cpu") || function.hasOptNone()) continue;
+      total += kernels.emplace_back(function.getInstructionCount(), &function).first;
+    }
+    loads_.resize(total < 2 * kPartInstructions ? 0 : std::min(total / kPartInstructions, kMaxParts));
+    if (loads_.empty()) return;
+    std::ranges::stable_sort(kernels, std::greater(), [](const auto& kernel) { return kernel.first; });
+    for (const auto& [size, kernel] : kernels) {
+      const auto least = std::ranges::min_element(loads_);
+      *least += size;
+      part_of_[kernel] = least - loads_.begin();
+    }
+  }
+
+  size_t count() const { return loads_.size() + 1; }
+  size_t of(const GlobalValue& value) const { return part_of_.contains(&value) ? part_of_.at(&value) : loads_.size(); }
+
+  bool is_used_outside(const llvm::Value& value, size_t part) const {
+    return llvm::any_of(value.users(), [&](const llvm::User* user) {
+      const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+      const GlobalValue* owner = instruction ? instruction->getFunction() : llvm::dyn_cast<GlobalValue>(user);
+      return owner ? of(*owner) != part : is_used_outside(*user, part);
+    });
+  }
+
+ private:
+  std::vector<size_t> loads_;
+  std::unordered_map<const GlobalValue*, size_t> part_of_;
+};
 
 }  // namespace
 
-std::vector<std::string> split_by_variant(llvm::Module& whole, const Machine& machine, const std::string& stem) {
+std::vector<std::string> split_kernels(llvm::Module& whole, const std::string& stem) {
+  const Parts dealt(whole);
+  if (dealt.count() == 1) return {};
   for (GlobalValue& value : whole.global_values()) {
-    if (!value.hasLocalLinkage() || !is_used_outside(value, part_of(value, machine), machine)) continue;
+    if (!value.hasLocalLinkage() || !dealt.is_used_outside(value, dealt.of(value))) continue;
     value.setName(stem + "." + value.getName().str());
     value.setLinkage(GlobalValue::ExternalLinkage);
     value.setVisibility(GlobalValue::HiddenVisibility);
   }
 
-  std::vector<std::string> parts(machine.variants.size() + 1);
+  std::vector<std::string> parts(dealt.count());
   for (size_t part = 0; part < parts.size(); ++part) {
     llvm::ValueToValueMapTy clones;
     const std::unique_ptr<llvm::Module> own =
-        llvm::CloneModule(whole, clones, [&](const GlobalValue* value) { return part_of(*value, machine) == part; });
+        llvm::CloneModule(whole, clones, [&](const GlobalValue* value) { return dealt.of(*value) == part; });
     std::vector<GlobalValue*> unused;
     for (GlobalValue& value : own->global_values()) {
       if (value.isDeclaration() && value.use_empty()) unused.push_back(&value);

@@ -1,10 +1,8 @@
-// A module for several CPUs as one part for each, so that threads can compile them.
+// A large module in parts, so that threads can compile them.
 #pragma once
 
 #include <string>
 #include <vector>
-
-#include "tensor/codegen/machine.h"
 
 namespace llvm {
 class Module;
@@ -12,8 +10,8 @@ class Module;
 
 namespace tdsl::codegen {
 
-/// The bitcode of each of the machine's variants, and last of all the rest. What one part needs of another becomes a
-/// hidden symbol that starts with `stem`.
-std::vector<std::string> split_by_variant(llvm::Module& whole, const Machine& machine, const std::string& stem);
+/// The bitcode of each part of the kernels, and last of all the rest; nothing if the module is too small to gain. The
+/// parts follow from the module alone. What one needs of another becomes a hidden symbol that starts with `stem`.
+std::vector<std::string> split_kernels(llvm::Module& whole, const std::string& stem);
 
 }  // namespace tdsl::codegen
