@@ -6,7 +6,17 @@ import os
 import subprocess
 import sys
 
-PARTS = ("matmul", "networks", "dimensions", "pipelines", "shapes", "corpus", "costs", "language_models")
+PARTS = (
+    "matmul",
+    "networks",
+    "dimensions",
+    "pipelines",
+    "shapes",
+    "corpus",
+    "costs",
+    "language_models",
+    "microcontrollers",
+)
 # Idle threads sleep within the pause between turns: after 20 ms, and 2^26 cycles.
 SPINNING = {"KMP_BLOCKTIME": "20", "OPENBLAS_THREAD_TIMEOUT": "26"}
 

@@ -108,6 +108,7 @@ Unit check_unit(Program program, const Request& request) {
   specialize(program, request.specialization);
   Unit unit(std::move(program), request.options);
   if (unit.options.module.empty()) unit.options.module = unit.program.module;
+  unit.options.quantization = unit.program.quantization;
   // An importer has tried each statement as it made it.
   if (format_of(request.file) == Format::Source || !unit.program.schedules.empty()) unit.defs();
   return unit;

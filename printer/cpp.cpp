@@ -57,7 +57,12 @@ std::string options_text(const Options& options) {
     renames.push_back(enclose("{", {cpp_string(from), cpp_string(to)}, "}"));
   add(!renames.empty(), "renames", enclose("{", renames, "}"));
   add(options.weights_file, "weights_file", "true");
-  add(options.optimize_size, "optimize_size", "true");
+  add(options.optimize_size.has_value(), "optimize_size", options.optimize_size == true ? "true" : "false");
+  add(options.ram.has_value(), "ram", std::to_string(options.ram.value_or(0)));
+  Lines ports;
+  for (const auto& [name, scale, zero] : options.quantization)
+    ports.push_back(enclose("{", {cpp_string(name), fmt::format("{:#}", scale), std::to_string(zero)}, "}"));
+  add(!ports.empty(), "quantization", enclose("{", ports, "}"));
   return enclose("{", members, "}");
 }
 

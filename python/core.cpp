@@ -183,7 +183,8 @@ void bind_request(nb::module_& core) {
       .def_rw("typical", &Options::typical)
       .def("use_bf16", [](Options& options) { options.precision = bf16; })
       .def_rw("weights_file", &Options::weights_file)
-      .def_rw("optimize_size", &Options::optimize_size)
+      .def_rw("optimize_size", &Options::optimize_size, nb::arg().none())
+      .def_rw("ram", &Options::ram, nb::arg().none())
       .def_rw("devices", &Options::devices)
       .def_rw("renames", &Options::renames);
   nb::class_<Specialization>(core, "Specialization")

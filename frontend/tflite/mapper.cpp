@@ -6,13 +6,6 @@
 namespace tdsl::tflite {
 namespace {
 
-template <class T>
-Term vector_of(Builder& builder, const std::string& name, DType type, const std::vector<T>& values) {
-  const Array array(type, {std::ssize(values)});
-  std::ranges::copy(values, array.data<T>());
-  return builder.constant(name, array);
-}
-
 /// What a fused activation keeps its result between.
 std::pair<float, float> bounds_of(int activation) {
   switch (activation) {
@@ -22,6 +15,19 @@ std::pair<float, float> bounds_of(int activation) {
     case 3: return {0, 6};
     default: refuse("its fused activation, number {}, is not supported", activation);
   }
+}
+
+/// The same as integers of a quantised result.
+std::pair<int64_t, int64_t> steps_within(const Tensor& y, int activation) {
+  if (size_of(y.type) > 2) refuse("its result must have 8 or 16 bits");
+  const double count = std::exp2(8 * size_of(y.type));
+  const double least = is_signed(y.type) ? -count / 2 : 0;
+  const auto steps = [&](float value) {
+    const double place = std::round(value / y.scale()) + static_cast<double>(y.zero());
+    return static_cast<int64_t>(std::clamp(place, least, least + count - 1));
+  };
+  const auto [low, high] = bounds_of(activation);
+  return {steps(low), steps(high)};
 }
 
 }  // namespace
@@ -76,8 +82,8 @@ Term Node::real(size_t position) const {
 
 Term Node::centred(size_t position) const { return cast(i32, (*this)[position]) - input(position).zero(); }
 
-Term Node::rescaled(const Term& x, const std::vector<Factor>& factors) const {
-  if (factors.size() == 1) return call("rescale", {x, factors[0].multiplier, factors[0].shift});
+Term Node::rescaled(const Term& x, const std::vector<Factor>& factors, const Options& options) const {
+  if (factors.size() == 1) return call("rescale", {x, factors[0].multiplier, factors[0].shift}, options);
   std::vector<int32_t> multipliers;
   std::vector<int8_t> shifts;
   for (const Factor& factor : factors) {
@@ -85,8 +91,20 @@ Term Node::rescaled(const Term& x, const std::vector<Factor>& factors) const {
     shifts.push_back(static_cast<int8_t>(factor.shift));
   }
   const Term each = vector_of(builder, output().name + "_multipliers", i32, multipliers);
-  return call("rescale", {x, each, vector_of(builder, output().name + "_shifts", i8, shifts)});
+  return call("rescale", {x, each, vector_of(builder, output().name + "_shifts", i8, shifts)}, options);
 }
+
+Term Node::requantized(const Term& x, const std::vector<Factor>& factors, int activation) const {
+  const auto [low, high] = steps_within(output(), activation);
+  return cast(output().type, rescaled(x, factors, {{"zero", output().zero()}, {"low", low}, {"high", high}}));
+}
+
+Term Node::every_step() const {
+  if (input(0).type != i8) refuse("'{}' must be i8, not {}", input(0).name, name_of(input(0).type));
+  return cast(i32, call("arange", {256})) - (128 + input(0).zero());
+}
+
+Term Node::looked_up(const Term& table) const { return call("take", {table, cast(i32, (*this)[0]) + 128}); }
 
 Term Node::finished(const Term& x, int activation) const {
   const auto [low, high] = bounds_of(activation);
@@ -95,14 +113,8 @@ Term Node::finished(const Term& x, int activation) const {
     const auto bound = [](float value) { return std::isfinite(value) ? Term(static_cast<int>(value)) : Term(); };
     return activation == 0 ? x : call("clamp", {x, bound(low), bound(high)});
   }
-  if (size_of(y.type) > 2) refuse("its result must have 8 or 16 bits");
-  const double count = std::exp2(8 * size_of(y.type));
-  const double least = is_signed(y.type) ? -count / 2 : 0;
-  const auto steps = [&](float value) {
-    const double place = std::round(value / y.scale()) + static_cast<double>(y.zero());
-    return static_cast<int64_t>(std::clamp(place, least, least + count - 1));
-  };
-  return cast(y.type, call("clamp", {x + y.zero(), steps(low), steps(high)}));
+  const auto [least, most] = steps_within(y, activation);
+  return cast(y.type, call("clamp", {x + y.zero(), least, most}));
 }
 
 }  // namespace tdsl::tflite

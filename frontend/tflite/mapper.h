@@ -1,6 +1,7 @@
 // What the mappers of TFLite's operators are written with.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "frontend/import/terms.h"
@@ -68,7 +69,13 @@ struct Node {
   }
   Term cast(DType type, const Term& term) const { return builder.cast(type, term); }
   /// Integers times one factor, or one for each place along their last axis.
-  Term rescaled(const Term& x, const std::vector<Factor>& factors) const;
+  Term rescaled(const Term& x, const std::vector<Factor>& factors, const Options& options = {}) const;
+  /// The result, from integers times such factors, after a fused activation.
+  Term requantized(const Term& x, const std::vector<Factor>& factors, int activation = 0) const;
+  /// The result for an `i8` input, from a table of it for each of `every_step`.
+  Term looked_up(const Term& table) const;
+  /// `centred(0)` of each value that an `i8` input can have.
+  Term every_step() const;
   /// The result, from floats or from steps of its scale, after a fused activation.
   Term finished(const Term& x, int activation = 0) const;
 };
@@ -86,8 +93,20 @@ Mappers layer_mappers();
 Mappers arithmetic_mappers();
 Mappers shape_mappers();
 Mappers recurrent_mappers();
+Mappers nonlinear_mappers();
+Mappers block_mappers();
 
-/// The sums of products of `x` and the rows of a matrix, with a bias if there is one, in steps of `scale`.
-Term dense_steps(const Node& node, const Tensor& x, const Tensor& weights, const Term& bias, float scale);
+/// A typed constant.
+template <class T>
+Term vector_of(Builder& builder, const std::string& name, DType type, const std::vector<T>& values) {
+  const Array array(type, {std::ssize(values)});
+  std::ranges::copy(values, array.data<T>());
+  return builder.constant(name, array);
+}
+
+/// The sums of products of `x` and the rows of a matrix, with a bias if there is one.
+Term dense_sums(const Node& node, const Tensor& x, const Tensor& weights, const Term& bias);
+/// What takes those sums to steps of `scale`.
+std::vector<Factor> dense_factors(const Tensor& x, const Tensor& weights, float scale);
 
 }  // namespace tdsl::tflite

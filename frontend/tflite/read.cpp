@@ -33,6 +33,7 @@ constexpr std::string_view kOperators =
 constexpr std::pair<int, DType> kTypes[] = {{0, f32},     {1, f16},  {2, i32},  {3, u8},   {4, i64},
                                             {6, boolean}, {7, i16},  {9, i8},   {10, f64}, {12, u64},
                                             {15, u32},    {16, u16}, {18, bf16}};
+constexpr int kResource = 13;
 constexpr size_t kMaxRank = 32;
 
 template <class T>
@@ -65,11 +66,19 @@ File::File(Array bytes) : bytes_(std::move(bytes)) {
   flatbuffers::Verifier verifier(bytes_.data<uint8_t>(),
                                  std::min<size_t>(bytes_.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1));
   if (bytes_.size() < 8 || !file::VerifyModelBuffer(verifier)) refuse("it is not a TFLite model, or it is damaged");
-  entry(model().graphs(), 0, "graph");
+  graph_ = &entry(model().graphs(), 0, "graph");
   for (const file::Metadata* item : items_of(model().metadata())) {
     if (flatbuffers::GetString(item->name()) == "COMPRESSION_METADATA") refuse("compressed weights are not supported");
   }
 }
+
+File File::with_graph(int position) const {
+  File other = *this;
+  other.graph_ = &entry(model().graphs(), position, "graph");
+  return other;
+}
+
+bool File::is_handle(int position) const { return source(position).type() == kResource; }
 
 const file::Tensor& File::source(int position) const { return entry(graph().tensors(), position, "tensor"); }
 

@@ -19,7 +19,11 @@ class File {
   /// Refuses bytes that are not a sound model.
   explicit File(Array bytes);
 
-  const file::Graph& graph() const { return *model().graphs()->Get(0); }
+  /// The first, which is the model's own, unless this came from `with_graph`.
+  const file::Graph& graph() const { return *graph_; }
+  File with_graph(int position) const;
+  /// It only stands for a resource variable.
+  bool is_handle(int position) const;
   /// Without its term.
   Tensor tensor(int position) const;
   bool is_variable(int position) const { return source(position).is_variable(); }
@@ -33,6 +37,7 @@ class File {
   const file::Tensor& source(int position) const;
 
   Array bytes_;
+  const file::Graph* graph_ = nullptr;
 };
 
 }  // namespace tdsl::tflite

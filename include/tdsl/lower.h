@@ -1,6 +1,7 @@
 // From defs to loops.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,13 @@ namespace tdsl {
 namespace ir {
 struct Module;
 }
+
+/// An input or an output whose integers stand for `(integer - zero_point) * scale`.
+struct Quantization {
+  std::string name;
+  double scale;
+  int64_t zero_point;
+};
 
 struct Options {
   /// C names are `<prefix>_<module>_...`.
@@ -42,8 +50,13 @@ struct Options {
   std::vector<std::pair<std::string, std::string>> renames;
   /// Keeps the constants in `<module>.weights`. Lowering sets it where they are too many for a library to hold.
   bool weights_file = false;
-  /// Gives up speed for a smaller library: no enlarged weights, and less unrolling.
-  bool optimize_size = false;
+  /// Gives up speed for a smaller library: no enlarged weights, and less unrolling. Left unset, it holds for
+  /// targets with no operating system.
+  std::optional<bool> optimize_size;
+  /// The most bytes that a def's workspace may have. Lowering throws if it finds no schedule that fits.
+  std::optional<int64_t> ram;
+  /// For the header to state.
+  std::vector<Quantization> quantization;
 };
 
 /// Defs as loops over flat buffers, ready for code generation.

@@ -1187,10 +1187,16 @@ inline Value requantize(Value x, Value scale, Value zero) {
   return call_in_order("requantize", {x, scale, zero, none});
 }
 
-/// `x * multiplier * 2^(shift - 31)` as `i32`, to the bit as TFLite Micro has it, like the operators named `fixed`. An
-/// `i32` is rounded twice; an `i64` once, after the multiplier is rounded to 16 bits.
-inline Value rescale(Value x, Value multiplier, Value shift) {
-  return call_in_order("rescale", {x, multiplier, shift});
+struct RescaleOptions {
+  Value zero = none;  ///< 0
+  Value low = none;
+  Value high = none;
+};
+/// `x * multiplier * 2^(shift - 31) + zero` as `i32`, kept from `low` to `high`, to the bit as TFLite Micro has it,
+/// like the operators named `fixed`. An `i32` is rounded twice; an `i64` once, after the multiplier is rounded to 16
+/// bits.
+inline Value rescale(Value x, Value multiplier, Value shift, const RescaleOptions& options = {}) {
+  return call_in_order("rescale", {x, multiplier, shift, options.zero, options.low, options.high});
 }
 
 struct ReshapeOptions {

@@ -35,6 +35,8 @@ struct Program {
   std::vector<NamedArray> weights;
   /// The files of the model that it was imported from, for build systems.
   std::vector<std::string> imported_files;
+  /// What that model says of its inputs and outputs, for `Options::quantization`.
+  std::vector<Quantization> quantization;
 
   std::vector<syntax::Import> imports;
   /// Every file that it imports, directly or not, once and after those which that imports. Their sources and weights

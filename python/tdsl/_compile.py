@@ -90,7 +90,8 @@ def compile(
     strict: bool = False,
     precision: Literal["f32", "bf16"] = "f32",
     typical: Mapping[str, int | Sequence[int]] | None = None,
-    optimize: Literal["speed", "size"] = "speed",
+    optimize: Literal["speed", "size"] | None = None,
+    ram: int | None = None,
     weights_file: bool = False,
     module: str = "",
     prefix: str = "tdsl",
@@ -107,7 +108,7 @@ def compile(
         raise _core.Error(f"there is no device '{devices}'; there is only cpu")
     if precision not in ("f32", "bf16"):
         raise _core.Error(f"there is no precision '{precision}'; there are f32 and bf16")
-    if optimize not in ("speed", "size"):
+    if optimize not in (None, "speed", "size"):
         raise _core.Error(f"optimize must be 'speed' or 'size', not '{optimize}'")
     request = _request_for(function, dims, shapes, fetch, state)
     request.use_architecture(os.fspath(architecture))
@@ -116,7 +117,8 @@ def compile(
     options.target, options.cpu, options.threads = target, cpu, threads or 0
     options.plain, options.strict, options.devices = schedule == "plain", strict, devices is not None
     options.typical = [(name, list(n) if isinstance(n, Sequence) else [n]) for name, n in (typical or {}).items()]
-    options.weights_file, options.optimize_size = weights_file, optimize == "size"
+    options.weights_file, options.ram = weights_file, ram
+    options.optimize_size = None if optimize is None else optimize == "size"
     if precision == "bf16":
         options.use_bf16()
 

@@ -18,7 +18,8 @@ class Options:
     strict: bool
     typical: list[tuple[str, list[int]]]
     weights_file: bool
-    optimize_size: bool
+    optimize_size: bool | None
+    ram: int | None
     devices: bool
     renames: list[tuple[str, str]]
     def use_bf16(self) -> None: ...

@@ -22,6 +22,8 @@
 #include "tensor/codegen/elf.h"
 #include "tensor/codegen/emit/translate.h"
 #include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/microcontroller.h"
+#include "tensor/codegen/pointers.h"
 #include "tensor/codegen/split.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
@@ -49,7 +51,7 @@ std::unique_ptr<llvm::TargetMachine> make_target_machine(const Machine& machine)
   options.UseInitArray = true;
   options.MCOptions.AsmVerbose = true;
   if (machine.family == X86) options.LoopAlignment = 32;
-  if (machine.family == RiscV) options.MCOptions.ABIName = "lp64d";
+  if (machine.family == RiscV) options.MCOptions.ABIName = machine.pointer_bytes == 8 ? "lp64d" : "ilp32";
   std::string reason;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(machine.triple, reason);
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
@@ -80,7 +82,14 @@ void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const M
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
   ensure_success(builder.parsePassPipeline(passes, kPasses));
+  if (machine.is_small()) ensure_success(builder.parsePassPipeline(passes, "function(infer-alignment,loop-simplify)"));
   passes.run(module, modules);
+  if (machine.is_small()) {
+    for (llvm::Function& function : module) {
+      if (!function.isDeclaration() && !function.hasOptSize()) walk_with_pointers(function, functions);
+    }
+    return;
+  }
 
   // The interface is most of a small module, and not worth the back end's effort.
   for (llvm::Function& function : module) {
@@ -230,10 +239,15 @@ struct Compilation::State {
     const std::unique_ptr<llvm::Module> whole = is_elf() ? finished(use) : with_weights();
     const bool appends_weights = is_elf() && use == Use::Anywhere && define_weights(*whole, "placeholder");
 
-    std::vector<ObjectFile> files =
-        is_split ? emit_in_parallel(split_by_variant(*whole, machine, stem), machine)
-                 : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
+    std::vector<ObjectFile> files;
+    const auto make_code = [&] {
+      files = is_split ? emit_in_parallel(split_by_variant(*whole, machine, stem), machine)
+                       : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
+    };
+    const int64_t stack_bytes = is_bare(machine) ? measure_stack(*whole, make_code) : 0;
+    if (files.empty()) make_code();
     ObjectFile& last = files.back();
+    last.stack_bytes = stack_bytes;
     for (const GlobalValue& value : whole->global_values()) {
       if (!value.isDeclaration() && value.hasExternalLinkage() && !value.hasHiddenVisibility())
         last.symbols.push_back(value.getName().str());
@@ -269,6 +283,7 @@ Compilation::Compilation(const Lowered& lowered, const Machine& machine) : state
   if (machine.hosted) module.setPICLevel(llvm::PICLevel::BigPIC);
   const Weights weights = store_weights(lowered, machine);
   translate(lowered, machine, weights, module);
+  if (machine.is_small()) infer_alignments(module, lowered.ir());
   state_->store = weights.store;
   state_->embeds = !lowered.options().weights_file;
 

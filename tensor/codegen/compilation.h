@@ -19,6 +19,8 @@ struct ObjectFile {
   std::string_view weights = {};
   /// What it exports.
   std::vector<std::string> symbols = {};
+  /// Of its deepest call; only measured for a target with no operating system.
+  int64_t stack_bytes = 0;
 
   std::vector<std::string_view> pieces() const { return {code, weights}; }
 };

@@ -15,6 +15,7 @@
 
 #include "runtime/module/support.h"
 #include "tdsl/text.h"
+#include "tensor/codegen/microcontroller.h"
 #include "tensor/ir/fail.h"
 
 namespace tdsl::codegen {
@@ -164,6 +165,8 @@ Machine baseline_of(const Triple& triple) {
     set(AArch64, "generic", "+neon");
   } else if (triple.getArch() == Triple::riscv64) {
     set(RiscV, "generic-rv64", "+m,+a,+f,+d,+c");
+  } else if (triple.getArch() == Triple::riscv32 && triple.getOS() == Triple::UnknownOS) {
+    set(RiscV, "generic-rv32", "+m,+c");
   } else if (triple.getArch() == Triple::wasm32) {
     set(Wasm, "generic", "+simd128,+nontrapping-fptoint");
   } else if (triple.getArch() == Triple::thumb && first_cortex_m(triple) && !triple.isOSLinux()) {
@@ -256,7 +259,7 @@ void choose_named_cpu(Machine& machine, const std::string& name) {
   }
   const Features features(machine, name, "");
   const bool needs_64_bits = machine.family == X86 || machine.family == RiscV;
-  if ((needs_64_bits && !features.has("64bit")) ||
+  if ((needs_64_bits && features.has("64bit") != (machine.pointer_bytes == 8)) ||
       (machine.family == Arm && !features.has(machine.hosted ? "aclass" : "mclass"))) {
     fail("the CPU '{}' cannot run code for {}", name, machine.triple);
   }
@@ -269,6 +272,8 @@ void describe(Machine& machine) {
     if (Features(machine, machine.cpu, "").has("v")) machine.features += ",+v";
     machine.instruction_cpu = machine.baseline_cpu;
   }
+  // A program with soft floats may leave the unit off, or run on a chip that has none.
+  if (machine.family == Arm && is_bare(machine) && !machine.triple.ends_with("hf")) machine.features = "-fpregs";
   const Features features(machine, machine.instruction_cpu, machine.features);
   switch (machine.family) {
     case X86:
@@ -308,9 +313,13 @@ void describe(Machine& machine) {
   }
 
   machine.core = &core_of(machine.cpu);
+  describe_microcontroller(machine, [&](std::string_view name) { return features.has(name); });
   for (const Instruction& instruction : instructions()) {
     for (const Instruction::Encoding& encoding : instruction.encodings) {
-      if (encoding.lanes == 0 || encoding.lanes > machine.lanes(4) || !features.has(encoding.feature)) continue;
+      if (encoding.lanes == 0 || encoding.lanes > machine.lanes(4) ||
+          !(encoding.feature.empty() ? machine.is_small() : features.has(encoding.feature)))
+        continue;
+      if (instruction.is_scalar() && !machine.is_small()) continue;
       if (!instruction.is_matrix()) {
         machine.dots.push_back({&instruction, encoding});
       } else if (machine.system == System::Linux && machine.core->matrix_dot_rate > 0) {
@@ -361,7 +370,7 @@ Machine resolve_one_cpu(const Options& options) {
   }
   describe(machine);
   choose_threads(machine, options);
-  machine.optimize_size = options.optimize_size;
+  machine.optimize_size = options.optimize_size.value_or(is_bare(machine));
   if (options.profile && !machine.hosted) fail("the target {} has no clock to profile with", machine.triple);
   return machine;
 }

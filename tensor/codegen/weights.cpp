@@ -18,7 +18,6 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 
-constexpr int64_t kAlignment = 64;
 constexpr int64_t kMaxVisibleBytes = 256;
 constexpr int64_t kSlabBytes = int64_t{8} << 20;
 /// Smaller constants may be equal by chance, as biases are before training.
@@ -56,7 +55,7 @@ void add_parts(const ir::Data& data, ir::Tensors& parts) {
 class StoreWriter {
  public:
   /// The places in a weights file should outlast retraining, so there only large constants that are tied are merged.
-  explicit StoreWriter(bool is_file) : is_file_(is_file) {
+  StoreWriter(bool is_file, int64_t alignment) : is_file_(is_file), alignment_(alignment) {
     if (is_file) spool_.resize(start_ = sizeof(WeightsHeader));
   }
 
@@ -73,7 +72,7 @@ class StoreWriter {
     const int64_t size = spool_.size() - start_;
     const bool merges = !is_file_ || (may_merge_ && size >= kLeastTiedBytes);
     const int64_t offset = merges ? offsets_.try_emplace(hasher_.value(), start_).first->second : start_;
-    if (offset == start_) start_ += (size + kAlignment - 1) / kAlignment * kAlignment;
+    if (offset == start_) start_ += (size + alignment_ - 1) / alignment_ * alignment_;
     spool_.resize(start_);
     hasher_ = Hasher();
     may_merge_ = false;
@@ -84,6 +83,7 @@ class StoreWriter {
 
  private:
   bool is_file_;
+  int64_t alignment_;
   Spool spool_;
   std::map<Hasher::Value, int64_t> offsets_;
   // Of the constant in hand.
@@ -110,7 +110,7 @@ Weights store_weights(const Lowered& lowered, const Machine& machine) {
   }
 
   Weights weights;
-  StoreWriter writer(is_file);
+  StoreWriter writer(is_file, machine.alignment());
   size_t taken = 0;
   size_t position = 0;
   reference::evaluate_in_turn(parts, [&](const Array& part) {

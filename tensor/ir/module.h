@@ -9,7 +9,8 @@
 
 namespace tdsl::ir {
 
-/// Returns an `i32`: 0, or the code of a failure. No buffer that it writes overlaps another of its parameters.
+/// Returns an `i32`: 0, or the code of a failure. No buffer that it writes overlaps another of its parameters, unless
+/// both are among `overlapping`.
 struct Function {
   /// Made by the compiler, never from a user's text, and unique in the module.
   std::string name;
@@ -17,6 +18,7 @@ struct Function {
   Stmt body;
   /// In a module for several CPUs, the position of the one that it is for. With -1 it runs wherever the module does.
   int variant = -1;
+  Exprs overlapping = {};
 };
 
 /// Read-only data, aligned to 64 bytes. Any function may use `buffer` without taking it as a parameter.
@@ -76,6 +78,8 @@ struct Entry {
   /// Only where data sizes an intermediate: a handle to one `i64`, the size of the workspace given. If that is too
   /// small, the call writes there how much it needed so far, and fails with `kWorkspaceTooSmall`.
   Expr workspace_room = {};
+  /// The name of the largest buffer in it at the time when it is fullest.
+  std::string largest_at_peak = {};
   /// See `For::pool`.
   Expr pool;
   /// Only in a module for several CPUs: the `i32` position of the one whose code is to run.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tensor/ir/expr.h"
+#include "tensor/target/target.h"
 
 namespace tdsl::lowering {
 
@@ -11,5 +12,11 @@ ir::Expr word_of(ir::Expr element, ir::Expr axis, ir::Expr lane);
 
 /// The buffer that a load reads, whether as its own elements or as words.
 ir::Expr buffer_of(ir::Expr load);
+
+/// `e` with the terms of each `Dot` in the order that the target takes them, so that constants are packed in it.
+ir::Expr with_terms_in_order(ir::Expr e, const Target& target);
+
+/// What a `Dot` comes to, from its lowered factors.
+ir::Expr lowered_dot(ir::Expr dot, ir::Expr left, ir::Expr right, ir::Expr lane, const Target& target);
 
 }  // namespace tdsl::lowering

@@ -304,7 +304,7 @@ void add_entry(ModuleBuilder& module, const schedule::Versions& versions) {
     const ir::Stmt own = VersionBuilder(module, schedule, entry, journals).build(run_time_sizes);
     body = body == nullptr ? own : ir::stmt(ir::If{versions[i].suits, own, body});
   }
-  body = plan_workspace(simplify_statements(body), run_time_sizes, journals.bytes(), entry);
+  body = plan_workspace(simplify_statements(body), run_time_sizes, journals.bytes(), module, entry);
   body = journals.around(body, entry.workspace);
 
   entry.function = fmt::format("def_{}", module.module().entries.size());

@@ -96,8 +96,8 @@ Expr ExpressionLowering::lower(Expr e, const Need& need) {
     case Op::Fold: return lower_fold(e, need);
     case Op::Load: return e;
     case Op::Dot: {
-      const Expr left = word_of((*this)(e[1], need), e[0], lane_);
-      return ir::word_dot(e.dot_form(), left, word_of((*this)(e[2], need), e[0], lane_));
+      const Expr left = (*this)(e[1], need);
+      return lowered_dot(e, left, (*this)(e[2], need), lane_, context_.module.target());
     }
     case Op::Require: {
       const Expr ok = (*this)(e[0], need);

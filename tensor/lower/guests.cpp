@@ -92,7 +92,10 @@ ir::Stmts compute_box(NestState& nest, int level, const StageNode& guest, const 
   ir::Stmts statements;
   for (const ir::Tensor result : guest.results()) {
     storage.buffer = ir::variable(context.schedule.name_of(result), ir::Type::handle_to(result->dtype));
-    statements.push_back(allocate(storage.buffer, storage.size()));
+    // A microcontroller's stack is small, and a budget should count the piece.
+    statements.push_back(context.module.saves_memory()
+                             ? ir::stmt(ir::Allocate{storage.buffer, storage.size(), ir::Memory::Workspace})
+                             : allocate(storage.buffer, storage.size()));
     context.place(result, storage);
   }
   const int depth = nest.space.levels().empty() ? 0 : nest.space.levels().back().index.symbol()->depth;

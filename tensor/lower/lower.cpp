@@ -7,6 +7,7 @@
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
 #include "tensor/ir/print.h"
+#include "tensor/lower/budget.h"
 #include "tensor/lower/entry.h"
 #include "tensor/lower/labels.h"
 #include "tensor/lower/passes.h"
@@ -81,13 +82,13 @@ Lowered lower_schedules(const std::vector<schedule::Versions>& schedules, const 
 
 Lowered lower(const std::vector<Def>& defs, const Options& options) {
   const Lease lease;
-  const std::vector<Target> targets = resolve_targets(options);
   const Phase phase("scheduling");
   schedule::check_typical(defs, options);
   std::vector<schedule::Versions> schedules;
   for (const Def& def : defs) {
     if (std::ranges::count(defs, def.name(), &Def::name) > 1) fail("two defs are called {}", source_name(def.name()));
-    schedules.push_back(schedule::complete_versions(*def.node(), options, targets));
+    schedules.push_back(
+        schedule::complete_versions(*def.node(), options, lowering::targets_within_budget(*def.node(), options)));
   }
   const Lowered lowered = lowering::lower_schedules(schedules, options, lowering::labels_of(defs));
   // A module that turns out to need a weights file gets just the code that asking for one gives.
@@ -103,7 +104,8 @@ std::string schedule_text(const Def& def, const Options& options) {
   const Lease lease;
   const Phase phase("scheduling");
   schedule::Choices choices{.explains = options.explain};
-  const schedule::Schedule& completed = schedule::complete(*def.node(), options, resolve_target(options), &choices);
+  const Target target = lowering::targets_within_budget(*def.node(), options)[0];
+  const schedule::Schedule& completed = schedule::complete(*def.node(), options, target, &choices);
   return to_string(completed, choices.notes);
 }
 

@@ -62,6 +62,16 @@ ModuleBuilder::Kernel ModuleBuilder::make_kernel(ir::Stmt nest, const Exprs& var
   const ir::Stmt body = extract_scratch(run_passes(nest, target(), options_.verify), kernel.scratch);
   kernel.used = ir::unbound_variables(body);
   module_.functions.push_back({kernel.name, kernel.used, body, variant()});
+  if (!saves_memory()) return kernel;
+  Exprs buffers = kernel.used;
+  for (Expr& buffer : buffers) {
+    const auto is_it = [&](ir::Tensor constant) { return data_.at(constant) == buffer; };
+    if (std::ranges::count(variables, buffer) == 0 || std::ranges::any_of(constants_, is_it)) buffer = {};
+  }
+  for (const Lead& lead : leads_[kernel.name] = leads_of(nest, buffers)) {
+    for (const size_t position : {lead.written, lead.read})
+      module_.functions.back().overlapping.push_back(kernel.used[position]);
+  }
   return kernel;
 }
 

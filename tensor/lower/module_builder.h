@@ -8,6 +8,7 @@
 #include "tensor/ir/graph.h"
 #include "tensor/ir/module.h"
 #include "tensor/lower/arrangements.h"
+#include "tensor/lower/leads.h"
 #include "tensor/lower/shared_copies.h"
 #include "tensor/target/target.h"
 
@@ -35,6 +36,9 @@ class ModuleBuilder {
     return position_ > 0 ? shared_copies_.find(constant) : std::nullopt;
   }
   ir::Module& module() { return module_; }
+  /// Empty unless the workspace is to be as small as can be.
+  const Leads& leads() const { return leads_; }
+  bool saves_memory() const { return target().saves_memory || options_.ram; }
 
   /// The buffer that will hold a constant tensor, row-major.
   ir::Expr data_of(ir::Tensor tensor, std::string_view name);
@@ -64,6 +68,7 @@ class ModuleBuilder {
   Arrangements& arrangements_;
   SharedCopies shared_copies_;
   ir::Module module_;
+  Leads leads_;
   ir::Tensors constants_;
   std::unordered_map<ir::Tensor, ir::Expr> data_;
   std::unordered_map<std::string, int> codes_;

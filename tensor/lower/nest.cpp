@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tensor/arith/simplify.h"
+#include "tensor/lower/dots.h"
 #include "tensor/lower/tile.h"
 
 namespace tdsl::lowering {
@@ -85,8 +86,9 @@ Stmt build_nest(DefContext& context, const schedule::StageNode& stage, std::vect
     return std::ranges::count(stage.loops().packs, tensor, &schedule::Staging::tensor) > 0 &&
            !holds(context.schedule.expand(ir::read(tensor, ir::axes_over(tensor->shape))), ir::kChecks);
   };
-  schedule::Body body =
-      stage.loops().body.mapped([&](Expr e) { return context.hoist_extents(context.schedule.expand(e, is_packed)); });
+  schedule::Body body = stage.loops().body.mapped([&](Expr e) {
+    return with_terms_in_order(context.hoist_extents(context.schedule.expand(e, is_packed)), context.module.target());
+  });
   spans.resize(body.axes.size());
   const auto space_of = [&](const schedule::Body& own) {
     return LoopSpace(stage.loops().nest, own, spans, occupied_loops(context.schedule, stage),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tensor/arith/interval.h"
-#include "tensor/ir/module.h"
+#include "tensor/lower/module_builder.h"
 
 namespace tdsl::lowering {
 
@@ -11,6 +11,7 @@ namespace tdsl::lowering {
 ///
 /// `run_time_sizes` bounds the variables that sizes may use besides the dimensions. A buffer that they leave
 /// unbounded goes above all the others, at an offset found as the call runs.
-ir::Stmt plan_workspace(ir::Stmt body, const ir::Intervals& run_time_sizes, ir::Expr reserved, ir::Entry& entry);
+ir::Stmt plan_workspace(ir::Stmt body, const ir::Intervals& run_time_sizes, ir::Expr reserved,
+                        const ModuleBuilder& module, ir::Entry& entry);
 
 }  // namespace tdsl::lowering

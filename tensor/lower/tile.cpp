@@ -64,6 +64,21 @@ Exprs with_totals(const schedule::Body& body, Exprs results, const std::vector<E
   return results;
 }
 
+/// The one sum of integers plus a constant, if the sum is used in no other way; else null.
+Expr with_bias(const schedule::Body& body) {
+  if (body.accumulators.size() != 1 || body.results.size() != 1) return {};
+  const Expr total = body.accumulators[0].total;
+  if (body.accumulators[0].reducer != ir::Reducer::Sum || total.dtype() != i32) return {};
+  for (const Expr sum : ir::collect(body.results[0], ir::Op::Add)) {
+    const Expr other = sum[sum[0] == total ? 1 : 0];
+    const bool is_bias = (sum[0] == total || sum[1] == total) && other.is(ir::Op::Read) &&
+                         other.tensor()->producer->is_constant && !holds(other, ir::kChecks) &&
+                         std::ranges::none_of(other.operands(), [](Expr index) { return holds(index, ir::kReads); });
+    if (is_bias && !depends_on(ir::substitute(body.results[0], {sum}, {other}), total)) return sum;
+  }
+  return {};
+}
+
 Exprs merge_in_pairs(ir::Reducer reducer, std::span<const Exprs> states) {
   if (states.size() == 1) return states[0];
   const Exprs first = merge_in_pairs(reducer, states.first(states.size() / 2));
@@ -171,13 +186,25 @@ std::vector<int> Tile::levels_with_own_accumulators() const {
   return own;
 }
 
+Expr Tile::biased_total() const {
+  const bool is_whole = !is_running_ && carried_.empty() && shared_.empty() && kept_ == outputs_;
+  return is_whole && nest_.context.module.target().is_small() ? with_bias(nest_.body) : Expr();
+}
+
 Stmts Tile::start() {
   kept_.clear();
   std::ranges::merge(outputs_, levels_with_own_accumulators(), std::back_inserter(kept_));
   cells_ = make_buffers("acc");
   Stmts statements;
   allocate_registers(statements, cells_, ir::product(ir::extents_of(indices_of(kept_))));
-  statements.push_back(wrap(kept_, clear(nest_.body.accumulators, cells_, linear_index(indices_of(kept_)))));
+  const Expr index = linear_index(indices_of(kept_));
+  Stmt first = clear(nest_.body.accumulators, cells_, index);
+  if (const Expr biased = biased_total()) {
+    const Expr bias = nest_.space.at_point(biased[biased[0].is(ir::Op::Read) ? 0 : 1]);
+    first = ir::stmt(
+        ir::Store{cells_[0][0], index, nest_.lowering_inside(nest_.space.tile() - 1)(bias, {.is_speculative = true})});
+  }
+  statements.push_back(wrap(kept_, first));
   return statements;
 }
 
@@ -292,6 +319,8 @@ Stmt Tile::conclude(const Buffers& totals, Expr index) {
   if (shared_.empty()) {
     Exprs results;
     for (const Expr result : nest_.body.results) results.push_back(space.at_point(result));
+    if (const Expr biased = biased_total())
+      results = {space.at_point(ir::substitute(nest_.body.results[0], {biased}, {nest_.body.accumulators[0].total}))};
     ExpressionLowering lower = nest_.lowering_inside(space.tile() - 1);
     finish =
         wrap(outputs_, store_results(lower, output_indices(), with_totals(nest_.body, results, totals, index), guard));

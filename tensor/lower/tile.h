@@ -45,6 +45,8 @@ class Tile {
   ir::Exprs output_indices() const;
   ir::Expr partial_offset(const ir::Exprs& indices, ir::Expr share) const;
 
+  /// The total plus its bias, where the accumulators start from that and so save an addition each; else null.
+  ir::Expr biased_total() const;
   ir::Stmt prefetch_partials() const;
   ir::Stmt accumulate(const Buffers& cells, ir::Expr index);
   ir::Stmt collapse(const Buffers& cells, const std::vector<int>& kept, const std::vector<int>& own,

@@ -76,19 +76,56 @@ Value map_i32(Numeric x, const Formula& formula) {
 
 Value size_of_i32(Value x) { return abs(max(x, -INT32_MAX)); }
 
+/// Whether each factor is known to be 0, or under a quarter with its multiplier's top bit set, as a layer's are.
+bool are_small(Value multipliers, Value shifts) {
+  if (!multipliers.is_constant() || !shifts.is_constant()) return false;
+  const Array factors = multipliers.as_array().value();
+  const Array counts = shifts.as_array().value();
+  if (factors.shape() != counts.shape()) return false;
+  for (int64_t i = 0; i < factors.size(); ++i) {
+    const bool is_small = factors.as_double(i) >= 0x1p30 && counts.as_double(i) <= -2 && counts.as_double(i) >= -kPoint;
+    if (!is_small && factors.as_double(i) != 0) return false;
+  }
+  return true;
+}
+
+/// `rescale` by such factors, in four instructions of a small core. Twice the multiplier is 2^32 more than it is as an
+/// `i32`. Ties below zero need no care if the result is kept from going there.
+Value rescale_down(Value x, Value multipliers, Value shifts, int64_t zero, bool minds_negatives,
+                   FunctionRef<Value(Value)> finish) {
+  const Value doubled = local("doubled", multipliers << 1);
+  const Value counts = local("counts", cast(u8, select(multipliers == 0, kPoint, -shifts - 1)));
+  return tabulate(x.shape(), [&](const Values& i) {
+    const Value wide = cast(i64, read(x, i));
+    const Value product = wide * cast(i64, read_broadcast(doubled, i));
+    const Value y = cast(i32, (((wide << 32) | (int64_t{1} << kPoint)) + product) >> 32);
+    const Value halves = (minds_negatives ? y + (y >> kPoint) : y) >> (cast(i32, read_broadcast(counts, i)) & kPoint);
+    return finish((halves + (2 * zero + 1)) >> 1);
+  });
+}
+
 }  // namespace
 
-Value rescale(Numeric x, Numeric multiplier, Numeric shift) {
+Value rescale(Numeric x, Numeric multiplier, Numeric shift, int64_t zero, std::optional<int64_t> low,
+              std::optional<int64_t> high) {
   if (x.dtype() != i32 && x.dtype() != i64) fail("needs i32 or i64, not {}", x.describe());
+  if (std::abs(zero) > UINT16_MAX) fail("the zero point {} is out of range", zero);
   const Value multipliers = broadcastable(cast(i32, multiplier), x.shape(), "the multiplier");
   const Value shifts = broadcastable(cast(i32, shift), x.shape(), "the shift");
+  const auto kept = [&](Value y) {
+    if (low) y = max(y, *low);
+    return high ? min(y, *high) : y;
+  };
+  if (x.dtype() == i32 && are_small(multipliers, shifts))
+    return rescale_down(x, multipliers, shifts, zero, !low || *low < zero, kept);
   return tabulate(x.shape(), [&](const Values& i) {
     const Value factor = cast(i64, read_broadcast(multipliers, i));
     const Value count = read_broadcast(shifts, i);
     if (x.dtype() == i32)
-      return halved(cast(i32, times(cast(i64, read(x, i) << max(count, 0)), factor)), max(-count, 0));
+      return kept(halved(cast(i32, times(cast(i64, read(x, i) << max(count, 0)), factor)), max(-count, 0)) + zero);
     const Value down = cast(i64, 15 - count);
-    return cast(i32, (read(x, i) * min((factor + (1 << 15)) >> 16, INT16_MAX) + (cast(i64, 1) << (down - 1))) >> down);
+    const Value product = read(x, i) * min((factor + (1 << 15)) >> 16, INT16_MAX);
+    return kept(cast(i32, (product + (cast(i64, 1) << (down - 1))) >> down) + zero);
   });
 }
 

@@ -5,7 +5,8 @@
 
 namespace tdsl::ops {
 
-Value rescale(Numeric x, Numeric multiplier, Numeric shift);
+Value rescale(Numeric x, Numeric multiplier, Numeric shift, int64_t zero, std::optional<int64_t> low,
+              std::optional<int64_t> high);
 Value fixed_sigmoid(Numeric x, std::string_view form);
 Value fixed_tanh(Numeric x, std::string_view form);
 Value fixed_softmax(Numeric x, int64_t multiplier, int64_t shift, DType type);

@@ -129,11 +129,10 @@ Operators quantization_operators() {
       {"integer_conv(x, w, x_zero=0, w_zero=0; stride=1, pad=0, dilation=1, groups=1, layout=NCHW|NHWC|HWCN|NWCN, "
        "padding=explicit|same_upper|same_lower, bias?)",
        "Likewise `conv`. The margins stand for real zeros, and the bias is `i32`.", integer_conv},
-      {"rescale(x, multiplier, shift)",
-       "`x * multiplier * 2^(shift - 31)` as `i32`, to the bit as TFLite Micro has it, like the operators named "
-       "`fixed`. An `i32` "
-       "is "
-       "rounded twice; an `i64` once, after the multiplier is rounded to 16 bits.",
+      {"rescale(x, multiplier, shift; zero=0, low?, high?)",
+       "`x * multiplier * 2^(shift - 31) + zero` as `i32`, kept from `low` to `high`, to the bit as TFLite Micro has "
+       "it, like the operators named `fixed`. An `i32` is rounded twice; an `i64` once, after the multiplier is "
+       "rounded to 16 bits.",
        rescale},
       {"fixed_sigmoid(x; form=series|table)",
        "The sigmoid of `i32`. `series` goes from fractions of 2^27 to those of 2^31, and `table` from fractions of "

@@ -37,6 +37,7 @@ const Algorithm kAlgorithms[] = {
     {"running", "a scan of sums, products or extremes that is read along its steps", false, reduce_prefixes},
     {"parted", "a concat of over 64 pieces", false, join_in_parts},
     {"scaled", "a constant factor after a sum of products with constant weights", false, scale_weights},
+    {"biased", "a constant added to an integer sum that has one already", false, join_biases},
     {"selected", "a sum of products with a one-hot vector", true, select_term},
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},
     {"ordered", "the greatest of integers that were scaled to floats", false, compare_integers},

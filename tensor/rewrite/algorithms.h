@@ -9,6 +9,7 @@ std::optional<ir::Exprs> factor_reductions(const Definition& definition);
 std::optional<ir::Exprs> reduce_prefixes(const Definition& definition);
 std::optional<ir::Exprs> join_in_parts(const Definition& definition);
 std::optional<ir::Exprs> scale_weights(const Definition& definition);
+std::optional<ir::Exprs> join_biases(const Definition& definition);
 std::optional<ir::Exprs> select_term(const Definition& definition);
 std::optional<ir::Exprs> multiply_integers(const Definition& definition);
 std::optional<ir::Exprs> compare_integers(const Definition& definition);

@@ -1,6 +1,7 @@
 #include "tensor/rewrite/dot.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "tensor/arith/polynomial.h"
 #include "tensor/arith/range.h"
@@ -16,6 +17,12 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 using ir::Op;
+
+/// On a microcontroller: finishing one sum at a time, in dot products; the share of a usual pass that widening is; and
+/// what a lane is worth beside a dot product, since its loads are less shared.
+constexpr double kScalarFinish = 2;
+constexpr double kScalarPass = 0.3;
+constexpr double kLanesUsed = 0.8;
 
 /// One factor, which is `stored - offset`.
 struct Operand {
@@ -77,11 +84,13 @@ class Builder {
     const std::optional<Contraction> product = Contraction::in(definition);
     if (!product || product->node.dtype() != form.sum()) return {};
     const bool is_broadcast = is_reused(product->left, definition);
-    const std::optional<Operand> left = operand_of(product->left, form.left, !is_broadcast, *product, definition);
+    // Widening it would save a scalar core little where each weight is read once, and take twice the memory.
+    const bool stays_narrow = !is_broadcast || (instruction.is_scalar() && !is_reused(product->right, definition));
+    const std::optional<Operand> left = operand_of(product->left, form.left, stays_narrow, *product, definition);
     const std::optional<Operand> right = operand_of(product->right, form.right, true, *product, definition);
     if (!left || !right) return {};
     Builder builder(definition, *product, *left, *right);
-    builder.choose_axis(form.depth, is_broadcast && !instruction.is_matrix());
+    builder.choose_axis(form.depth, is_broadcast && !instruction.is_matrix(), instruction.is_scalar());
     builder.is_matrix_ = instruction.is_matrix();
     // One float to a lane gains nothing.
     return builder.axis_ || !is_float(form.left) ? std::optional(builder) : std::nullopt;
@@ -108,10 +117,18 @@ class Builder {
   std::optional<double> cycles(const Instruction& instruction, const Sizes& sizes) const {
     ProductSize size = sizes.of(product_, definition_);
     const double elements = size.rows * size.terms / size.taps;
-    const double passes = (left_.is_converted() ? 1 : 0) + (right_.has_offset() ? size.taps : 0);
+    double passes = (left_.is_converted() ? 1 : 0) + (right_.has_offset() ? size.taps : 0);
     if (axis_) size.terms *= sizes.value(word_count()) / sizes.value(axis_.extent());
     const Core& core = *sizes.target.core;
     double rate = core.*instruction.rate;
+    if (instruction.is_scalar()) {
+      if (depth_ != instruction.form.depth) return {};
+      // Single products fill the lanes of a vector unit, and their sums are finished there too.
+      const int lanes = sizes.target.integer_lanes;
+      if (depth_ == 1 && std::fmod(size.columns, lanes) == 0) rate *= std::max(lanes * kLanesUsed, 1.0);
+      if (depth_ > 1 && lanes > 1) size.terms += kScalarFinish;
+      passes *= kScalarPass;
+    }
     if (instruction.is_matrix()) {
       const std::optional<int64_t> count = axis_ ? ir::constant_value(word_count()) : std::nullopt;
       if (!count || !is_reused(product_.left, definition_)) return {};
@@ -128,7 +145,7 @@ class Builder {
       : definition_(definition), product_(std::move(product)), left_(std::move(left)), right_(std::move(right)) {}
 
   /// Channels serve best. Where there are too few to fill a word, as in a first layer, neighbouring taps may.
-  void choose_axis(int depth, bool may_slide) {
+  void choose_axis(int depth, bool may_slide, bool is_scalar) {
     const Expr left = left_.source.read;
     const Expr right = right_.source.read;
     double best = 1;
@@ -137,7 +154,8 @@ class Builder {
         const std::optional<size_t> mine = position_of(axis, left);
         const std::optional<size_t> theirs = position_of(axis, right);
         if (!mine || !theirs || right[*theirs] != axis || slides == (left[*mine] == axis)) continue;
-        const bool is_last = *mine + 1 == left.operands().size();
+        const auto is_single = [&](Expr extent) { return is_scalar && extent == 1; };
+        const bool is_last = std::ranges::all_of(std::span(left.tensor()->shape).subspan(*mine + 1), is_single);
         if (slides && (!may_slide || !is_last || (axis_ && ir::range_of(axis_.extent()).hi >= depth))) continue;
         const int64_t count = ir::constant_value(axis.extent()).value_or(depth);
         const int64_t words = std::max<int64_t>((count + depth - 1) / depth, 1);

@@ -6,6 +6,9 @@
 namespace tdsl {
 namespace {
 
+/// A microcontroller reaches all of its memory alike.
+constexpr double kAll = 1 << 21;
+
 // The rates of Zen 3 and Zen 4 are fitted to timed kernels. The others follow from their makers' figures, with
 // bandwidths that are estimates.
 // clang-format off
@@ -29,7 +32,8 @@ constexpr Core kCores[] = {
     {"Apple",           "apple",                                    16,   4,   3,   8,   4,    0,    4,   1,    0,    128, 2048, 12288,   28, 20, 16,    2500},
     {"Cortex-A7x",      "cortex-a76 cortex-a77 cortex-a78 cortex-a71 cortex-a720", 16, 2, 2, 4, 4, 0, 2,  2,    0,    64,  512,  2048,    20, 10, 4,     2500},
     {"Cortex-A5x",      "cortex-a5 cortex-a3",                      16,   1,   0.5, 2,   4,    0,    1,   1,    0,    32,  128,  1024,    8,  5,  2,     2000},
-    {"Cortex-M",        "cortex-m",                                 4,    0.5, 0.7, 1,   3,    1,    0,   0,    0,    16,  64,   64,      2,  2,  2,     2000},
+    {"Cortex-M",        "cortex-m",                                 4,    0.5, 0.7, 1,   3,    0.5,  0.3, 0,    0,    kAll, kAll, kAll,   64, 64, 64,    2000},
+    {"RV32",            "generic-rv32 rocket-rv32 sifive-e syntacore", 4, 0.5, 1,   1,   3,    0.5,  0,   0,    0,    kAll, kAll, kAll,   64, 64, 64,    2000},
     {"other",           "",                                         32,   2,   2,   4,   4,    2,    2,   1,    0,    32,  256,  32768,   25, 28, 6.25,  2500},
 };
 // clang-format on

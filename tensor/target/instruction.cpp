@@ -30,6 +30,13 @@ constexpr Instruction kInstructions[] = {
     {"usdot", {u8, i8, 4}, true, &Core::byte_dot_rate, {{{4, "i8mm", "llvm.aarch64.neon.usdot.v4i32.v16i8"}}}},
     {"bfdot", {bf16, bf16, 2}, true, &Core::bf16_dot_rate, {{{4, "bf16", "llvm.aarch64.neon.bfdot.v4f32.v8bf16"}}}},
     {"i32x4_dot", {i16, i16, 2}, false, &Core::word_dot_rate, {{{4, "simd128", "llvm.wasm.dot"}}}},
+    // Lowering writes out those with no intrinsic, in the form that LLVM selects them for.
+    {"vmladava_s32", {i8, i8, 4}, true, &Core::word_dot_rate, {{{1, "mve"}}}},
+    {"vmladava_s16", {i8, i8, 8}, true, &Core::word_dot_rate, {{{1, "mve"}}}},
+    {"vmladava_s8", {i8, i8, 16}, true, &Core::word_dot_rate, {{{1, "mve"}}}},
+    {"sxtb16", {i16, i8, 4}, true, &Core::byte_dot_rate, {{{1, "dsp"}}}},
+    {"smlad", {i16, i16, 2}, true, &Core::word_dot_rate, {{{1, "dsp", "llvm.arm.smlad"}}}},
+    {"mla", {i8, i8, 1}, true, &Core::word_dot_rate, {{{1}}}},
 };
 // clang-format on
 
@@ -37,7 +44,8 @@ constexpr Instruction kInstructions[] = {
 
 bool Instruction::serves(const ir::DotForm& wanted) const {
   const auto takes = [](DType own, DType given) { return own == given || (own == i16 && size_of(given) == 1); };
-  return wanted.depth <= form.depth && takes(form.left, wanted.left) && takes(form.right, wanted.right);
+  const bool is_filled = wanted.depth == form.depth || (wanted.depth < form.depth && !is_scalar());
+  return is_filled && takes(form.left, wanted.left) && takes(form.right, wanted.right);
 }
 
 std::span<const Instruction> instructions() { return kInstructions; }

@@ -29,6 +29,8 @@ struct Instruction {
 
   /// It multiplies whole tiles, as in target/matrix.h.
   bool is_matrix() const { return rate == &Core::matrix_dot_rate; }
+  /// It adds to one sum in a general register, as a microcontroller's do.
+  bool is_scalar() const { return encodings[0].lanes == 1; }
   /// Whether it computes `wanted`, perhaps once the operands are widened or filled up with zeros.
   bool serves(const ir::DotForm& wanted) const;
 };

@@ -45,6 +45,19 @@ struct Target {
   /// See `Options::optimize_size`.
   bool optimize_size = false;
 
+  /// Of a microcontroller: the general registers that a loop may use, and the `i32` lanes of its vector unit.
+  int general_registers = 0;
+  int integer_lanes = 1;
+  /// Tensors stay narrow, and their padded and widened copies are made a row at a time.
+  bool saves_memory = false;
+  /// Then one of more bytes than this is computed by rows too if it can be, however much work that repeats.
+  int64_t largest_whole = INT64_MAX;
+
+  /// It is a microcontroller: it has no caches to plan for, and takes about a cycle for each instruction.
+  bool is_small() const { return general_registers > 0; }
+  /// Of buffers and constants.
+  int alignment() const { return is_small() ? 8 : kLineBytes; }
+
   /// Elements of that size in one register; at least 1.
   int lanes(int element_bytes) const { return vector_bytes > element_bytes ? vector_bytes / element_bytes : 1; }
   /// The best instruction for a dot product in so many lanes; null if there is none.

@@ -25,6 +25,12 @@ INSTRUCTIONS = {
     "usdot": ("aarch64-linux-gnu", "neoverse-v1", "usdot"),
     "bfdot": ("aarch64-linux-gnu", "neoverse-v1", "bfdot"),
     "i32x4_dot": ("wasm32", "generic", "i32x4.dot_i16x8_s"),
+    "vmladava_s32": ("thumbv8.1m.main-none-eabihf", "cortex-m55", "vmlava.u32"),
+    "vmladava_s16": ("thumbv8.1m.main-none-eabihf", "cortex-m55", "vmlava.s16"),
+    "vmladava_s8": ("thumbv8.1m.main-none-eabihf", "cortex-m55", "vmlava.s8"),
+    "sxtb16": ("thumbv7em-none-eabi", "cortex-m7", "sxtb16"),
+    "smlad": ("thumbv8m.main-none-eabi", "cortex-m33", "smlad"),
+    "mla": ("thumbv7m-none-eabi", "cortex-m3", "mla"),
 }
 
 
@@ -178,7 +184,9 @@ def test_bytes_stay_bytes_where_there_is_no_instruction_for_them(tdsl):
     a, w = extremes(np.int8, 3, 40), extremes(np.int8, 40, 30)
     file = program(tdsl, "def main(a: i8[3, 40]) -> y { y = integer_matmul(a, w, i8(3)) }", w=w)
     bare = ("--direct", "--target", "thumbv7em-none-eabihf")
-    assert set(re.findall(r"(?m)^data .*: (\w+)\[", tdsl("emit", file, "--as", "ir", *bare).stdout)) == {"i8"}
+    data = re.findall(r"(?m)^data .*: (\w+)\[(\d+)", tdsl("emit", file, "--as", "ir", *bare).stdout)
+    # The zero point leaves a sum for each column.
+    assert sorted(data) == [("i32", "30"), ("i8", "1200")]
     schedule = tdsl.write("bare.schedule", tdsl("emit", file, "--as", "schedule", *bare).stdout)
     got = tdsl.run(file, {"a": a}, "--direct", "--verify", "--schedule", schedule)["y"]
     np.testing.assert_array_equal(got, (a.astype(int) - 3) @ w)

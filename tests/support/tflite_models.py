@@ -1,7 +1,8 @@
-"""Models of one TFLite operator each, over strides, paddings, scales and extreme values."""
+"""Small TFLite models, most of one operator each, over strides, paddings, scales and extreme values."""
 
+import functools
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import flatbuffers
 import numpy as np
@@ -11,7 +12,7 @@ RANDOM = np.random.default_rng(19)
 TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "bool": 6, "int16": 7, "int8": 9}
 
 
-@dataclass
+@dataclass(eq=False)
 class Tensor:
     value: np.ndarray
     scale: object = None
@@ -61,38 +62,70 @@ def bias(x, w, count, wide=True):
     )
 
 
-def case(operator, inputs, outputs, kind=None, custom=None, **options):
-    model, graph, node, code = schema.ModelT(), schema.SubGraphT(), schema.OperatorT(), schema.OperatorCodeT()
-    code.builtinCode = getattr(schema.BuiltinOperator, operator)
-    code.deprecatedBuiltinCode, code.customCode = min(code.builtinCode, 127), custom
-    model.version, model.operatorCodes, model.subgraphs, model.buffers = 3, [code], [graph], [schema.BufferT()]
-    given = [x for x in inputs if x is not None]
-    graph.tensors, graph.operators = [], [node]
-    for x in given + outputs:
-        stored = schema.TensorT()
-        stored.name, stored.shape, stored.type = f"t{len(graph.tensors)}", x.value.shape, TYPES[x.value.dtype.name]
-        stored.isVariable = x.role == "variable"
-        if x.scale is not None:
-            stored.quantization = parameters = schema.QuantizationParametersT()
-            parameters.scale, parameters.quantizedDimension = np.float32(x.scale).ravel(), x.axis
-            parameters.zeroPoint = [x.zero] * parameters.scale.size
-        if x.role == "constant":
-            stored.buffer = len(model.buffers)
-            model.buffers.append(schema.BufferT())
-            model.buffers[-1].data = np.frombuffer(x.value.tobytes(), np.uint8)
-        graph.tensors.append(stored)
-    places = itertools.count()
-    node.inputs = [-1 if x is None else next(places) for x in inputs]
-    graph.outputs = node.outputs = [next(places) for _ in outputs]
-    graph.inputs = [place for place, x in enumerate(given) if x.role == "input"]
-    if kind:
-        node.builtinOptionsType = getattr(schema.BuiltinOptions, kind + "Options")
-        node.builtinOptions = getattr(schema, kind + "OptionsT")()
-        vars(node.builtinOptions).update(options)
+@dataclass
+class Node:
+    operator: str
+    inputs: list
+    outputs: list
+    kind: str = ""
+    options: dict = field(default_factory=dict)
+    custom: str | None = None
+
+
+def add_tensor(model, graph, x):
+    stored = schema.TensorT()
+    stored.name, stored.shape = f"t{len(graph.tensors)}", x.value.shape
+    stored.type = schema.TensorType.RESOURCE if x.role == "handle" else TYPES[x.value.dtype.name]
+    stored.isVariable = x.role == "variable"
+    if x.scale is not None:
+        stored.quantization = parameters = schema.QuantizationParametersT()
+        parameters.scale, parameters.quantizedDimension = np.float32(x.scale).ravel(), x.axis
+        parameters.zeroPoint = [x.zero] * parameters.scale.size
+    if x.role == "constant":
+        stored.buffer = len(model.buffers)
+        model.buffers.append(schema.BufferT())
+        model.buffers[-1].data = np.frombuffer(x.value.tobytes(), np.uint8)
+    graph.tensors.append(stored)
+    return len(graph.tensors) - 1
+
+
+def add_graph(model, inputs, nodes, outputs):
+    graph = schema.SubGraphT()
+    graph.tensors, graph.operators = [], []
+    place = functools.cache(lambda x: -1 if x is None else add_tensor(model, graph, x))
+    for node in nodes:
+        stored, code = schema.OperatorT(), schema.OperatorCodeT()
+        code.builtinCode = getattr(schema.BuiltinOperator, node.operator)
+        code.deprecatedBuiltinCode, code.customCode = min(code.builtinCode, 127), node.custom
+        stored.opcodeIndex = len(model.operatorCodes)
+        stored.inputs, stored.outputs = [*map(place, node.inputs)], [*map(place, node.outputs)]
+        if node.kind:
+            stored.builtinOptionsType = getattr(schema.BuiltinOptions, node.kind + "Options")
+            stored.builtinOptions = getattr(schema, node.kind + "OptionsT")()
+            vars(stored.builtinOptions).update(node.options)
+        model.operatorCodes.append(code)
+        graph.operators.append(stored)
+    graph.inputs, graph.outputs = [*map(place, inputs)], [*map(place, outputs)]
+    model.subgraphs.append(graph)
+
+
+def model_of(name, *graphs):
+    """Each graph is its inputs, its nodes and its outputs."""
+    model = schema.ModelT()
+    model.version, model.operatorCodes, model.subgraphs, model.buffers = 3, [], [], [schema.BufferT()]
+    for graph in graphs:
+        add_graph(model, *graph)
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
-    name = f"{operator}-{given[0].value.dtype}-{outputs[0].value.dtype}"
-    return Case(name, bytes(builder.Output()), [(f"t{place}", given[place].value) for place in graph.inputs])
+    inputs = [(f"t{place}", x.value) for place, x in zip(model.subgraphs[0].inputs, graphs[0][0], strict=True)]
+    return Case(name, bytes(builder.Output()), inputs)
+
+
+def case(operator, inputs, outputs, kind="", custom=None, **options):
+    given = [x for x in inputs if x is not None]
+    outputs = [replace(y) for y in outputs]
+    graph = [x for x in given if x.role == "input"], [Node(operator, inputs, outputs, kind, options, custom)], outputs
+    return model_of(f"{operator}-{given[0].value.dtype}-{outputs[0].value.dtype}", graph)
 
 
 def windows(dtype):
@@ -133,14 +166,85 @@ def arithmetic(dtype):
         yield case("TANH", [wide], [tensor(dtype, 900, scale=1 / half, zero=0)])
         fine = {"scale": 1 / 256, "zero": -128} if dtype == np.int8 else {"scale": 1 / half}
         yield case("LOGISTIC", [wide], [tensor(dtype, 900, **fine)])
-        if dtype != np.int16:
-            rows = tensor(dtype, 30, 11, scale=scale)
-            yield case("SOFTMAX", [rows], [tensor(dtype, 30, 11, **fine)], "Softmax", beta=0.7)
+        rows = tensor(dtype, 30, 11, scale=scale)
+        yield case("SOFTMAX", [rows], [tensor(dtype, 30, 11, **fine)], "Softmax", beta=0.7)
     if dtype != np.float32:
         steps = Tensor(np.float32([*np.arange(-300, 300) / 8, 1e5, -1e5]))
         yield case("QUANTIZE", [steps], [tensor(dtype, 602, scale=0.25)])
         yield case("QUANTIZE", [x], [tensor(np.int8, 2, 3, 50)])
         yield case("DEQUANTIZE", [x], [tensor(np.float32, 2, 3, 50)])
+
+
+def nonlinear(dtype):
+    x, other = tensor(dtype, 4, 3, 50), tensor(dtype, 3, 50)
+    yield case("ABS", [x], [tensor(dtype, 4, 3, 50)])
+    yield case("SQUARED_DIFFERENCE", [x, other], [tensor(dtype, 4, 3, 50, scale=x.scale * 8)])
+    yield case("SUM", [x, constant([1])], [tensor(dtype, 4, 50, scale=x.scale * 3)], "Reducer")
+    right, y = tensor(dtype, 4, 6, 50), tensor(dtype, 4, 3, 6, scale=x.scale * 30)
+    yield case("BATCH_MATMUL", [x, right], [y], "BatchMatMul", adjY=True)
+    if dtype == np.int16:
+        return
+    yield case("PRELU", [x, tensor(dtype, 50, scale=0.01, role="constant")], [tensor(dtype, 4, 3, 50)])
+    yield case("ADD_N", [x, like(x, 4, 3, 50), like(x, 4, 3, 50)], [tensor(dtype, 4, 3, 50)])
+    for name in ("LESS", "EQUAL"):
+        yield case(name, [x, other], [Tensor(np.zeros((4, 3, 50), bool))])
+    for scale in (0.004, 0.05, 0.4):
+        every = Tensor(np.arange(-128, 128, dtype=dtype), scale, -20)
+        for name in ("HARD_SWISH", "ELU"):
+            yield case(name, [every], [tensor(dtype, 256, scale=scale * 0.7)])
+        yield case("RSQRT", [replace(every, zero=-128)], [tensor(dtype, 256, scale=0.004 / scale**0.5, zero=-128)])
+    for width in (1, 50, 9000):
+        yield case("L2_NORMALIZATION", [like(x, 9, width)], [tensor(dtype, 9, width, scale=1 / 128, zero=0)], "L2Norm")
+
+
+def svdf(dtype, memory):
+    x = tensor(dtype, 2, 9)
+    state = tensor(memory, 2, 6 * 3, role="variable")
+    times = tensor(memory, 6, 3, scale=state.scale and state.scale / 20, zero=0, role="constant")
+    inputs = [x, weights(x, 6, 9), times, bias(state, times, 3, wide=False), state]
+    yield case("SVDF", inputs, [tensor(dtype, 2, 3)], "SVDF", rank=2, fusedActivationFunction=1)
+
+
+def control_flow():
+    def floats(count):
+        return [tensor(np.float32, 3) for _ in range(count)]
+
+    def counts(count):
+        return [Tensor(np.int32([5])) for _ in range(count)]
+
+    def truth(value=False):
+        return Tensor(np.array([value]))
+
+    def handle():
+        result = Tensor(np.zeros(()), role="handle")
+        return result, Node("VAR_HANDLE", [], [result], "VarHandle", {"container": "", "sharedName": "total"})
+
+    def unary(operator):
+        x, y = floats(2)
+        return [x], [Node(operator, [x], [y])], [y]
+
+    for choice in (False, True):
+        (x, y), flag = floats(2), truth(choice)
+        node = Node("IF", [flag, x], [y], "If", {"thenSubgraphIndex": 1, "elseSubgraphIndex": 2})
+        yield model_of("IF", ([flag, x], [node], [y]), unary("NEG"), unary("SQUARE"))
+
+    # The body adds its tensor to a variable, which CALL_ONCE has set.
+    (x, y, total, seen, given, old, new, kept), (n, last, i, j, k) = floats(8), counts(5)
+    (first, get_first), (inner, get_inner), (outer, get_outer), going = handle(), handle(), handle(), truth()
+    start = [], [get_first, Node("ASSIGN_VARIABLE", [first, constant([1, 2, 3], np.float32)], [])], []
+    test = [i, seen], [Node("LESS", [i, constant([9])], [going])], [going]
+    steps = [get_inner, Node("READ_VARIABLE", [inner], [old]), Node("ADD", [old, given], [new], "Add")]
+    steps += [Node("ASSIGN_VARIABLE", [inner, new], []), Node("ADD", [j, constant([1])], [k], "Add")]
+    body = [j, given], [*steps, Node("SIN", [given], [kept])], [k, kept]
+    nodes = [Node("CALL_ONCE", [], [], "CallOnce", {"initSubgraphIndex": 3})]
+    nodes += [Node("WHILE", [n, x], [last, y], "While", {"condSubgraphIndex": 1, "bodySubgraphIndex": 2})]
+    nodes += [get_outer, Node("READ_VARIABLE", [outer], [total])]
+    yield model_of("WHILE", ([n, x], nodes, [last, y, total]), test, body, start)
+
+    x = tensor(np.int8, 4)
+    (variable, get), old = handle(), like(x, 4)
+    nodes = [get, Node("READ_VARIABLE", [variable], [old]), Node("ASSIGN_VARIABLE", [variable, x], [])]
+    yield model_of("READ_VARIABLE", ([x], nodes, [old]))
 
 
 def lstm(dtype):
@@ -184,13 +288,24 @@ def moves(dtype):
     yield case("ARG_MAX", [x, constant([2])], [Tensor(np.zeros((1, 4, 3), np.int32))], "ArgMax", outputType=2)
     yield case("REDUCE_MAX", [x, constant([1])], [like(x, 1, 6, 3)], "Reducer")
     yield case("MAXIMUM", [x, like(x, 3)], [like(x, 1, 4, 6, 3)])
+    yield case("SPACE_TO_DEPTH", [x], [like(x, 1, 2, 3, 12)], "SpaceToDepth", blockSize=2)
+    yield case("DEPTH_TO_SPACE", [like(x, 1, 2, 3, 12)], [x], "DepthToSpace", blockSize=2)
+    yield case("SPACE_TO_BATCH_ND", [x, constant([2, 3]), constant([[0, 0]] * 2)], [like(x, 6, 2, 2, 3)])
+    yield case("BATCH_TO_SPACE_ND", [like(x, 6, 3, 3, 3), constant([2, 3]), constant([[1, 1], [0, 3]])], [x])
+    yield case("ZEROS_LIKE", [x], [x])
+    yield case("FILL", [constant([2, 3]), like(x)], [like(x, 2, 3)])
+    yield case(
+        "EMBEDDING_LOOKUP",
+        [Tensor(np.int32([3, 0])), tensor(dtype, 4, 5, scale=0.5, zero=0)],
+        [tensor(np.float32, 2, 5)],
+    )
+    yield case("DYNAMIC_UPDATE_SLICE", [x, like(x, 1, 2, 3, 3), Tensor(np.int32([0, 1, 9, -1]))], [x])
     for corners, half in [(False, False), (True, False), (False, True)]:
         inputs, y = [x, constant([7, 13])], [like(x, 1, 7, 13, 3)]
         yield case(
             "RESIZE_NEAREST_NEIGHBOR", inputs, y, "ResizeNearestNeighbor", alignCorners=corners, halfPixelCenters=half
         )
-        if dtype == np.float32:
-            yield case("RESIZE_BILINEAR", inputs, y, "ResizeBilinear", alignCorners=corners, halfPixelCenters=half)
+        yield case("RESIZE_BILINEAR", inputs, y, "ResizeBilinear", alignCorners=corners, halfPixelCenters=half)
 
 
 def floats():
@@ -203,10 +318,21 @@ def floats():
     for name in ("LESS", "GREATER_EQUAL", "NOT_EQUAL"):
         yield case(name, [like(x, 3, 5), x], [Tensor(np.zeros((3, 5), bool))])
     yield case("BATCH_MATMUL", [like(x, 2, 4, 5), like(x, 2, 3, 5)], [like(x, 2, 4, 3)], "BatchMatMul", adjY=True)
+    for name in ("FLOOR_DIV", "FLOOR_MOD", "ADD_N"):
+        yield case(name, [like(x, 3, 5), x], [x])
+    yield case("L2_NORMALIZATION", [x], [x], "L2Norm")
+    yield case("CUMSUM", [x, constant(1)], [x], "Cumsum", exclusive=True, reverse=True)
+    window = {"strideH": 2, "strideW": 2, "filterHeight": 3, "filterWidth": 2}
+    yield case("L2_POOL_2D", [like(x, 1, 5, 5, 2)], [like(x, 1, 3, 3, 2)], "Pool2D", **window)
+    yield case("REDUCE_ALL", [Tensor(x.value > 0.5), constant([1])], [Tensor(np.zeros(3, bool))], "Reducer")
+    yield case("BROADCAST_ARGS", [Tensor(np.int32([4, 1, 3])), Tensor(np.int32([5, 1]))], [Tensor(np.int32([0] * 3))])
     yield case("SUM", [x, constant([-1])], [like(x, 3, 1)], "Reducer", keepDims=True)
 
 
 def tflite_cases():
     for dtype in (np.float32, np.int8, np.int16):
         yield from itertools.chain(windows(dtype), arithmetic(dtype), lstm(dtype))
-    yield from itertools.chain(moves(np.float32), moves(np.int8), floats())
+    yield from itertools.chain(moves(np.float32), moves(np.int8), floats(), nonlinear(np.int8), nonlinear(np.int16))
+    for types in [(np.float32, np.float32), (np.int8, np.int16), (np.int8, np.int8)]:
+        yield from svdf(*types)
+    yield from control_flow()

@@ -19,22 +19,39 @@ int _fltused;
 
 void start(void) { ExitProcess(check()); }
 
+#elif defined(__riscv)
+
+// QEMU runs it as a process of Linux, which serves it only to leave.
+void _start(void) {
+  enum { kExit = 93 };
+  const int result = check();
+  register int status __asm__("a0") = result;
+  register int request __asm__("a7") = kExit;
+  __asm__ volatile("ecall" : : "r"(status), "r"(request));
+}
+
 #elif defined(__arm__)
+
+static void ask_host(int number, const void* arguments) {
+  register int request __asm__("r0") = number;
+  register const void* block __asm__("r1") = arguments;
+  __asm__ volatile("bkpt 0xab" : "+r"(request) : "r"(block) : "memory");
+}
 
 static void leave(int status) {
   enum { kExit = 0x20, kApplicationExit = 0x20026 };
   const int arguments[] = {kApplicationExit, status};
-  register int request __asm__("r0") = kExit;
-  register const int* block __asm__("r1") = arguments;
-  __asm__ volatile("bkpt 0xab" : : "r"(request), "r"(block) : "memory");
+  ask_host(kExit, arguments);
 }
 
 static void fault(void) { leave(kWrong - 1); }
 
 void reset(void) {
+#if __ARM_ARCH > 6
   // Turns the floating-point unit on.
   *(volatile uint32_t*)0xe000ed88 |= 0xf << 20;
   __asm__ volatile("dsb\nisb" : : : "memory");
+#endif
   leave(check());
 }
 

@@ -21,7 +21,7 @@ NODE = [
     "const code = new WebAssembly.Module(require('fs').readFileSync(process.argv[1]));"
     "process.exit(new WebAssembly.Instance(code).exports.check())",
 ]
-BARE_ARM = ["-nostdlib", "-mcpu=cortex-m4", "-T", HERE / "cortex_m4.ld", "-Wl,--gc-sections"]
+BARE_ARM = ["-nostdlib", "-mcpu=cortex-m4", "-T", HERE / "cortex_m.ld", "-Wl,--gc-sections"]
 BARE_WASM = ["-nostdlib", "-Wl,--no-entry,--export=check"]
 
 # The triple, more options for tdsl, those for the C compiler, the emulator, and the status to expect.

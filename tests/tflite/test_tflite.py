@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from tflite_micro.python.tflite_micro.runtime import Interpreter
-from tflite_models import case, like, tensor, tflite_cases
+from tflite_models import Tensor, case, constant, like, tensor, tflite_cases
 
 import tdsl as package
 
-TYPES = {"f32": np.float32, "i8": np.int8, "i16": np.int16}
+TYPES = {"f32": np.float32, "i8": np.int8, "i16": np.int16, "u8": np.uint8}
 CASES = list(tflite_cases())
 
 
@@ -33,6 +33,15 @@ def test_an_operator_gives_what_tflite_micro_does(tmp_path, each):
                 np.testing.assert_array_equal(got, wanted)
 
 
+def test_the_margins_of_blocks_hold_the_zero_point(tmp_path):
+    """TFLite Micro fills them with whatever its arena held."""
+    x = tensor(np.int8, 1, 5, 2)
+    model = case("SPACE_TO_BATCH_ND", [x, constant([2]), constant([[1, 2]])], [like(x, 2, 4, 2)]).model
+    (tmp_path / "model.tflite").write_bytes(model)
+    padded = np.pad(x.value[0], [(1, 2), (0, 0)], constant_values=x.zero)
+    np.testing.assert_array_equal(package.compile(tmp_path / "model.tflite")(x.value), [padded[::2], padded[1::2]])
+
+
 def refusal(tdsl, model):
     (tdsl.folder / "model.tflite").write_bytes(model)
     return tdsl("check", "model.tflite", status=1).stderr
@@ -41,7 +50,10 @@ def refusal(tdsl, model):
 def test_what_would_be_wrong_is_refused(tdsl):
     x = tensor(np.int8, 4)
     assert "CUSTOM Mine" in refusal(tdsl, case("CUSTOM", [x], [x], custom="Mine").model)
-    assert "SVDF" in refusal(tdsl, case("SVDF", [x], [x]).model)
+    assert "RFFT2D" in refusal(tdsl, case("RFFT2D", [x], [x]).model)
+    endless = case("IF", [Tensor(np.array([True]))], [x], "If")
+    assert "graph 0 takes 1 inputs, not 0" in refusal(tdsl, endless.model)
+    assert "nested more than 16 deep" in refusal(tdsl, case("WHILE", [x], [x], "While").model)
     assert "not supported for quantised tensors" in refusal(tdsl, case("EXP", [x], [x]).model)
     assert "one scale and zero point" in refusal(tdsl, case("RESHAPE", [x], [tensor(np.int8, 4)]).model)
     assert "not what the file says of 't1'" in refusal(tdsl, case("RELU", [x], [like(x, 5)]).model)

@@ -12,18 +12,20 @@ using enum Mapper::Integers;
 
 int activation_of(const file::Fused* options) { return options != nullptr ? options->activation() : 0; }
 
-/// Both operands go to one scale, with bits to spare for their fractions.
+/// An input in steps of `scale`, with so many bits to spare for their fractions.
+Term in_scale(const Node& node, size_t position, int spare, double scale) {
+  return node.rescaled(node.centred(position) * (1 << spare), {Factor(node.input(position).scale() / scale)});
+}
+
+/// Both operands go to one scale.
 Term sum(const Node& node, bool subtracts, const file::Fused* options) {
   const auto joined = [&](const Term& a, const Term& b) { return subtracts ? a - b : a + b; };
   if (!node.output().is_quantized()) return node.finished(joined(node[0], node[1]), activation_of(options));
   const int spare = node.output().type == i16 ? 15 : 20;
   const double common = 2.0 * std::max(node.input(0).scale(), node.input(1).scale());
-  const auto operand = [&](size_t i) {
-    return node.rescaled(node.centred(i) * (1 << spare), {Factor(node.input(i).scale() / common)});
-  };
-  const Term first = operand(0);
+  const Term first = in_scale(node, 0, spare, common);
   const Factor factor(common / std::ldexp(double{node.output().scale()}, spare));
-  return node.finished(node.rescaled(joined(first, operand(1)), {factor}), activation_of(options));
+  return node.requantized(joined(first, in_scale(node, 1, spare, common)), {factor}, activation_of(options));
 }
 
 Term product(const Node& node) {
@@ -31,7 +33,7 @@ Term product(const Node& node) {
   if (!node.output().is_quantized()) return node.finished(node[0] * node[1], activation);
   const Factor factor(double{node.input(0).scale()} * node.input(1).scale() / node.output().scale());
   const Term first = node.centred(0);
-  return node.finished(node.rescaled(first * node.centred(1), {factor}), activation);
+  return node.requantized(first * node.centred(1), {factor}, activation);
 }
 
 Term quotient(const Node& node) {
@@ -55,7 +57,59 @@ Term quantize(const Node& node) {
 
 Term relu(const Node& node) {
   if (!node.input(0).is_quantized()) return node.finished(node[0], 1);
-  return node.finished(node.rescaled(node.centred(0), {Factor(node.input(0).scale() / node.output().scale())}), 1);
+  return node.requantized(node.centred(0), {Factor(node.input(0).scale() / node.output().scale())}, 1);
+}
+
+Term sum_of_all(const Node& node) {
+  constexpr int kSpare = 20;
+  const bool is_quantized = node.output().is_quantized();
+  if (is_quantized && node.output().type != i8) refuse("it must be of floats or i8");
+  Term total;
+  for (size_t i = 0; i < std::max<size_t>(node.inputs.size(), 1); ++i) {
+    if (node.input(i).scales != node.input(0).scales || node.input(i).zeros != node.input(0).zeros)
+      refuse("its inputs must have one scale and zero point");
+    const Term each = is_quantized ? node.centred(i) * (1 << (kSpare - 1)) : node[i];
+    total = i == 0 ? each : total + each;
+  }
+  if (!is_quantized) return total;
+  // TFLite Micro takes the zero point off once more than there are inputs.
+  total = total - node.input(0).zero() * (1 << (kSpare - 1));
+  return node.requantized(total, {Factor(2.0 * node.input(0).scale() / std::ldexp(node.output().scale(), kSpare))});
+}
+
+Term squared_difference(const Node& node) {
+  if (!node.output().is_quantized()) return node.call("square", {node[0] - node[1]});
+  const int spare = node.output().type == i16 ? 0 : 7;
+  const double common = 2.0 * std::max(node.input(0).scale(), node.input(1).scale());
+  const Term first = in_scale(node, 0, spare, common);
+  const Factor factor(common * common / std::ldexp(node.output().scale(), 2 * spare));
+  return node.requantized(node.call("square", {first - in_scale(node, 1, spare, common)}), {factor});
+}
+
+Term absolute(const Node& node) {
+  if (!node.input(0).is_quantized()) return node.call("abs", {node[0]});
+  return node.requantized(node.call("abs", {node.centred(0)}),
+                          {Factor(double{node.input(0).scale()} / node.output().scale())});
+}
+
+Term parametric_relu(const Node& node) {
+  if (!node.input(0).is_quantized()) return node.call("leaky_relu", {node[0], node[1]});
+  const double scale = node.input(0).scale();
+  const Term x = node.centred(0);
+  const Term above = node.rescaled(x, {Factor(scale / node.output().scale())});
+  const Term below =
+      node.rescaled(x * node.centred(1), {Factor(scale * node.input(1).scale() / node.output().scale())});
+  return node.finished(node.builder.select(x >= 0, above, below));
+}
+
+template <class Compare>
+Mapper comparison(std::string_view name, Compare compare) {
+  const auto map = [compare](const Node& node) {
+    const auto operand = [&](size_t i) { return node.input(0).is_quantized() ? in_scale(node, i, 8, 1) : node[i]; };
+    const Term first = operand(0);
+    return compare(first, operand(1));
+  };
+  return {name, map, Computed};
 }
 
 Term relu6(const Node& node) { return node.finished(node.input(0).is_quantized() ? node.centred(0) : node[0], 3); }
@@ -90,17 +144,16 @@ Term squashed(const Node& node, const std::string& name) {
   if (!x.is_quantized()) return node.call(name, {x.term});
   const bool is_tanh = name == "tanh";
   if (x.type == i16) return squashed_words(node, name, is_tanh);
-  if (x.type != i8) refuse("'{}' must be i8 or i16", x.name);
   const Factor factor(x.scale() * 0x1p27);
   const auto reach = static_cast<int64_t>(std::min(std::ldexp(15, 27 - factor.shift), 1e3));
-  const Term steps = node.cast(i32, node.call("arange", {256})) - (128 + x.zero());
+  const Term steps = node.every_step();
   const Term fractions =
       node.call("fixed_" + name, {node.rescaled(node.call("clamp", {steps, -reach, reach}), {factor})});
   const Term rounded = node.call("rescale", {fractions, INT32_MAX, is_tanh ? -24 : -23});
   const Term near = node.call("clamp", {rounded + (is_tanh ? 0 : INT8_MIN), INT8_MIN, INT8_MAX});
   const Term table =
       node.builder.select(steps <= -reach, INT8_MIN, node.builder.select(steps >= reach, INT8_MAX, near));
-  return node.call("take", {node.cast(i8, table), node.cast(i32, x.term) + 128});
+  return node.looked_up(node.cast(i8, table));
 }
 
 Term gelu(const Node& node) {
@@ -132,27 +185,28 @@ Mappers arithmetic_mappers() {
       {"GELU", gelu},
       {"NEG", [](const Node& n) { return -n[0]; }},
       {"SQUARE", [](const Node& n) { return n[0] * n[0]; }},
-      {"SQUARED_DIFFERENCE", [](const Node& n) { return n.call("square", {n[0] - n[1]}); }},
-      {"EQUAL", [](const Node& n) { return n[0] == n[1]; }},
-      {"NOT_EQUAL", [](const Node& n) { return n[0] != n[1]; }},
-      {"LESS", [](const Node& n) { return n[0] < n[1]; }},
-      {"LESS_EQUAL", [](const Node& n) { return n[0] <= n[1]; }},
-      {"GREATER", [](const Node& n) { return n[0] > n[1]; }},
-      {"GREATER_EQUAL", [](const Node& n) { return n[0] >= n[1]; }},
+      {"SQUARED_DIFFERENCE", squared_difference, Computed},
+      {"ADD_N", sum_of_all, Computed},
+      {"ABS", absolute, Computed},
+      {"PRELU", parametric_relu, Computed},
+      {"FLOOR_DIV",
+       [](const Node& n) { return is_float(n.output().type) ? n.call("floor", {n[0] / n[1]}) : n[0] / n[1]; }},
+      {"FLOOR_MOD", [](const Node& n) { return n[0] % n[1]; }},
+      comparison("EQUAL", std::equal_to()),
+      comparison("NOT_EQUAL", std::not_equal_to()),
+      comparison("LESS", std::less()),
+      comparison("LESS_EQUAL", std::less_equal()),
+      comparison("GREATER", std::greater()),
+      comparison("GREATER_EQUAL", std::greater_equal()),
       {"LOGICAL_AND", [](const Node& n) { return n[0] && n[1]; }},
       {"LOGICAL_OR", [](const Node& n) { return n[0] || n[1]; }},
       {"LOGICAL_NOT", [](const Node& n) { return !n[0]; }},
       {"SELECT_V2", [](const Node& n) { return n.builder.select(n[0], n[1], n[2]); }, Moved},
       plain("MAXIMUM", "maximum", Moved),
       plain("MINIMUM", "minimum", Moved),
-      plain("PRELU", "leaky_relu"),
-      plain("HARD_SWISH", "hard_swish"),
-      plain("ELU", "elu"),
-      plain("ABS", "abs"),
       plain("EXP", "exp"),
       plain("LOG", "log"),
       plain("SQRT", "sqrt"),
-      plain("RSQRT", "rsqrt"),
       plain("SIN", "sin"),
       plain("COS", "cos"),
       plain("FLOOR", "floor"),

@@ -46,7 +46,7 @@ Term convolved(const Node& node, const char* name, std::array<size_t, 3> inputs,
   const DType type = sum_type(x, bias);
   const Term sums = apply(node.cast(type, node.centred(image)), signed_weights(node, node.input(filters), type));
   const std::vector<Factor> factors = factors_of(x, node.input(filters), node.output().scale());
-  return node.finished(node.rescaled(bias.is_none() ? sums : sums + bias, factors), activation);
+  return node.requantized(bias.is_none() ? sums : sums + bias, factors, activation);
 }
 
 template <class Table>
@@ -77,12 +77,13 @@ Term dense(const Node& node) {
   rows.term = node.call("reshape", {rows.term, {-1, node[1].extent(-1)}});
   Term y;
   if (rows.is_quantized()) {
-    y = dense_steps(node, rows, node.input(1), node.has(2) ? node[2] : Term(), node.output().scale());
+    const Term sums = dense_sums(node, rows, node.input(1), node.has(2) ? node[2] : Term());
+    y = node.requantized(sums, dense_factors(rows, node.input(1), node.output().scale()), o.activation());
   } else {
     y = node.call("matmul", {rows.term, node.real(1), false, true});
-    if (node.has(2)) y = y + node.real(2);
+    y = node.finished(node.has(2) ? y + node.real(2) : y, o.activation());
   }
-  return node.call("reshape", {node.finished(y, o.activation()), node.output().shape});
+  return node.call("reshape", {y, node.output().shape});
 }
 
 Options window_of(const file::Pool& o) {
@@ -130,15 +131,6 @@ Term average_pool(const Node& node) {
   return pooled(node, means, o);
 }
 
-Term softmax(const Node& node) {
-  const float beta = node.options(&Operator::options_as_Softmax).value();
-  if (!node.input(0).is_quantized()) return node.call("softmax", {beta == 1 ? node[0] : node[0] * as_written(beta)});
-  // A difference of inputs becomes a number with five whole bits.
-  const double real = std::min(double{beta} * node.input(0).scale() * 0x1p26, 0x1p31 - 1);
-  const Factor factor(real / 4);
-  return node.call("fixed_softmax", {node[0], factor.multiplier, factor.shift + 2, node.output().type});
-}
-
 Term reduced(const Node& node, const char* name, const Term& x) {
   Ints axes = node.ints(1);
   for (int64_t& axis : axes) axis = position_of(axis, x.rank());
@@ -158,25 +150,50 @@ Term mean(const Node& node) {
       std::min({static_cast<int>(std::bit_width(static_cast<uint64_t>(count))) - 1, 32, 31 + factor.shift});
   factor.multiplier = static_cast<int32_t>((int64_t{factor.multiplier} << bits) / count);
   factor.shift -= bits;
-  return node.finished(node.rescaled(sums, {factor}));
+  return node.requantized(sums, {factor});
 }
 
 Term batch_product(const Node& node) {
   const auto& o = node.options(&Operator::options_as_BatchProduct);
-  return node.call("matmul", {node[0], node[1], o.transpose_left(), o.transpose_right()});
+  const auto times = [&](const Term& a, const Term& b) {
+    return node.call("matmul", {a, b, o.transpose_left(), o.transpose_right()});
+  };
+  if (!node.input(0).is_quantized()) return times(node[0], node.real(1));
+  const DType type = node.input(0).type == i16 ? i64 : i32;
+  const Term left = node.cast(type, node.centred(0));
+  const Factor factor(double{node.input(0).scale() * node.input(1).scale()} / node.output().scale());
+  return node.requantized(times(left, node.cast(type, node.centred(1))), {factor});
+}
+
+Term total(const Node& node) {
+  if (!node.input(0).is_quantized()) return reduced(node, "sum", node[0]);
+  const Factor factor(double{node.input(0).scale()} / node.output().scale());
+  return node.requantized(reduced(node, "sum", node.centred(0)), {factor});
+}
+
+Term running_total(const Node& node) {
+  const auto& o = node.options(&Operator::options_as_Running);
+  return node.call("cumsum", {node[0], node.ints(1).at(0), o.exclusive(), o.reverse()});
+}
+
+Term root_mean_square_pool(const Node& node) {
+  const auto& o = node.options(&Operator::options_as_Pool);
+  return pooled(node, node.call("sqrt", {node.call("avg_pool2d", {node[0] * node[0]}, window_of(o))}), o);
 }
 
 }  // namespace
 
-Term dense_steps(const Node& node, const Tensor& x, const Tensor& weights, const Term& bias, float scale) {
+Term dense_sums(const Node& node, const Tensor& x, const Tensor& weights, const Term& bias) {
   const DType type = x.type == i16 && bias.is_none() ? i64 : sum_type(x, bias);
   const Term sums =
       node.call("matmul", {node.cast(type, x.term) - x.zero(), signed_weights(node, weights, type), false, true});
+  return bias.is_none() ? sums : sums + bias;
+}
+
+std::vector<Factor> dense_factors(const Tensor& x, const Tensor& weights, float scale) {
   // With one scale for the weights, the first product is rounded to `f32`.
-  const std::vector<Factor> factors = weights.scales.size() == 1
-                                          ? std::vector{Factor(double{x.scale() * weights.scale()} / scale)}
-                                          : factors_of(x, weights, scale);
-  return node.rescaled(bias.is_none() ? sums : sums + bias, factors);
+  return weights.scales.size() == 1 ? std::vector{Factor(double{x.scale() * weights.scale()} / scale)}
+                                    : factors_of(x, weights, scale);
 }
 
 Mappers layer_mappers() {
@@ -186,13 +203,14 @@ Mappers layer_mappers() {
        [](const Node& n) { return conv(n, n.options(&Operator::options_as_Depthwise), {3, 0, 1, 2}); }, Computed},
       {"TRANSPOSE_CONV", transposed_conv, Computed},
       {"FULLY_CONNECTED", dense, Computed},
-      {"BATCH_MATMUL", batch_product},
+      {"BATCH_MATMUL", batch_product, Computed},
       {"MAX_POOL_2D", max_pool, Moved},
       {"AVERAGE_POOL_2D", average_pool, Moved},
-      {"SOFTMAX", softmax, Computed},
-      {"LOG_SOFTMAX", [](const Node& n) { return n.call("log_softmax", {n[0]}); }},
+      {"L2_POOL_2D", root_mean_square_pool},
       {"MEAN", mean, Computed},
-      {"SUM", [](const Node& n) { return reduced(n, "sum", n[0]); }},
+      {"SUM", total, Computed},
+      {"CUMSUM", running_total},
+      {"REDUCE_ALL", [](const Node& n) { return reduced(n, "all", n[0]); }},
       {"REDUCE_MAX", [](const Node& n) { return reduced(n, "max", n[0]); }, Moved},
       {"REDUCE_MIN", [](const Node& n) { return reduced(n, "min", n[0]); }, Moved},
   };

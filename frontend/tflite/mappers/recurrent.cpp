@@ -1,4 +1,4 @@
-// The LSTM, whose two states are variable tensors.
+// The LSTM and the SVDF, whose states are variable tensors.
 #include <algorithm>
 #include <cmath>
 
@@ -55,7 +55,8 @@ class Lstm {
     }
     Tensor operand = node_.input(like);
     operand.term = x;
-    return words(dense_steps(node_, operand, node_.input(weights), bias, kInScale));
+    const Term sums = dense_sums(node_, operand, node_.input(weights), bias);
+    return words(node_.rescaled(sums, dense_factors(operand, node_.input(weights), kInScale)));
   }
 
   /// `x` has `12 - shift` bits of fraction.
@@ -98,10 +99,45 @@ class Lstm {
   bool is_whole_;
 };
 
+/// Each filter keeps its last few features, and weighs them over time. Each unit adds up some filters.
+Term svdf(const Node& node) {
+  const auto& o = node.options(&file::Operator::options_as_Svdf);
+  Tensor& state = node.input(4);
+  const Ints& taps = node.input(2).shape;
+  const int64_t batch = node.input(0).shape.at(0);
+  const bool is_whole = node.input(0).is_quantized();
+  if (is_whole && node.input(0).type != i8) refuse("its input must be of floats or i8");
+
+  Term features;
+  if (is_whole) {
+    const Factor factor(node.input(0).scale() * node.input(1).scale() / state.scale());
+    const int most = state.type == i8 ? INT8_MAX : INT16_MAX;
+    const Term sums = dense_sums(node, node.input(0), node.input(1), {});
+    features =
+        node.cast(state.type, node.rescaled(sums, {factor}, {{"low", -most - 1}, {"high", most}}) + state.zero());
+  } else {
+    features = node.call("matmul", {node[0], node.real(1), false, true});
+  }
+  const Term all = node.builder.slice();
+  const Term older =
+      node.call("reshape", {state.term, {batch, taps.at(0), taps.at(1)}})(all, all, node.builder.slice(1));
+  const Term memory = node.call("concat", {Terms{older, node.call("reshape", {features, {batch, taps[0], 1}})}, 2});
+  state.term = node.call("reshape", {memory, state.shape});
+
+  const Term terms =
+      is_whole ? (node.cast(i32, memory) - state.zero()) * node.cast(i32, node[2]) : memory * node.real(2);
+  Term sums = node.call("sum", {node.call("reshape", {terms, {batch, -1, o.rank() * taps[1]}}), 2});
+  if (node.has(3)) sums = sums + node[3];
+  if (!is_whole) return node.finished(sums, o.activation());
+  // TFLite Micro leaves the activation to the range of the result.
+  return node.requantized(sums, {Factor(state.scale() * node.input(2).scale() / node.output().scale())});
+}
+
 }  // namespace
 
 Mappers recurrent_mappers() {
   return {
+      {"SVDF", svdf, Mapper::Integers::Computed},
       {"UNIDIRECTIONAL_SEQUENCE_LSTM", [](const Node& node) { return Lstm(node).run(); }, Mapper::Integers::Computed}};
 }
 

@@ -84,8 +84,53 @@ Term resized(const Node& node, const Options& how) {
   return node.call("resize", {node[0]}, with(how, {{"size", node.ints(1)}, {"axes", {1, 2}}}));
 }
 
+/// Along one axis, with places and weights that have ten bits of fraction.
+Term blended(const Node& node, const Term& x, int axis, const file::Bilinear& o) {
+  constexpr int64_t kOne = 1 << 10;
+  const int64_t from = node.input(0).shape.at(axis);
+  const int64_t to = node.output().shape.at(axis);
+  const int64_t ends = o.align_corners() && to > 1 ? 1 : 0;
+  const int64_t step = (kOne * (from - ends) + (to - ends) / 2) / std::max<int64_t>(to - ends, 1);
+  const Term place = node.call("arange", {to}) * step + (o.half_pixel() ? step / 2 - kOne / 2 : 0);
+  const Term low = node.call("clamp", {place / kOne, 0, from - 1});
+  const Term high = node.call("clamp", {(place + kOne - 1) / kOne, 0, from - 1});
+  const Term share =
+      node.call("reshape", {node.cast(x.dtype(), place - low * kOne), axis == 1 ? Ints{to, 1, 1} : Ints{to, 1}});
+  const Term first = node.call("take", {x, low, axis}) * (kOne - share);
+  return first + node.call("take", {x, high, axis}) * share;
+}
+
+Term updated(const Node& node) {
+  const Ints& whole = node.input(0).shape;
+  const Ints& part = node.input(1).shape;
+  if (part.size() != whole.size()) refuse("its tensors differ in rank");
+  return node.builder.scatter(Terms(part.begin(), part.end()), node[0], [&](const Terms& i) {
+    Terms place;
+    for (size_t axis = 0; axis < whole.size(); ++axis)
+      place.push_back(i[axis] + node.call("clamp", {node.cast(i64, node[2](axis)), 0, whole[axis] - part[axis]}));
+    return Builder::Update{place, node[1].at(i)};
+  });
+}
+
+Term broadcast_shape(const Node& node) {
+  const auto longest = [&](size_t i) {
+    return node.call("pad", {node[i], node.output().shape.at(0) - node.input(i).shape.at(0), 0, 1});
+  };
+  const Term first = longest(0);
+  return node.builder.select(first == 1, longest(1), first);
+}
+
+Term embedding(const Node& node) {
+  return node.call("take", {is_float(node.output().type) ? node.real(1) : node[1], node[0], 0});
+}
+
 Term bilinear(const Node& node) {
   const auto& o = node.options(&Operator::options_as_Bilinear);
+  if (node.input(0).is_quantized()) {
+    const Term x = node.cast(node.output().type == i8 ? i32 : i64, node[0]);
+    const Term sums = blended(node, blended(node, x, 1, o), 2, o);
+    return node.cast(node.output().type, (sums + (1 << 19) - node.cast(x.dtype(), sums < 0)) >> 20);
+  }
   const char* coordinates = o.align_corners() ? "align_corners" : o.half_pixel() ? "half_pixel" : "asymmetric";
   return resized(node, {{"mode", "linear"}, {"coordinates", coordinates}});
 }
@@ -125,7 +170,12 @@ Mappers shape_mappers() {
       {"GATHER_ND", [](const Node& n) { return n.call("gather_nd", {n[0], n[1]}); }, Moved},
       {"ARG_MAX", [](const Node& n) { return arg(n, "argmax"); }, Computed},
       {"ARG_MIN", [](const Node& n) { return arg(n, "argmin"); }, Computed},
-      {"RESIZE_BILINEAR", bilinear},
+      {"EMBEDDING_LOOKUP", embedding, Moved},
+      {"DYNAMIC_UPDATE_SLICE", updated, Moved},
+      {"BROADCAST_ARGS", broadcast_shape},
+      {"FILL", [](const Node& n) { return n.call("broadcast_to", {sole(n[1]), n.output().shape}); }, Moved},
+      {"ZEROS_LIKE", [](const Node& n) { return n.call("zeros", {n.output().shape, n.output().type}); }, Computed},
+      {"RESIZE_BILINEAR", bilinear, Moved},
       {"RESIZE_NEAREST_NEIGHBOR", nearest, Moved},
   };
 }

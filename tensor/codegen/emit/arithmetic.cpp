@@ -123,17 +123,17 @@ Value* float_operation(Emitter& emitter, Expr e, const Values& operands) {
 Value* divide_by_positive(Builder& builder, Expr e, Value* a, Value* b) {
   const ir::Range dividends = ir::range_of(e[0]);
   if (!is_signed(e.dtype())) return builder.CreateUDiv(a, b);
-  if (dividends.lo < 0) {
-    // The complement of a negative number is not negative, and dividing commutes with taking it.
-    Value* sign = builder.CreateAShr(a, bits_in(a) - 1);
-    return builder.CreateXor(builder.CreateUDiv(builder.CreateXor(a, sign), b), sign);
-  }
-  if (bits_in(a) < 64 || dividends.hi > UINT32_MAX || ir::range_of(e[1]).hi > UINT32_MAX) {
-    return builder.CreateUDiv(a, b);
-  }
-  llvm::Type* narrow = a->getType()->getWithNewBitWidth(32);
-  Value* narrow_a = builder.CreateTrunc(a, narrow);
-  return builder.CreateZExt(builder.CreateUDiv(narrow_a, builder.CreateTrunc(b, narrow)), a->getType());
+  const auto quotient = [&](Value* dividend) {
+    if (bits_in(a) < 64 || dividends.lo < INT32_MIN || dividends.hi > UINT32_MAX || ir::range_of(e[1]).hi > UINT32_MAX)
+      return builder.CreateUDiv(dividend, b);
+    llvm::Type* narrow = a->getType()->getWithNewBitWidth(32);
+    Value* narrow_a = builder.CreateTrunc(dividend, narrow);
+    return builder.CreateZExt(builder.CreateUDiv(narrow_a, builder.CreateTrunc(b, narrow)), a->getType());
+  };
+  if (dividends.lo >= 0) return quotient(a);
+  // The complement of a negative number is not negative, and dividing commutes with taking it.
+  Value* sign = builder.CreateAShr(a, bits_in(a) - 1);
+  return builder.CreateXor(quotient(builder.CreateXor(a, sign)), sign);
 }
 
 /// The same for a divisor of either sign, but not 0.

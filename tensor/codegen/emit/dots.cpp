@@ -49,9 +49,32 @@ Value* emit_widened(Emitter& emitter, Expr dot) {
   return sum;
 }
 
+/// Sorts what a sum adds into scalar dot products, and the rest.
+void split_sum(Expr e, int depth, ir::Exprs& dots, ir::Exprs& others) {
+  if (!e.is(Op::Add) || depth == 0) return (is_pair_of_halves(e) ? dots : others).push_back(e);
+  for (const Expr operand : e.operands()) split_sum(operand, depth - 1, dots, others);
+}
+
+/// Each instruction takes the sum so far as its last operand.
+Value* emit_scalar_dots(Emitter& emitter, Expr e) {
+  ir::Exprs dots;
+  ir::Exprs others;
+  split_sum(e, 2, dots, others);
+  const Target::Dot* chosen = dots.empty() ? nullptr : emitter.machine.find_dot(dots[0].dot_form(), e.lanes());
+  if (chosen == nullptr) return nullptr;
+  Value* sum = emitter.builder.getInt32(0);
+  for (const Expr other : others) sum = emitter.builder.CreateAdd(emitter.value(other), sum);
+  for (const Expr dot : dots) {
+    Value* left = emitter.value(dot[0]);
+    sum = call_llvm(emitter, chosen->encoding.intrinsic, sum->getType(), {left, emitter.value(dot[1]), sum});
+  }
+  return sum;
+}
+
 }  // namespace
 
 Value* emit_dot(Emitter& emitter, Expr e) {
+  if (emitter.machine.is_small()) return emit_scalar_dots(emitter, e);
   const bool adds = e.is(Op::Add);
   const Expr dot = adds ? e[1] : e;
   if (!dot.is(Op::WordDot)) return nullptr;

@@ -5,6 +5,7 @@
 
 #include "tensor/codegen/emit/emitter.h"
 #include "tensor/codegen/emit/index.h"
+#include "tensor/codegen/emit/pinned.h"
 #include "tensor/codegen/math/narrow.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/intrinsic.h"
@@ -313,7 +314,8 @@ Value* emit_load(Emitter& emitter, Expr load) { return Access(emitter, load[0], 
 void emit_store(Emitter& emitter, const ir::Store& store) {
   ensure(store.value.type() == store.index.type().with(store.buffer.dtype()),
          "a store's value fits its buffer and index");
-  Value* value = emitter.value(store.value);
+  Value* value = emit_pinned_step(emitter, store);
+  if (value == nullptr) value = emitter.value(store.value);
   Access(emitter, store.buffer, store.index, store.predicate).store(value);
 }
 

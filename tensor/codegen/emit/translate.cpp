@@ -15,14 +15,12 @@ namespace {
 using llvm::GlobalValue;
 using llvm::GlobalVariable;
 
-const llvm::Align kDataAlignment(64);
-
 GlobalVariable* place_bytes(Unit& unit, std::string_view bytes) {
   llvm::Constant* contents =
       llvm::ConstantDataArray::getRaw(bytes, bytes.size(), llvm::Type::getInt8Ty(unit.module.getContext()));
   auto* global =
       new GlobalVariable(unit.module, contents->getType(), true, GlobalValue::PrivateLinkage, contents, "data");
-  global->setAlignment(kDataAlignment);
+  global->setAlignment(llvm::Align(unit.machine.alignment()));
   return global;
 }
 
@@ -33,7 +31,7 @@ llvm::Constant* place_in_store(Unit& unit, int64_t offset) {
   if (!all) {
     all = new GlobalVariable(unit.module, llvm::ArrayType::get(byte, 0), true, GlobalValue::ExternalLinkage, nullptr,
                              kWeightsSymbol);
-    all->setAlignment(kDataAlignment);
+    all->setAlignment(llvm::Align(unit.machine.alignment()));
   }
   return llvm::ConstantExpr::getGetElementPtr(byte, all,
                                               llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), offset));
@@ -61,7 +59,7 @@ llvm::Constant* place_storage(Unit& unit, const Storage& storage) {
   auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(unit.module.getContext()), storage.bytes);
   auto* global = new GlobalVariable(unit.module, type, false, GlobalValue::InternalLinkage,
                                     llvm::Constant::getNullValue(type), "storage");
-  global->setAlignment(storage.bytes >= 64 ? kDataAlignment : llvm::Align(8));
+  global->setAlignment(llvm::Align(storage.bytes >= 64 ? unit.machine.alignment() : 8));
   return global;
 }
 
@@ -96,7 +94,7 @@ void translate(const Lowered& lowered, const Machine& machine, const Weights& we
   std::vector<Unit> variants;
   for (const Machine& variant : machine.variants) variants.push_back({module, variant, unit.devices, unit.globals});
   for (const ir::Function& function : access.functions)
-    define(function.variant < 0 ? unit : variants.at(function.variant), function, Role::Kernel);
+    define(function.variant < 0 ? unit : variants.at(function.variant), function, Role::Kernel, function.overlapping);
 
   for (const Storage& storage : interface.storage) unit.writable_globals.push_back(storage.buffer);
   // Unoptimised, the loops of that check would be a quarter of an empty call.

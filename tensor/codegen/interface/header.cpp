@@ -157,10 +157,16 @@ class HeaderWriter {
   }
 
   /// Names that differ only in case or in side are both kept in the macros.
+  std::string macro_name(const ir::Entry& entry, const ir::Port& port) const {
+    const std::string name = field_name(port.name, options_);
+    if (macro_uses_.at(upper(name)) == 1) return upper(name);
+    return (std::ranges::count(entry.inputs, port.buffer, &ir::Port::buffer) > 0 ? "INPUT_" : "OUTPUT_") + name;
+  }
+
   void write_sizes(const ir::Entry& entry) {
-    std::map<std::string, int> uses{{"WORKSPACE", 1}};
+    macro_uses_ = {{"WORKSPACE", 1}};
     for (const auto* side : {&entry.inputs, &entry.outputs}) {
-      for (const ir::Port& port : *side) ++uses[upper(field_name(port.name, options_))];
+      for (const ir::Port& port : *side) ++macro_uses_[upper(field_name(port.name, options_))];
     }
     const size_t start = text_.size();
     const auto define = [&](const std::string& middle, int64_t bytes, const std::string& owner) {
@@ -170,14 +176,28 @@ class HeaderWriter {
     for (const auto* side : {&entry.inputs, &entry.outputs}) {
       for (const ir::Port& port : *side) {
         const std::optional<int64_t> bytes = fixed_bytes(port);
-        if (!bytes) continue;
-        const std::string name = field_name(port.name, options_);
-        const std::string middle =
-            uses[upper(name)] == 1 ? upper(name) : (side == &entry.inputs ? "INPUT_" : "OUTPUT_") + name;
-        define(middle, *bytes, fmt::format("the size of '{}'", port.name));
+        if (bytes) define(macro_name(entry, port), *bytes, fmt::format("the size of '{}'", port.name));
       }
     }
     if (const auto bytes = ir::constant_value(entry.workspace_bytes)) define("WORKSPACE", *bytes, owner_);
+    if (text_.size() != start) line("");
+  }
+
+  void write_quantization(const ir::Entry& entry) {
+    const size_t start = text_.size();
+    for (const auto* side : {&entry.inputs, &entry.outputs}) {
+      for (const ir::Port& port : *side) {
+        const auto found = std::ranges::find(options_.quantization, port.name, &Quantization::name);
+        if (found == options_.quantization.end()) continue;
+        if (text_.size() == start) line("/* An integer stands for (integer - zero point) * scale. */");
+        const auto macro = [&](std::string_view ending) {
+          return globals_.claim(fmt::format("{}_{}_{}", upper(stem_), macro_name(entry, port), ending),
+                                fmt::format("the scale of '{}'", port.name));
+        };
+        line("#define {} {:.8e}f", macro("SCALE"), found->scale);
+        line("#define {} ({})", macro("ZERO_POINT"), found->zero_point);
+      }
+    }
     if (text_.size() != start) line("");
   }
 
@@ -209,6 +229,7 @@ class HeaderWriter {
       parameters += fmt::format(", struct {}_devices* devices", stem_);
     }
     write_sizes(entry);
+    write_quantization(entry);
     if (!entry.dimensions.empty()) write_queries(entry);
 
     if (machine_.hosted) {
@@ -279,6 +300,7 @@ class HeaderWriter {
   std::string module_;
   std::string stem_;
   std::string owner_;
+  std::map<std::string, int> macro_uses_;
   NameTable globals_;
   std::string text_;
 };

@@ -28,8 +28,8 @@ class FileAccess {
         continue;
       }
       access.functions.push_back(over_weights(function));
-      access.functions.push_back(
-          {function.name, function.parameters, borrowing(access.functions.back()), function.variant});
+      access.functions.push_back({function.name, function.parameters, borrowing(access.functions.back()),
+                                  function.variant, function.overlapping});
     }
     check_ = add_check();
     access.set = add_set();
@@ -49,7 +49,7 @@ class FileAccess {
     body.push_back(function.body);
     Exprs parameters = function.parameters;
     parameters.push_back(bytes_);
-    return {function.name + ".over_weights", parameters, ir::block(body), function.variant};
+    return {function.name + ".over_weights", parameters, ir::block(body), function.variant, function.overlapping};
   }
 
   Stmt borrowing(const ir::Function& inner) const {

@@ -12,4 +12,7 @@ ir::Expr expand_dot(ir::Expr e, const Machine& machine);
 /// Whether a dot product of four bytes, which has no instruction, can be made of two of 16-bit pairs.
 bool widens_words(const ir::DotForm& form, int lanes, const Machine& machine);
 
+/// Whether it is a scalar `WordDot` of two `i16` by two, the only one that reaches a microcontroller's instructions.
+bool is_pair_of_halves(ir::Expr e);
+
 }  // namespace tdsl::codegen

@@ -1,5 +1,8 @@
 #include "tensor/codegen/math/expand.h"
 
+#include <fmt/core.h>
+
+#include "tensor/arith/range.h"
 #include "tensor/codegen/intrinsics.h"
 #include "tensor/codegen/math/dots.h"
 #include "tensor/codegen/math/functions.h"
@@ -69,15 +72,41 @@ Expr combine_lanes(Reducer reducer, Expr vector) {
   return lanes % 2 == 0 ? combined : combine(reducer, combined, lanes_of({vector}, lanes - 1, 1));
 }
 
+/// Helium has no lanes of 64 bits, but one instruction for the rounded upper half of a product, which `rescale` takes.
+Expr upper_product(Expr cast) {
+  if (!cast[0].is(Op::Shr) || ir::constant_value(cast[0][1]) != 32 || !cast[0][0].is(Op::Add)) return {};
+  const auto narrow = [](Expr wide) {
+    const Expr scalar = wide.is(Op::Broadcast) ? wide[0] : wide;
+    const bool fits = scalar.is(Op::Cast)
+                          ? scalar[0].dtype() == i32
+                          : ir::range_of(scalar).lo >= INT32_MIN && ir::range_of(scalar).hi <= INT32_MAX;
+    return fits ? ir::cast(i32, wide) : Expr();
+  };
+  const size_t place = cast[0][0][0].is(Op::Mul) ? 0 : 1;
+  const Expr product = cast[0][0][place];
+  const Expr rest = cast[0][0][1 - place];
+  if (!product.is(Op::Mul) || !narrow(product[0]) || !narrow(product[1])) return {};
+  for (const Expr x : product.operands()) {
+    if (rest != ((x << 32) | word_like(x, 1U << 31))) continue;
+    const ir::Exprs arguments = {narrow(product[0]), narrow(product[1]), ir::integer(i32, 0)};
+    return narrow(x) + ir::llvm_intrinsic("llvm.arm.mve.vrmulh.v4i32", cast.type(), arguments);
+  }
+  return {};
+}
+
 }  // namespace
 
 Expr expand(Expr e, const Machine& machine) {
   if (e.type().handle) return {};
   if (e.is(Op::WordDot)) return expand_dot(e, machine);
   if (const Expr quick = e.is(Op::Cast) ? expand_quantize(e, machine) : Expr()) return quick;
+  const bool is_helium = machine.integer_lanes > 1 && e.type() == ir::Type(i32, machine.integer_lanes);
+  if (const Expr upper = is_helium && e.is(Op::Cast) ? upper_product(e) : Expr()) return upper;
   if (const Expr plain = expand_halves(e, machine)) return plain;
   if (const Expr narrow = narrow_indices(e, machine)) return narrow;
   if (e.is(Op::Across) && e.reducer() != Reducer::Any && e.reducer() != Reducer::All) {
+    if (machine.integer_lanes > 1 && e.reducer() == Reducer::Sum && e.dtype() == i32)
+      return ir::llvm_intrinsic(fmt::format("llvm.vector.reduce.add.v{}i32", e[0].lanes()), i32, {e[0]});
     return combine_lanes(e.reducer(), e[0]);
   }
   if (e.is(Op::Extent)) return min(max(e[0], ir::integer(e.type(), 0)), ir::integer(e.type(), ir::kMaxExtent));

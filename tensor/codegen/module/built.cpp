@@ -11,6 +11,7 @@
 #include "tensor/array/overwrite.h"
 #include "tensor/codegen/interface/header.h"
 #include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/microcontroller.h"
 #include "tensor/codegen/module/call.h"
 #include "tensor/codegen/module/javascript.h"
 #include "tensor/codegen/module/jit.h"
@@ -111,8 +112,12 @@ class LlvmModule : public ModuleKind {
     const std::lock_guard guard(lock_);
     if (format == "llvm") return compilation_.llvm_text();
     if (format == "sizes") {
-      return fmt::format("code {}, weights {}, workspace {}\n", bytes_text(compilation_.code_bytes()),
-                         bytes_text(compilation_.store().size()), workspace_);
+      const int64_t code = compilation_.code_bytes();
+      const int64_t weights = compilation_.store().size();
+      const std::string parts = fmt::format("code {}, weights {}", bytes_text(code), bytes_text(weights));
+      if (!is_bare(machine_)) return fmt::format("{}, workspace {}\n", parts, workspace_);
+      return fmt::format("flash {} ({}), RAM {} (the workspace), stack {}\n", bytes_text(code + weights), parts,
+                         workspace_, bytes_text(compilation_.object().stack_bytes));
     }
     if (!format.empty() && format != "asm")
       fail("unknown format '{}': an LLVM module has asm, llvm, header and sizes", format);

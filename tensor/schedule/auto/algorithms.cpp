@@ -46,6 +46,7 @@ class AlgorithmChooser {
       if (has_reduction(*stage)) choose_product(*stage);
     }
     for (StageNode* stage : free_stages()) try_apply(*stage, "narrow");
+    for (StageNode* stage : plan_.target.optimize_size ? free_stages() : Stages()) try_apply(*stage, "biased");
   }
 
  private:

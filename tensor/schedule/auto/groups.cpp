@@ -37,6 +37,12 @@ constexpr double kRisk = 8;
 constexpr double kQueries = 128;
 constexpr double kBytesPerQuery = 4096;
 
+/// Where memory is saved, a guest may be computed so many times over, unless it has no more instructions than the
+/// second; and a piece may need so much of it.
+constexpr double kFewRepeats = 1.1;
+constexpr double kCheapCopy = 4;
+constexpr double kMostShare = 0.75;
+
 using Box = std::vector<Bounds>;
 
 /// Sizes to cut a loop into, which divide it where some nearly does.
@@ -81,6 +87,19 @@ std::vector<Part> pieces_of(const Sketch& sketch) {
     piece[order[first]] = 1;
   }
   return pieces;
+}
+
+/// One step of all the output loops but the last two. Of a matrix, as many rows as a tile may want.
+Part rows_of(const Sketch& sketch) {
+  std::vector<int> order = sketch.output_loops();
+  std::erase_if(order, [&](int loop) { return sketch.loops[loop].is_switch || sketch.loops[loop].extent == 1; });
+  Part piece;
+  for (const SketchLoop& loop : sketch.loops) piece.push_back(loop.extent);
+  for (size_t place = 0; place + 2 < order.size(); ++place) piece[order[place]] = 1;
+  if (order.size() != 2) return piece;
+  const double rows = std::exchange(piece[order[0]], std::min(piece[order[0]], 4.0));
+  for (const double size : {5, 6}) piece[order[0]] = std::fmod(rows, size) == 0 ? size : piece[order[0]];
+  return piece;
 }
 
 /// How many pieces threads can count on, since an open extent may well be shorter than estimated.
@@ -418,12 +437,47 @@ class Grouper {
     return group.guests.empty() ? Group{&host} : group;
   }
 
+  /// For a target that saves memory: a row at a time, with the producers that this repeats little work of, and those
+  /// that are too large to store.
+  Group group_by_rows(StageNode& host, const Stages& guests) {
+    const Sketch& sketch = sketch_of(host);
+    Group group{&host, rows_of(sketch)};
+    BoundsMap middle;
+    double pieces = 1;
+    for (int position = 0; position < sketch.size(); ++position) {
+      const double count = std::ceil(sketch.loops[position].extent / group.piece[position]);
+      const double first = std::floor((count - 1) / 2) * group.piece[position];
+      middle[sketch.loops[position].index] = {first, first + group.piece[position] - 1};
+      pieces *= count;
+    }
+    if (pieces == 1) return {&host};
+    Box own;
+    for (const Expr axis : sketch.axes) own.push_back(plan_.estimate.bounds(axis, middle));
+    std::map<double, std::pair<const StageNode*, Box>> boxes;
+    add_reads(host, own, boxes);
+    for (StageNode* guest : guests) {
+      if (!boxes.contains(guest->rank) || !is_only_read_inside(*guest, group)) continue;
+      const Box box = boxes.at(guest->rank).second;
+      const auto [part, share] = part_of(*guest, box);
+      const Sketch& theirs = sketch_of(*guest);
+      double work = 0;
+      for (const Arithmetic& each : theirs.work) work += each.instructions;
+      const bool is_cheap = share * pieces <= kFewRepeats || (theirs.accumulators == 0 && work <= kCheapCopy);
+      const bool is_too_large = bytes_of(*guest) > static_cast<double>(plan_.target.largest_whole);
+      if (share > kMostShare || !(is_cheap || is_too_large) || !Sketch(theirs).narrow(part)) continue;
+      add_reads(*guest, box, boxes);
+      group.guests.emplace_back(guest, part);
+    }
+    return group.guests.empty() ? Group{&host} : group;
+  }
+
   /// Best first.
   std::vector<Candidate> options_for(StageNode& host) {
     if (const std::optional<Group> group = group_by_blocks(host)) return {{HUGE_VAL, *group}};
     const Stages guests = is_regular(host) && !ir::is_sparse(host.results()[0]) && plan_.parts_of(host).empty()
                               ? possible_guests(host)
                               : Stages();
+    if (plan_.target.saves_memory) return {{0, guests.empty() ? Group{&host} : group_by_rows(host, guests)}};
     const auto is_large = [&](const StageNode* guest) { return bytes_of(*guest) > plan_.target.core->l1_bytes(); };
     std::vector<Candidate> best;
     for (const Part& piece : std::ranges::any_of(guests, is_large) ? pieces_of(sketch_of(host)) : std::vector<Part>())

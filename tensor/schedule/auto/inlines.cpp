@@ -36,6 +36,8 @@ struct Root {
   bool has_reduction = false;
   /// It is a concat or a pad, so far.
   bool only_moves = false;
+  /// One stage reads it, and not through a window.
+  bool is_read_once = false;
   std::unordered_set<Expr> seen;
 };
 
@@ -142,6 +144,25 @@ class Inliner {
     return use.is_term && std::ranges::any_of(use.root->axes, ignores);
   }
 
+  /// Whether neighbouring elements of its reader may need the same rows.
+  static bool is_windowed(const Use& use) {
+    return std::ranges::any_of(use.read.operands(), [&](Expr index) {
+      const auto is_used = [&](Expr axis) { return depends_on(index, axis); };
+      return std::ranges::any_of(use.root->axes, is_used) && ir::collect(index, Op::Variable).size() > 1;
+    });
+  }
+
+  /// Whether it narrows what it reads, so that inlining it might leave something wider to be stored whole.
+  bool keeps_memory_low(const StageNode& stage, const std::vector<Use>& uses) {
+    const auto width = [](const StageNode* each) { return each->is_folded() ? 0 : size_of(each->results()[0]->dtype); };
+    if (std::ranges::none_of(stage.producers, [&](const StageNode* input) { return width(input) > width(&stage); }))
+      return false;
+    const Use& use = uses[0];
+    const Root& root = roots_[use.root];
+    return uses.size() > 1 || use.is_guarded || root.has_reduction || !is_direct(use.read) ||
+           (width(use.root) > width(&stage) && !root.is_read_once && !use.root->is_output);
+  }
+
   bool should_inline(const StageNode& stage, const Features& features) {
     const std::vector<Use>& uses = uses_[&stage];
     if (stage.is_pinned() || stage.computed().reads_old_state || kept_.contains(&stage) ||
@@ -153,13 +174,17 @@ class Inliner {
     }
     if (!all([&](const Use& use) { return &flow_.of(*use.root) == &flow_.of(stage); })) return false;
     const bool is_margin = features.only_moves && features.reads == 1 && !features.switches;
+    const bool saves_memory = plan_.target.saves_memory;
+    if (saves_memory && (is_margin ? std::ranges::any_of(uses, &Use::is_term) : keeps_memory_low(stage, uses)))
+      return false;
     if (is_margin)
       return uses.size() <= kMaxViewUses && std::ranges::none_of(uses, is_reused) &&
              all([&](const Use& use) { return roots_[use.root].size < 8 * kMaxSize; });
 
     // As a reduction's epilogue it costs no pass of its own either, and can then be stored in place.
     const auto is_joined = [&](const Use& use) { return use.is_guarded && roots_[use.root].only_moves; };
-    if (!features.only_moves && std::ranges::any_of(uses, is_joined) && follows_reduction(stage, kMaxEpilogue))
+    if (!saves_memory && !features.only_moves && std::ranges::any_of(uses, is_joined) &&
+        follows_reduction(stage, kMaxEpilogue))
       return false;
 
     const auto count = static_cast<int64_t>(uses.size());
@@ -191,6 +216,7 @@ class Inliner {
 
   void make_root(const StageNode& stage, const Features& features) {
     roots_[&stage].size = features.size;
+    roots_[&stage].is_read_once = uses_[&stage].size() == 1 && !is_windowed(uses_[&stage][0]);
     roots_[&stage].only_moves = features.only_moves;
     roots_[&stage].has_reduction = holds_any(stage, ir::kLoops) || switches_by_phase(stage);
     const Use whole{&stage, {}, plan_.estimate.points(ir::extents_of(stage.axes))};

@@ -61,6 +61,18 @@ class LayoutChooser {
     for (const StageNode* input : plan_.fused(stage).inputs) fixed_.insert(input);
   }
 
+  /// Whether a reader slides a window along that axis. A copy that is made by rows cannot have those innermost.
+  bool is_under_window(const StageNode& stage, int axis) {
+    return std::ranges::any_of(plan_.readers(stage), [&](const StageNode* reader) {
+      const Fused& fused = plan_.fused(*reader);
+      return std::ranges::any_of(fused.reads, [&](ir::Expr read) {
+        const auto is_used = [&](ir::Expr loop) { return depends_on(read[axis], loop); };
+        return read.tensor() == stage.results()[0] && std::ranges::any_of(fused.body.axes, is_used) &&
+               std::ranges::any_of(fused.body.reduce_axes, is_used);
+      });
+    });
+  }
+
   void add_node(StageNode& stage) {
     Node& node = nodes_[&stage];
     node.options.push_back({-1});
@@ -73,6 +85,7 @@ class LayoutChooser {
     const bool can_choose =
         !stage.is_output && !stage.is_copy() && !fixed_.contains(&stage) && !plan_.fused(stage).body.running_axis();
     for (const int axis : can_choose ? axes : std::vector<int>()) {
+      if (plan_.target.saves_memory && is_under_window(stage, axis)) continue;
       if (plan_.estimate.value(stage.axes[axis].extent()) >= 4 && node.options.size() < kMaxOptions)
         node.options.push_back({axis});
     }

@@ -58,6 +58,8 @@ void choose_places(Plan& plan) {
     if (!Plan::is_free(whole) || whole.is_copy()) continue;
     const Fused& fused = plan.fused(whole);
     if (!picks_by_position(fused.body) || fused.inputs.size() > kMaxParts) continue;
+    // There a padded copy is made a row at a time.
+    if (plan.target.saves_memory && fused.inputs.size() == 1) continue;
     for (StageNode* part : fused.inputs) try_place(plan, *part, whole);
   }
 }

@@ -229,6 +229,7 @@ class Sketcher {
       const bool is_term = i < body_.accumulators.size();
       const auto count = [&](Expr e, double times) {
         LoopSet used = loops_of(e);
+        sketch_.is_integral &= !is_float(e.dtype());
         const bool is_position =
             !holds(e, ir::kReads) && (e.dtype() == i64 || e.dtype() == boolean) && e != expressions_[i];
         const bool is_total = std::ranges::any_of(ir::free_variables(e), [](Expr v) { return v.operands().empty(); });

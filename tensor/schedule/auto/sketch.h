@@ -97,6 +97,8 @@ struct Sketch {
   std::optional<ir::DotForm> dot;
   /// Its terms are integers, which no one instruction multiplies and adds.
   bool adds_apart = false;
+  /// It has no floats.
+  bool is_integral = true;
   /// See `density_of`.
   double density = 1;
   /// In one vector of the widest type that it computes with.

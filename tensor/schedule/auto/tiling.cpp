@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tensor/schedule/auto/cost_model.h"
+#include "tensor/schedule/auto/scalar_tiling.h"
 #include "tensor/target/matrix.h"
 
 namespace tdsl::schedule {
@@ -266,6 +267,7 @@ std::vector<Tiling> tilings_of(Sketch& sketch, const Target& target, size_t most
   // Either of two open loops may turn out short.
   constexpr double kOpenGain = 0.97;
   sketch.merge();
+  if (suits_scalar_tiles(sketch, target)) return scalar_tilings(sketch, target, most);
   std::vector<Tiling> found = Search(sketch, target).best(most);
   if (sketch.accumulators == 0) return found;
   Sketch loose = sketch;

@@ -1,7 +1,7 @@
-/* The MPS2 AN386 board, whose memory starts as zeros. There is no room for initialised variables: a module has none. */
+/* QEMU's Cortex-M boards, whose memory starts as zeros. There is no room for initialised variables: a module has none. */
 MEMORY {
-  flash (rx) : ORIGIN = 0, LENGTH = 256K
-  ram (rw) : ORIGIN = 0x20000000, LENGTH = 64K
+  flash (rx) : ORIGIN = 0, LENGTH = 512K
+  ram (rw) : ORIGIN = 0x20000000, LENGTH = 256K
 }
 ENTRY(reset)
 SECTIONS {
