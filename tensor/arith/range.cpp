@@ -5,6 +5,7 @@
 
 #include "tensor/arith/meaning.h"
 #include "tensor/arith/simplify.h"
+#include "tensor/ir/arena.h"
 
 namespace tdsl::ir {
 namespace {
@@ -171,7 +172,7 @@ Range unwrapped_range(Expr e) {
 }  // namespace
 
 Range range_of(Expr e) {
-  if (e->range) return *e->range;
+  if (e->range != nullptr) return *e->range;
   const Range limits = range_of_type(e.dtype());
   Range range = is_float(e.dtype()) || e.type().handle ? kAnything : unwrapped_range(e);
   // The limits stand for "unbounded" on their own sides only.
@@ -183,7 +184,7 @@ Range range_of(Expr e) {
   if (e.dtype() == u64 && (range.lo < 0 || !is_finite(range))) range = kAnything;
   if (e.is(Op::Constant) && !is_finite(range)) range.exact = false;
   range.exact |= is_finite(range);
-  e->range = range;
+  e->range = ir::make<Range>(range);
   return range;
 }
 

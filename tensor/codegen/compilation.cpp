@@ -23,7 +23,9 @@
 #include "tensor/codegen/elf.h"
 #include "tensor/codegen/emit/translate.h"
 #include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/microcontroller.h"
 #include "tensor/codegen/pair_sums.h"
+#include "tensor/codegen/pointers.h"
 #include "tensor/codegen/split.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/phase.h"
@@ -56,7 +58,7 @@ std::unique_ptr<llvm::TargetMachine> make_target_machine(const Machine& machine)
   options.UseInitArray = true;
   options.MCOptions.AsmVerbose = true;
   if (machine.family == X86) options.LoopAlignment = 32;
-  if (machine.family == RiscV) options.MCOptions.ABIName = "lp64d";
+  if (machine.family == RiscV) options.MCOptions.ABIName = machine.pointer_bytes == 8 ? "lp64d" : "ilp32";
   std::string reason;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(machine.triple, reason);
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
@@ -87,7 +89,14 @@ void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const M
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
   ensure_success(builder.parsePassPipeline(passes, kPasses));
+  if (machine.is_small()) ensure_success(builder.parsePassPipeline(passes, "function(infer-alignment,loop-simplify)"));
   passes.run(module, modules);
+  if (machine.is_small()) {
+    for (llvm::Function& function : module) {
+      if (!function.isDeclaration() && !function.hasOptSize()) walk_with_pointers(function, functions);
+    }
+    return;
+  }
   for (llvm::Function& function : module) add_pairs_narrow(function);
 
   // The interface is most of a small module, and not worth the back end's effort.
@@ -239,10 +248,15 @@ struct Compilation::State {
     const bool appends_weights = is_elf() && use == Use::Anywhere && define_weights(*whole, "placeholder");
 
     const std::vector<std::string> parts = is_split ? split_kernels(*whole, stem) : std::vector<std::string>();
-    std::vector<ObjectFile> files =
-        !parts.empty() ? emit_in_parallel(parts, machine)
+    std::vector<ObjectFile> files;
+    const auto make_code = [&] {
+      files = !parts.empty() ? emit_in_parallel(parts, machine)
                        : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
+    };
+    const int64_t stack_bytes = is_bare(machine) ? measure_stack(*whole, make_code) : 0;
+    if (files.empty()) make_code();
     ObjectFile& last = files.back();
+    last.stack_bytes = stack_bytes;
     for (const GlobalValue& value : whole->global_values()) {
       if (!value.isDeclaration() && value.hasExternalLinkage() && !value.hasHiddenVisibility())
         last.symbols.push_back(value.getName().str());
@@ -278,6 +292,7 @@ Compilation::Compilation(const Lowered& lowered, const Machine& machine) : state
   if (machine.hosted) module.setPICLevel(llvm::PICLevel::BigPIC);
   const Weights weights = store_weights(lowered, machine);
   translate(lowered, machine, weights, module);
+  if (machine.is_small()) infer_alignments(module, lowered.ir());
   state_->store = weights.store;
   state_->embeds = !lowered.options().weights_file;
 

@@ -64,7 +64,7 @@ unsigned own_contents(Expr e) {
 }
 
 Expr node(Op op, Type type, std::span<const Expr> operands, uint64_t payload = 0) {
-  ExprNode made{op, type, payload, operands};
+  ExprNode made{.op = op, .type = type, .payload = payload, .operands = operands};
   const Expr view(&made);
   made.contents = own_contents(view);
   made.fingerprint = mix(mix(static_cast<uint64_t>(op), hash_of(type)), payload_fingerprint(view));

@@ -222,24 +222,26 @@ struct Range {
   bool exact = false;
 };
 
+/// A large model has millions, so its members are packed.
 struct ExprNode {
   Op op;
   Type type;
+  uint16_t contents = 0;
   uint64_t payload = 0;
   std::span<const Expr> operands;
 
-  uint16_t contents = 0;
+  /// A hash of its structure, the same on every run and in whatever order it was built.
+  uint64_t fingerprint = 0;
   uint32_t height = 0;
   /// The greatest `Symbol::depth` in it.
   int depth = 0;
   uint32_t serial = 0;
-  /// A hash of its structure, the same on every run and in whatever order it was built.
-  uint64_t fingerprint = 0;
 
-  // Facts that never change, each filled in by its owner when first asked for.
+  // Facts that never change, each filled in by its owner when first asked for. The count is negative until then.
+  mutable int free_count = -1;
+  mutable const Expr* free_variables = nullptr;
   mutable const ExprNode* simplified = nullptr;
-  mutable std::optional<Range> range;
-  mutable std::optional<std::span<const Expr>> free_variables;
+  mutable const Range* range = nullptr;
 };
 
 inline Op Expr::op() const { return node_->op; }

@@ -49,6 +49,8 @@ struct Compute {
   /// Its one element is a `Select`, and nothing reads it where the condition is false, so it need not be computed
   /// there.
   bool is_sparse = false;
+  /// A product with narrow weights may round it to 8 bits.
+  bool is_coarse = false;
 };
 
 /// `base`, updated for each point of `axes` in row-major order. An index out of bounds fails the call.

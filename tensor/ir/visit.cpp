@@ -145,7 +145,7 @@ Expr replace_values(Expr root, ExprMap replacements) {
 }
 
 std::span<const Expr> free_variables(Expr e) {
-  if (e->free_variables) return *e->free_variables;
+  if (e->free_count >= 0) return {e->free_variables, static_cast<size_t>(e->free_count)};
   Exprs found;
   const auto add = [&](std::span<const Expr> more) {
     for (const Expr variable : more) {
@@ -158,8 +158,11 @@ std::span<const Expr> free_variables(Expr e) {
   for (size_t i = 0; i < e.operands().size(); ++i) {
     if (binds(e, i)) std::erase(found, e[i]);
   }
-  e->free_variables = Arena::current().copy(std::span<const Expr>(found));
-  return *e->free_variables;
+  // Most nodes have the same as an operand, whose list then serves.
+  const auto same = std::ranges::find_if(e.operands(), [&](Expr each) { return std::ranges::equal(free_variables(each), found); });
+  e->free_variables = same != e.operands().end() ? (*same)->free_variables : Arena::current().copy(std::span<const Expr>(found)).data();
+  e->free_count = static_cast<int>(found.size());
+  return free_variables(e);
 }
 
 bool depends_on(Expr e, Expr variable) {

@@ -9,6 +9,7 @@
 #include "tensor/ir/indices.h"
 #include "tensor/ir/module.h"
 #include "tensor/lower/arrangements.h"
+#include "tensor/lower/leads.h"
 #include "tensor/lower/shared_copies.h"
 #include "tensor/target/target.h"
 
@@ -37,6 +38,9 @@ class ModuleBuilder {
   }
   ir::Module& module() { return module_; }
   ir::SharedIndices& indices() { return indices_; }
+  /// Empty unless the workspace is to be as small as can be.
+  const Leads& leads() const { return leads_; }
+  bool saves_memory() const { return target().saves_memory || options_.ram; }
 
   /// The buffer that will hold a constant tensor, row-major.
   ir::Expr data_of(ir::Tensor tensor, std::string_view name);
@@ -67,6 +71,7 @@ class ModuleBuilder {
   SharedCopies shared_copies_;
   ir::Module module_;
   ir::SharedIndices indices_;
+  Leads leads_;
   ir::Tensors constants_;
   std::unordered_map<ir::Tensor, ir::Expr> data_;
   std::unordered_map<std::string, int> codes_;

@@ -45,6 +45,8 @@ class Tile {
   ir::Exprs output_indices() const;
   ir::Expr partial_offset(const ir::Exprs& indices, ir::Expr share) const;
 
+  /// The total plus its bias, where the accumulators start from that and so save an addition each; else null.
+  ir::Expr biased_total() const;
   ir::Stmt prefetch_partials() const;
   ir::Stmt accumulate(const Buffers& cells, ir::Expr index);
   /// Null unless the term is a scaled dot product whose scale is the same along the innermost reduction loops.

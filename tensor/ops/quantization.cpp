@@ -1,4 +1,5 @@
 // Affine quantisation: a real number is `(q - zero) * scale`.
+#include "tensor/arith/simplify.h"
 #include "tensor/ops/contraction.h"
 #include "tensor/ops/fixed_point.h"
 #include "tensor/ops/operator.h"
@@ -75,9 +76,12 @@ Value requantize(Numeric sums, Real scale, Numeric zero, Value type) {
   });
 }
 
-/// rewrite/blocks.cpp knows the result by its label.
 Value coarse(Real x) {
-  return tabulate(x.shape(), [&](const Values& i) { return read(x, i); });
+  if (x.rank() == 0) return x;
+  const ir::Tensor source = to_tensor(x);
+  const ir::Exprs axes = ir::axes_over(source->shape);
+  const ir::Compute copy{.axes = axes, .elements = {ir::simplify(ir::read(source, axes))}, .is_coarse = true};
+  return wrap(ir::make_operation(copy, {{source->dtype, source->shape}})->results[0]);
 }
 
 Value dynamic_quantize(Real x) {
@@ -138,11 +142,10 @@ Operators quantization_operators() {
       {"integer_conv(x, w, x_zero=0, w_zero=0; stride=1, pad=0, dilation=1, groups=1, layout=NCHW|NHWC|HWCN|NWCN, "
        "padding=explicit|same_upper|same_lower, bias?)",
        "Likewise `conv`. The margins stand for real zeros, and the bias is `i32`.", integer_conv},
-      {"rescale(x, multiplier, shift)",
-       "`x * multiplier * 2^(shift - 31)` as `i32`, to the bit as TFLite Micro has it, like the operators named "
-       "`fixed`. An `i32` "
-       "is "
-       "rounded twice; an `i64` once, after the multiplier is rounded to 16 bits.",
+      {"rescale(x, multiplier, shift; zero=0, low?, high?)",
+       "`x * multiplier * 2^(shift - 31) + zero` as `i32`, kept from `low` to `high`, to the bit as TFLite Micro has "
+       "it, like the operators named `fixed`. An `i32` is rounded twice; an `i64` once, after the multiplier is "
+       "rounded to 16 bits.",
        rescale},
       {"fixed_sigmoid(x; form=series|table)",
        "The sigmoid of `i32`. `series` goes from fractions of 2^27 to those of 2^31, and `table` from fractions of "

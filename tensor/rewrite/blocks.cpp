@@ -103,7 +103,7 @@ struct Weighted {
 Expr behind_coarse(Expr e, const Definition& definition) {
   while (e && e.is(Op::Read)) {
     const Expr inner = definition.look_through(e);
-    if (e.tensor()->label == "coarse") return inner;
+    if (inner && ir::as<ir::Compute>(e.tensor())->is_coarse) return inner;
     e = inner;
   }
   return {};

@@ -249,6 +249,7 @@ class Sketcher {
       const auto count = [&](Expr e, double times) {
         if (e.is(Op::Dot)) return false;
         LoopSet used = loops_of(e) & ~steady;
+        sketch_.is_integral &= !is_float(e.dtype());
         const bool is_position =
             !holds(e, ir::kReads) && (e.dtype() == i64 || e.dtype() == boolean) && e != expressions_[i];
         const bool is_total = std::ranges::any_of(ir::free_variables(e), [](Expr v) { return v.operands().empty(); });
