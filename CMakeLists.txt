@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tdsl VERSION 0.1.0 DESCRIPTION "A tensor compiler" LANGUAGES C CXX)
+project(tdsl VERSION 0.2.0 DESCRIPTION "A tensor compiler" LANGUAGES C CXX)
 
 option(TDSL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TDSL_PYTHON "Build the Python package; it needs nanobind" OFF)

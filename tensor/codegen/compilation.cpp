@@ -251,7 +251,7 @@ struct Compilation::State {
     std::vector<ObjectFile> files;
     const auto make_code = [&] {
       files = !parts.empty() ? emit_in_parallel(parts, machine)
-                       : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
+                             : std::vector<ObjectFile>{{emit(*whole, machine, llvm::CodeGenFileType::ObjectFile)}};
     };
     const int64_t stack_bytes = is_bare(machine) ? measure_stack(*whole, make_code) : 0;
     if (files.empty()) make_code();

@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 namespace tdsl::codegen {
@@ -21,15 +22,14 @@ constexpr size_t kMaxParts = 8;
 class Parts {
  public:
   explicit Parts(const llvm::Module& module) {
-    std::vector<std::pair<size_t, const GlobalValue*>> kernels;
+    std::multimap<size_t, const GlobalValue*, std::greater<>> kernels;
     size_t total = 0;
     for (const llvm::Function& function : module) {
       if (function.isDeclaration() || !function.hasFnAttribute("tune-cpu") || function.hasOptNone()) continue;
-      total += kernels.emplace_back(function.getInstructionCount(), &function).first;
+      total += kernels.emplace(function.getInstructionCount(), &function)->first;
     }
     loads_.resize(total < 2 * kPartInstructions ? 0 : std::min(total / kPartInstructions, kMaxParts));
     if (loads_.empty()) return;
-    std::ranges::stable_sort(kernels, std::greater(), [](const auto& kernel) { return kernel.first; });
     for (const auto& [size, kernel] : kernels) {
       const auto least = std::ranges::min_element(loads_);
       *least += size;

@@ -159,8 +159,10 @@ std::span<const Expr> free_variables(Expr e) {
     if (binds(e, i)) std::erase(found, e[i]);
   }
   // Most nodes have the same as an operand, whose list then serves.
-  const auto same = std::ranges::find_if(e.operands(), [&](Expr each) { return std::ranges::equal(free_variables(each), found); });
-  e->free_variables = same != e.operands().end() ? (*same)->free_variables : Arena::current().copy(std::span<const Expr>(found)).data();
+  const auto same =
+      std::ranges::find_if(e.operands(), [&](Expr each) { return std::ranges::equal(free_variables(each), found); });
+  e->free_variables =
+      same != e.operands().end() ? (*same)->free_variables : Arena::current().copy(std::span<const Expr>(found)).data();
   e->free_count = static_cast<int>(found.size());
   return free_variables(e);
 }

@@ -36,7 +36,7 @@ void add_exact(Version version, const Options& one, Versions& versions) {
 /// A language model writes one token at a time and reads many, and only a large one repays a version for each.
 Options with_typical_tokens(const DefNode& def, Options options) {
   const ir::Exprs counts = token_counts(def);
-  if (counts.size() != 1 || !options.typical.empty() || options.plain || options.optimize_size) return options;
+  if (counts.size() != 1 || !options.typical.empty() || options.plain) return options;
   int64_t bytes = 0;
   for (const ir::Operation* operation : ir::operations_of(def.results)) {
     if (const auto* constant = ir::as<ir::Constant>(operation)) bytes += constant->array.byte_size();
@@ -48,7 +48,7 @@ Options with_typical_tokens(const DefNode& def, Options options) {
 }  // namespace
 
 Versions complete_versions(const DefNode& def, const Options& given, const std::vector<Target>& targets) {
-  const Options options = with_typical_tokens(def, given);
+  const Options options = targets[0].optimize_size ? given : with_typical_tokens(def, given);
   size_t count = 1;
   ir::Expr volume = ir::real(f32, 1);
   for (const auto& [name, sizes] : options.typical) {
@@ -78,7 +78,7 @@ Versions complete_versions(const DefNode& def, const Options& given, const std::
       for (size_t i = 1; i < targets.size(); ++i)
         versions.back().followers.push_back(&follow(schedule, each->second, targets[i]));
     }
-    if (!given.typical.empty() && !given.optimize_size) add_exact(versions.back(), each->second, exact);
+    if (!given.typical.empty() && !targets[0].optimize_size) add_exact(versions.back(), each->second, exact);
     const auto next = std::next(each);
     versions.back().suits = next == cases.end()
                                 ? ir::truth(true)
