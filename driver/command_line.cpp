@@ -141,6 +141,7 @@ void add_code_options(CLI::App& app, Request& request) {
                });
   add_repeated(app, "--ram", "BYTES", "Fit the workspace into so many bytes, or refuse",
                [&](const std::string& text) { request.options.ram = parse_size("--ram", text, 0); });
+  app.add_flag("--reuse-inputs", options.reuse_inputs, "Give the inputs places in the workspace");
   app.add_flag("--direct", request.direct, "Compile in this process, without a C++ compiler");
   app.add_flag("--timings", request.timings, "Say where the time went");
   app.add_flag("--verify", options.verify, "Check the IR after every pass");

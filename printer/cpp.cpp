@@ -59,6 +59,7 @@ std::string options_text(const Options& options) {
   add(options.weights_file, "weights_file", "true");
   add(options.optimize_size.has_value(), "optimize_size", options.optimize_size == true ? "true" : "false");
   add(options.ram.has_value(), "ram", std::to_string(options.ram.value_or(0)));
+  add(options.reuse_inputs, "reuse_inputs", "true");
   Lines ports;
   for (const auto& [name, scale, zero] : options.quantization)
     ports.push_back(enclose("{", {cpp_string(name), fmt::format("{:#}", scale), std::to_string(zero)}, "}"));

@@ -185,6 +185,7 @@ void bind_request(nb::module_& core) {
       .def_rw("weights_file", &Options::weights_file)
       .def_rw("optimize_size", &Options::optimize_size, nb::arg().none())
       .def_rw("ram", &Options::ram, nb::arg().none())
+      .def_rw("reuse_inputs", &Options::reuse_inputs)
       .def_rw("devices", &Options::devices)
       .def_rw("renames", &Options::renames);
   nb::class_<Specialization>(core, "Specialization")

@@ -55,6 +55,8 @@ struct Options {
   std::optional<bool> optimize_size;
   /// The most bytes that a def's workspace may have. Lowering throws if it finds no schedule that fits.
   std::optional<int64_t> ram;
+  /// Gives each input of a fixed size a place in the workspace, where the caller may put it. A call then overwrites it.
+  bool reuse_inputs = false;
   /// For the header to state.
   std::vector<Quantization> quantization;
 };

@@ -92,6 +92,7 @@ def compile(
     typical: Mapping[str, int | Sequence[int]] | None = None,
     optimize: Literal["speed", "size"] | None = None,
     ram: int | None = None,
+    reuse_inputs: bool = False,
     weights_file: bool = False,
     module: str = "",
     prefix: str = "tdsl",
@@ -117,7 +118,7 @@ def compile(
     options.target, options.cpu, options.threads = target, cpu, threads or 0
     options.plain, options.strict, options.devices = schedule == "plain", strict, devices is not None
     options.typical = [(name, list(n) if isinstance(n, Sequence) else [n]) for name, n in (typical or {}).items()]
-    options.weights_file, options.ram = weights_file, ram
+    options.weights_file, options.ram, options.reuse_inputs = weights_file, ram, reuse_inputs
     options.optimize_size = None if optimize is None else optimize == "size"
     if precision == "bf16":
         options.use_bf16()

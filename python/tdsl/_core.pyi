@@ -20,6 +20,7 @@ class Options:
     weights_file: bool
     optimize_size: bool | None
     ram: int | None
+    reuse_inputs: bool
     devices: bool
     renames: list[tuple[str, str]]
     def use_bf16(self) -> None: ...

@@ -45,6 +45,8 @@ struct Port {
   Expr extents = {};
   /// An input that the call updates.
   bool is_state = false;
+  /// Where in the workspace the caller may put an input, in bytes.
+  std::optional<int64_t> place = {};
 };
 
 /// Failures that any module may give. Codes from `kFirstMessage` on index `Module::messages`.

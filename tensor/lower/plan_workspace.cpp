@@ -51,7 +51,9 @@ class Lifetimes {
   Lifetimes(const ir::Intervals& run_time_sizes, const ModuleBuilder& module)
       : run_time_sizes_(run_time_sizes), module_(module) {}
 
-  std::vector<Buffer> find(Stmt body) {
+  /// `inputs` come first, and are live from the start.
+  std::vector<Buffer> find(Stmt body, const std::vector<ir::Port*>& inputs) {
+    for (const ir::Port* port : inputs) add({port->buffer, ir::product(port->shape), ir::Memory::Workspace});
     walk(body);
     std::vector<size_t> live;
     for (size_t i = 0; i < buffers_.size(); ++i) {
@@ -265,10 +267,21 @@ std::string largest_at_peak(const std::vector<Buffer>& buffers) {
 
 Stmt plan_workspace(Stmt body, const ir::Intervals& run_time_sizes, Expr reserved, const ModuleBuilder& module,
                     ir::Entry& entry) {
-  std::vector<Buffer> buffers = Lifetimes(run_time_sizes, module).find(body);
+  if (module.options().reuse_inputs && module.position() > 0)
+    fail("--reuse-inputs takes only one CPU; name it with --cpu");
+  std::vector<ir::Port*> inputs;
+  for (ir::Port& port : entry.inputs) {
+    if (module.options().reuse_inputs && !port.is_state && ir::known_shape(port.shape)) inputs.push_back(&port);
+  }
+  std::vector<Buffer> buffers = Lifetimes(run_time_sizes, module).find(body, inputs);
   entry.largest_at_peak = largest_at_peak(buffers);
   entry.workspace = ir::variable("workspace", ir::Type::handle_to(u8));
   entry.workspace_bytes = ir::simplify(reserved + assign_offsets(buffers, module.saves_memory()));
+
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i]->place = ir::constant_value(ir::simplify(reserved + buffers[i].offset));
+    if (!inputs[i]->place) fail("--reuse-inputs needs a workspace of a fixed size");
+  }
 
   std::unordered_map<Expr, ir::Stmts> bindings;
   std::vector<Expr> ends(buffers.size());

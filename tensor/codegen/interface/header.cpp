@@ -180,6 +180,12 @@ class HeaderWriter {
       }
     }
     if (const auto bytes = ir::constant_value(entry.workspace_bytes)) define("WORKSPACE", *bytes, owner_);
+    for (const ir::Port& port : entry.inputs) {
+      if (!port.place) continue;
+      const std::string name = fmt::format("{}_{}_OFFSET", upper(stem_), macro_name(entry, port));
+      line("#define {} {} /* Its place in the workspace. */",
+           globals_.claim(name, fmt::format("the place of '{}'", port.name)), *port.place);
+    }
     if (text_.size() != start) line("");
   }
 

@@ -47,7 +47,12 @@ Stmts check_overlap(const std::string& function, const ir::Entry& entry) {
   };
   const auto add_inputs = [&](bool are_states) {
     for (const ir::Port& port : entry.inputs) {
-      if (port.is_state == are_states) add(port.buffer, bytes_of(port));
+      if (port.is_state != are_states) continue;
+      // At its own place it counts as a part of the workspace.
+      const Expr is_placed =
+          port.place ? eq(ir::cast(i64, address(port.buffer)), ir::cast(i64, address(entry.workspace)) + *port.place)
+                     : ir::truth(false);
+      add(port.buffer, port.place ? select(is_placed, 0, bytes_of(port)) : bytes_of(port));
     }
   };
   add_inputs(false);

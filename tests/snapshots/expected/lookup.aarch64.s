@@ -12,7 +12,7 @@ kernel_0:                               // @kernel_0
 .LBB0_1:                                // %after
 	adrp	x9, .Lzeros.64
 	add	x9, x9, :lo12:.Lzeros.64
-	add	x10, x2, x8, lsl #1
+	add	x10, x3, x8, lsl #1
 	cmp	w8, #255
 	csel	x11, x9, x10, hi
 	ldr	w12, [x0, #4]
@@ -21,7 +21,7 @@ kernel_0:                               // @kernel_0
 	b.hs	.LBB0_5
 .LBB0_2:                                // %after2
 	ldrsh	w11, [x11]
-	add	x12, x2, x10, lsl #1
+	add	x12, x3, x10, lsl #1
 	cmp	w10, #255
 	csel	x12, x9, x12, hi
 	ldrsh	w13, [x12]
@@ -34,35 +34,32 @@ kernel_0:                               // @kernel_0
 	cmp	w10, #255
 	csel	w10, wzr, w13, hi
 	add	w8, w8, w10
-	add	x10, x2, w12, sxtw #1
+	add	x10, x3, w12, sxtw #1
 	cmp	w12, #255
 	csel	x9, x9, x10, hi
 	ldrsh	w9, [x9]
 	csel	w9, wzr, w9, hi
 	add	w8, w8, w9
-	str	w8, [x3]
+	str	w8, [x4]
 	mov	w0, wzr
 	ret
 .LBB0_4:                                // %then
-	ldr	w9, [x1]
-	cmp	w9, #64
-	mov	w10, #64                        // =0x40
-	csel	w9, w9, w10, gt
-	str	w9, [x1]
+	ldr	w9, [x2]
+	cmp	w9, w1
+	csel	w9, w9, w1, gt
+	str	w9, [x2]
 	b	.LBB0_1
 .LBB0_5:                                // %then1
-	ldr	w12, [x1]
-	cmp	w12, #64
-	mov	w13, #64                        // =0x40
-	csel	w12, w12, w13, gt
-	str	w12, [x1]
+	ldr	w12, [x2]
+	cmp	w12, w1
+	csel	w12, w12, w1, gt
+	str	w12, [x2]
 	b	.LBB0_2
 .LBB0_6:                                // %then3
-	ldr	w14, [x1]
-	cmp	w14, #64
-	mov	w15, #64                        // =0x40
-	csel	w14, w14, w15, gt
-	str	w14, [x1]
+	ldr	w14, [x2]
+	cmp	w14, w1
+	csel	w14, w14, w1, gt
+	str	w14, [x2]
 	b	.LBB0_3
 .Lfunc_end0:
 	.size	kernel_0, .Lfunc_end0-kernel_0
@@ -73,12 +70,12 @@ kernel_0:                               // @kernel_0
 def_0:                                  // @def_0
 // %bb.0:                               // %entry
 	str	x30, [sp, #-16]!                // 8-byte Folded Spill
-	mov	x3, x2
-	mov	x8, x1
-	mov	x2, x0
+	mov	x4, x2
+	mov	x3, x0
 	str	wzr, [sp, #8]
-	add	x1, sp, #8
-	mov	x0, x8
+	add	x2, sp, #8
+	mov	x0, x1
+	mov	w1, #64                         // =0x40
 	bl	kernel_0
 	ldr	w8, [sp, #8]
 	cmp	w8, #0

@@ -6,68 +6,67 @@
 kernel_0:                               # @kernel_0
 # %bb.0:                                # %entry
 	movl	(%rdi), %eax
-	movslq	%eax, %r8
-	cmpl	$256, %r8d                      # imm = 0x100
+	movslq	%eax, %r9
+	cmpl	$256, %r9d                      # imm = 0x100
 	jae	.LBB0_1
 .LBB0_2:                                # %after
 	pushq	%rbp
+	pushq	%r14
 	pushq	%rbx
 	cmpl	$256, %eax                      # imm = 0x100
-	leaq	(%rdx,%r8,2), %r10
-	leaq	.Lzeros.64(%rip), %r8
-	cmovaeq	%r8, %r10
-	movl	4(%rdi), %r9d
-	movslq	%r9d, %r11
-	cmpl	$256, %r11d                     # imm = 0x100
+	leaq	(%rcx,%r9,2), %r11
+	leaq	.Lzeros.64(%rip), %r9
+	cmovaeq	%r9, %r11
+	movl	4(%rdi), %r10d
+	movslq	%r10d, %rbx
+	cmpl	$256, %ebx                      # imm = 0x100
 	jae	.LBB0_3
 .LBB0_4:                                # %after2
-	cmpl	$256, %r9d                      # imm = 0x100
-	leaq	(%rdx,%r11,2), %rbx
-	cmovaeq	%r8, %rbx
-	movswl	(%r10), %r11d
-	movswl	(%rbx), %r10d
+	cmpl	$256, %r10d                     # imm = 0x100
+	leaq	(%rcx,%rbx,2), %r14
+	cmovaeq	%r9, %r14
+	movswl	(%r11), %ebx
+	movswl	(%r14), %r11d
 	movl	8(%rdi), %edi
 	cmpl	$256, %edi                      # imm = 0x100
 	jae	.LBB0_5
 .LBB0_6:                                # %after4
-	xorl	%esi, %esi
+	xorl	%edx, %edx
 	cmpl	$256, %eax                      # imm = 0x100
-	cmovael	%esi, %r11d
-	cmpl	$256, %r9d                      # imm = 0x100
-	cmovael	%esi, %r10d
-	addl	%r11d, %r10d
+	cmovael	%edx, %ebx
+	cmpl	$256, %r10d                     # imm = 0x100
+	cmovael	%edx, %r11d
+	addl	%ebx, %r11d
 	cmpl	$256, %edi                      # imm = 0x100
 	movslq	%edi, %rax
-	leaq	(%rdx,%rax,2), %rax
-	cmovaeq	%r8, %rax
+	leaq	(%rcx,%rax,2), %rax
+	cmovaeq	%r9, %rax
 	movswl	(%rax), %eax
-	cmovael	%esi, %eax
-	addl	%r10d, %eax
-	movl	%eax, (%rcx)
+	cmovael	%edx, %eax
+	addl	%r11d, %eax
+	movl	%eax, (%r8)
 	xorl	%eax, %eax
 	popq	%rbx
+	popq	%r14
 	popq	%rbp
 	retq
 .LBB0_1:                                # %then
-	movl	(%rsi), %r9d
-	cmpl	$65, %r9d
-	movl	$64, %r10d
-	cmovgel	%r9d, %r10d
-	movl	%r10d, (%rsi)
+	movl	(%rdx), %r10d
+	cmpl	%esi, %r10d
+	cmovlel	%esi, %r10d
+	movl	%r10d, (%rdx)
 	jmp	.LBB0_2
 .LBB0_3:                                # %then1
-	movl	(%rsi), %ebx
-	cmpl	$65, %ebx
-	movl	$64, %ebp
-	cmovgel	%ebx, %ebp
-	movl	%ebp, (%rsi)
+	movl	(%rdx), %ebp
+	cmpl	%esi, %ebp
+	cmovlel	%esi, %ebp
+	movl	%ebp, (%rdx)
 	jmp	.LBB0_4
 .LBB0_5:                                # %then3
-	movl	(%rsi), %ebx
-	cmpl	$65, %ebx
-	movl	$64, %ebp
-	cmovgel	%ebx, %ebp
-	movl	%ebp, (%rsi)
+	movl	(%rdx), %ebp
+	cmpl	%esi, %ebp
+	cmovgl	%ebp, %esi
+	movl	%esi, (%rdx)
 	jmp	.LBB0_6
 .Lfunc_end0:
 	.size	kernel_0, .Lfunc_end0-kernel_0
@@ -78,12 +77,12 @@ kernel_0:                               # @kernel_0
 def_0:                                  # @def_0
 # %bb.0:                                # %entry
 	pushq	%rax
-	movq	%rdx, %rcx
-	movq	%rsi, %rax
-	movq	%rdi, %rdx
+	movq	%rdx, %r8
+	movq	%rdi, %rcx
 	movl	$0, (%rsp)
-	movq	%rsp, %rsi
-	movq	%rax, %rdi
+	movq	%rsp, %rdx
+	movq	%rsi, %rdi
+	movl	$64, %esi
 	callq	kernel_0
 	movl	(%rsp), %eax
 	testl	%eax, %eax

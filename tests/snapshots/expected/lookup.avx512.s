@@ -6,68 +6,67 @@
 kernel_0:                               # @kernel_0
 # %bb.0:                                # %entry
 	movl	(%rdi), %eax
-	movslq	%eax, %r8
-	cmpl	$256, %r8d                      # imm = 0x100
+	movslq	%eax, %r9
+	cmpl	$256, %r9d                      # imm = 0x100
 	jae	.LBB0_1
 .LBB0_2:                                # %after
 	pushq	%rbp
+	pushq	%r14
 	pushq	%rbx
-	movl	4(%rdi), %r9d
-	leaq	(%rdx,%r8,2), %r10
+	movl	4(%rdi), %r10d
+	leaq	(%rcx,%r9,2), %r11
 	cmpl	$256, %eax                      # imm = 0x100
-	leaq	.Lzeros.64(%rip), %r8
-	cmovaeq	%r8, %r10
-	movslq	%r9d, %rbx
-	cmpl	$256, %ebx                      # imm = 0x100
+	leaq	.Lzeros.64(%rip), %r9
+	cmovaeq	%r9, %r11
+	movslq	%r10d, %r14
+	cmpl	$256, %r14d                     # imm = 0x100
 	jae	.LBB0_3
 .LBB0_4:                                # %after2
-	movswl	(%r10), %r11d
-	leaq	(%rdx,%rbx,2), %r10
-	cmpl	$256, %r9d                      # imm = 0x100
+	movswl	(%r11), %ebx
+	leaq	(%rcx,%r14,2), %r11
+	cmpl	$256, %r10d                     # imm = 0x100
 	movl	8(%rdi), %edi
-	cmovaeq	%r8, %r10
-	movswl	(%r10), %r10d
+	cmovaeq	%r9, %r11
+	movswl	(%r11), %r11d
 	cmpl	$256, %edi                      # imm = 0x100
 	jae	.LBB0_5
 .LBB0_6:                                # %after4
-	xorl	%esi, %esi
+	xorl	%edx, %edx
 	cmpl	$256, %eax                      # imm = 0x100
 	movslq	%edi, %rax
-	cmovael	%esi, %r11d
-	cmpl	$256, %r9d                      # imm = 0x100
-	leaq	(%rdx,%rax,2), %rax
-	cmovael	%esi, %r10d
-	addl	%r11d, %r10d
+	cmovael	%edx, %ebx
+	cmpl	$256, %r10d                     # imm = 0x100
+	leaq	(%rcx,%rax,2), %rax
+	cmovael	%edx, %r11d
+	addl	%ebx, %r11d
 	cmpl	$256, %edi                      # imm = 0x100
-	cmovaeq	%r8, %rax
+	cmovaeq	%r9, %rax
 	movswl	(%rax), %eax
-	cmovael	%esi, %eax
-	addl	%r10d, %eax
-	movl	%eax, (%rcx)
+	cmovael	%edx, %eax
+	addl	%r11d, %eax
+	movl	%eax, (%r8)
 	xorl	%eax, %eax
 	popq	%rbx
+	popq	%r14
 	popq	%rbp
 	retq
 .LBB0_1:                                # %then
-	movl	(%rsi), %r9d
-	movl	$64, %r10d
-	cmpl	$65, %r9d
-	cmovgel	%r9d, %r10d
-	movl	%r10d, (%rsi)
+	movl	(%rdx), %r10d
+	cmpl	%esi, %r10d
+	cmovlel	%esi, %r10d
+	movl	%r10d, (%rdx)
 	jmp	.LBB0_2
 .LBB0_3:                                # %then1
-	movl	(%rsi), %r11d
-	movl	$64, %ebp
-	cmpl	$65, %r11d
-	cmovgel	%r11d, %ebp
-	movl	%ebp, (%rsi)
+	movl	(%rdx), %ebx
+	cmpl	%esi, %ebx
+	cmovlel	%esi, %ebx
+	movl	%ebx, (%rdx)
 	jmp	.LBB0_4
 .LBB0_5:                                # %then3
-	movl	(%rsi), %ebx
-	movl	$64, %ebp
-	cmpl	$65, %ebx
-	cmovgel	%ebx, %ebp
-	movl	%ebp, (%rsi)
+	movl	(%rdx), %ebp
+	cmpl	%esi, %ebp
+	cmovgl	%ebp, %esi
+	movl	%esi, (%rdx)
 	jmp	.LBB0_6
 .Lfunc_end0:
 	.size	kernel_0, .Lfunc_end0-kernel_0
@@ -78,12 +77,12 @@ kernel_0:                               # @kernel_0
 def_0:                                  # @def_0
 # %bb.0:                                # %entry
 	pushq	%rax
-	movq	%rdx, %rcx
-	movq	%rsi, %rax
-	movq	%rdi, %rdx
+	movq	%rdi, %rcx
+	movq	%rsi, %rdi
+	movl	$64, %esi
+	movq	%rdx, %r8
+	movq	%rsp, %rdx
 	movl	$0, (%rsp)
-	movq	%rsp, %rsi
-	movq	%rax, %rdi
 	callq	kernel_0
 	movl	(%rsp), %eax
 	testl	%eax, %eax
