@@ -20,6 +20,8 @@ constexpr double kMatrixPatience = 600;
 constexpr double kMatrixWaking = 500;
 /// Of the cost of a gather. Shuffles save instructions, but the lines that they read lie as far apart.
 constexpr double kTransposed = 0.85;
+/// In accesses: a store to a line that nothing near it in time writes.
+constexpr double kStrewnStore = 6;
 /// Finding an element by dividing 64-bit integers, in instructions.
 constexpr double kDivision = 30;
 /// An open extent may well be short, and lanes along it are then idle.
@@ -96,7 +98,10 @@ class Model {
     // Far apart, each lane also brings in a line of its own.
     const double far =
         stride * access.element_bytes >= kLineBytes && access.tensor_bytes > target_.core->l1_bytes() ? 1.5 : 1;
-    return {lanes * (std::isfinite(stride) ? 1 : 3), lanes * far * (is_store ? 2 : 1)};
+    // A tile's rows share the lines that they store to only if they lie side by side.
+    const bool is_strewn = is_store && far > 1 && tiling.row >= 0 && sketch_.accumulators > 0 &&
+                           std::abs(access.strides[tiling.row].value_or(1)) * access.element_bytes >= kLineBytes;
+    return {lanes * (std::isfinite(stride) ? 1 : 3), lanes * far * (is_strewn ? kStrewnStore : is_store ? 2 : 1)};
   }
 
   /// How many tiles read the same elements.

@@ -16,6 +16,7 @@ constexpr int64_t kMaxSize = 400;
 /// Work that is repeated may cost this many instructions for each element, which is about what storing it would.
 constexpr double kMaxRepeatedCost = 1.5;
 constexpr double kMaxWidenings = 8;
+constexpr int64_t kLeastSharers = 4;
 constexpr size_t kMaxViewUses = 256;
 constexpr int kMaxEpilogue = 4;
 
@@ -141,7 +142,12 @@ class Inliner {
 
   /// A contraction reads it over and over, and wants it laid out plainly.
   static bool is_reused(const Use& use) {
-    const auto ignores = [&](Expr axis) { return axis.extent() != 1 && !depends_on(use.read, axis); };
+    // The outputs of one group of a convolution read the same elements.
+    const Expr read = ir::transform(use.read, [](Expr e) {
+      const bool is_group = e.is(Op::Div) && e[0].is(Op::Variable) && ir::constant_value(e[1]) >= kLeastSharers;
+      return is_group && e.type() == i64 ? Expr(0) : e;
+    });
+    const auto ignores = [&](Expr axis) { return axis.extent() != 1 && !depends_on(read, axis); };
     return use.is_term && std::ranges::any_of(use.root->axes, ignores);
   }
 
