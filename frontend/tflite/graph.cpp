@@ -245,7 +245,7 @@ class Converter {
   Tensors call_once(const Node& node) {
     const int graph = node.options(&Operator::options_as_CallOnce).first();
     Tensor& started = *model_.variables.find(kStarted);
-    const Terms before = model_.variables.terms();
+    Terms before = model_.variables.terms();
     const auto start = [&] {
       call(graph, {});
       started.term = node.cast(u8, Terms{1});
