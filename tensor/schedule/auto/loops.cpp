@@ -17,6 +17,7 @@ constexpr size_t kTilingOptions = 6;
 /// Less work than so many barriers is done sooner than another core has fetched its share of the data.
 constexpr double kLeastSharedBarriers = 4.8;
 constexpr double kUsualBlocks = 4;
+constexpr double kFarCaches = 4;
 constexpr int kStreamedVectors = 4;
 /// Enough to hide an add's latency. Each is read and written at once, and more could overflow one set of the cache.
 constexpr int kRunningRows = 4;
@@ -47,6 +48,8 @@ class LoopDirector {
       if (access.is_constant && sketch_.outer.empty()) weights += sketch_.footprint(access, access.loops);
     }
     const Core& core = *plan_.target.core;
+    // A call may take a branch that reads only some of the constants.
+    if (plan_.constant_bytes() < kFarCaches * core.l2_bytes()) weights = 0;
     return std::max({tiling_.cycles, tdsl::cycles({.moved = bytes * sketch_.density, .working_set = bytes}, core),
                      tdsl::cycles({.moved = weights * sketch_.density, .working_set = plan_.constant_bytes()}, core)});
   }
