@@ -109,7 +109,8 @@ LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std
     reached_[axes[i]] = ir::simplify(first + reached[i]);
     // Lanes past the end of a group, which are not needed, would else read the next group's operands.
     const auto split = std::ranges::find(nest.relations, static_cast<LoopId>(i), &schedule::Relation::whole);
-    if (split == nest.relations.end() || split->size.value_or(1) == 1 || ir::simplify(first % *split->size) != 0) continue;
+    if (split == nest.relations.end() || split->size.value_or(1) == 1 || ir::simplify(first % *split->size) != 0)
+      continue;
     if (const Expr group = ir::simplify(axes[i] / *split->size); group.is(ir::Op::Div)) {
       point_[group] = ir::simplify(first / *split->size + values[split->outer]);
       reached_[group] = ir::simplify(first / *split->size + reached[split->outer]);
