@@ -103,6 +103,15 @@ def test_a_producer_stays_outside_loops_that_divide_by_its_open_width(tdsl):
     assert "blurred.compute_at(y," not in schedule_of(tdsl, file)
 
 
+@pytest.mark.parametrize(("groups", "outputs"), [(2, 24), (4, 12), (8, 4), (3, 16)])
+def test_each_group_of_a_convolution_reads_its_own_channels(tdsl, groups, outputs):
+    x, w = noise(1, groups * 8, 14, 14), noise(groups * outputs, 8, 3, 3)
+    text = f"def main(x: f32[1, {groups * 8}, 14, 14]) -> y {{ y = conv2d(x, w, pad=[1, 1], groups={groups}) }}"
+    parts = zip(np.split(x, groups, axis=1), np.split(w, groups), strict=True)
+    wanted = np.concatenate([correlate(part, taps, (1, 1), 1) for part, taps in parts], axis=1)
+    check(tdsl, program(tdsl, text, w=w), {"x": x}, wanted)
+
+
 def test_threads_do_not_rely_on_an_open_batch(tdsl):
     text = "def main(x: f32[B, T, 384]) -> y { y = gelu(layer_norm(x, g, g) @ up) @ down }"
     weights = {"g": noise(384), "up": noise(384, 1536), "down": noise(1536, 384)}
