@@ -13,12 +13,15 @@ using ir::Op;
 
 Expr at_step(Expr e, Expr axis, int64_t step) { return ir::simplify(ir::substitute(e, {axis}, {step})); }
 
-/// Null unless the elements are neighbours, and the lanes are whole words apart.
+/// Null unless the elements are neighbours that are read all or none, and the lanes are whole words apart.
 Expr one_load(Expr load, Expr axis, Expr lane, DType word) {
   const int64_t depth = axis.extent().int_value();
   if (ir::stride_of(load[1], axis) != Expr(1)) return {};
-  // A predicate only keeps a load in bounds, and a word that is needed is needed whole.
-  const Expr predicate = both(at_step(load[2], axis, 0), at_step(load[2], axis, depth - 1));
+  // A predicate may stand for padding with zeros, which can start in the middle of a word.
+  const Expr predicate = at_step(load[2], axis, 0);
+  for (int64_t step = 1; step < depth; ++step) {
+    if (at_step(load[2], axis, step) != predicate) return {};
+  }
   const ir::Polynomial first = ir::Polynomial::of(at_step(load[1], axis, 0));
   Expr words = first.constant() / depth;
   Expr rest = first.constant() % depth;

@@ -207,3 +207,15 @@ def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
         return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
 
     check(tdsl, file, {"x": x}, correlate(rounded(x), rounded(w), (1, 1), 2), "--schedule", tdsl.write("s", chosen))
+
+
+@pytest.mark.parametrize("terms", [5, 18, 61, 62, 63, 65, 127])
+@pytest.mark.parametrize("columns", [1, 3, 17])
+def test_terms_that_fill_part_of_a_word_are_summed(tdsl, terms, columns):
+    x = RANDOM.integers(0, 256, (9, terms), np.uint8)
+    w = RANDOM.integers(-128, 128, (terms, columns), np.int8)
+    product = f"y[i: M, j: {columns}] = sum[k: {terms}]((i32(x[i, k]) - 128) * i32(w[k, j]))"
+    file = program(tdsl, f"def main(x: u8[M, {terms}]) -> y {{ {product} }}", w=w)
+    for words in ([], ["--dim", "M=9"], ["--cpu", "haswell"]):
+        got = tdsl.run(file, {"x": x}, "--direct", "--threads", 1, *words)["y"]
+        np.testing.assert_array_equal(got, (x.astype(int) - 128) @ w.astype(int))
