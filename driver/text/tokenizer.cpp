@@ -7,7 +7,7 @@
 namespace tdsl::driver {
 namespace {
 
-constexpr size_t kMaxTextBytes = size_t{1} << 28;
+constexpr size_t kMaxTextBytes = size_t{1} << 26;
 
 Array table_of(const Module& module) {
   if (std::ranges::count(module.function_names(), TDSL_VOCABULARY_DEF) == 0) {
@@ -28,7 +28,7 @@ Tokenizer::Tokenizer(const Module& module) : table_(table_of(module)) {}
 Tokens Tokenizer::tokenize(std::string_view text, std::string_view trusted, bool is_start) const {
   if (text.size() > kMaxTextBytes) fail("a text may have at most {} MiB", kMaxTextBytes >> 20);
   ensure(trusted.empty() || trusted.size() == text.size(), "the trusted text lies over the text");
-  Tokens tokens(3 * text.size() + 8);
+  Tokens tokens(tdsl_room_per_byte(table().traits) * text.size() + 8);
   const int32_t count = tdsl_text_tokenize_trusting(&table(), text.data(), trusted.empty() ? nullptr : trusted.data(),
                                                     static_cast<int32_t>(text.size()), is_start ? kTextStart : 0,
                                                     tokens.data(), static_cast<int32_t>(tokens.size()));

@@ -75,11 +75,14 @@ struct Family {
 
 std::vector<Family> families() {
   return {
-      {{"gpt-2", "phi-2", "mpt", "olmo"}, like_gpt2(false)},
-      {{"smollm", "starcoder", "refact", "command-r"}, like_gpt2(true)},
+      {{"gpt-2", "phi-2"}, like_gpt2(false)},
+      {{"mpt", "olmo"}, like_gpt2(false), kComposes},
+      {{"smollm", "starcoder", "refact"}, like_gpt2(true)},
+      {{"command-r"}, like_gpt2(true), kComposes},
       {{"llama-bpe", "llama3", "llama-v3"}, like_llama3(3), kAddsStart | kTakesWholePieces},
       {{"dbrx", "smaug-bpe"}, like_llama3(3)},
-      {{"qwen2", "deepseek-r1-qwen", "stablelm2"}, like_llama3(1)},
+      {{"qwen2", "deepseek-r1-qwen"}, like_llama3(1), kComposes},
+      {{"stablelm2"}, like_llama3(1)},
       {{"gpt-4o"}, like_gpt4o(3, true)},
       {{"tekken"}, like_gpt4o(1, false), kAddsStart | kTakesWholePieces},
   };

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "frontend/gguf/composition.h"
 #include "frontend/gguf/pattern.h"
 #include "frontend/import/refusal.h"
 #include "frontend/program/unicode.h"
@@ -124,6 +125,10 @@ class TableWriter {
     head_.ranges = append(pattern_.ranges);
     head_.steps = append(pattern_.steps);
     head_.chat_template = append(file_.text("tokenizer.chat_template").value_or(""));
+    const Composition composition = (head_.traits & kComposes) != 0 ? unicode_composition() : Composition();
+    head_.classes = append(composition.classes);
+    head_.decompositions = append(composition.decompositions);
+    head_.compositions = append(composition.compositions);
     std::memcpy(head_.mark, TDSL_VOCABULARY_MARK, sizeof head_.mark);
     std::memcpy(table_.data(), &head_, sizeof head_);
     head_.checksum = tdsl_vocabulary_checksum(table_.data(), table_.size());

@@ -23,6 +23,10 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def _pieces(generation: _core.Generation) -> Iterator[str]:
+    return filter(None, iter(generation.next, None))
+
+
 class LanguageModel:
     """A module that was made from a GGUF file, with a cache of its own.
 
@@ -56,7 +60,9 @@ class LanguageModel:
     ) -> Iterator[str]:
         """Yields the text that follows, as it is written, until an end token or the end of the context."""
         tokens = self.tokenize(prompt) if isinstance(prompt, str) else [int(token) for token in prompt]
-        return self._stream(tokens, False, max_tokens, temperature, top_k, top_p, seed)
+        return _pieces(
+            _core.Generation(self._model, tokens, temperature, top_k, top_p, seed % 2**64, max_tokens, False)
+        )
 
     def chat(
         self,
@@ -70,7 +76,8 @@ class LanguageModel:
         **variables: Any,
     ) -> Iterator[str]:
         """Yields the reply to messages such as `{"role": "user", "content": "Hello"}`."""
-        return self._stream(self.chat_tokens(messages, **variables), True, max_tokens, temperature, top_k, top_p, seed)
+        tokens = self.chat_tokens(messages, **variables)
+        return _pieces(_core.Generation(self._model, tokens, temperature, top_k, top_p, seed % 2**64, max_tokens, True))
 
     def chat_tokens(self, messages: Sequence[Mapping[str, Any]], **variables: Any) -> list[int]:
         """The prompt of `chat`. Special tokens in the messages, and in the template's `variables`, stay text."""
@@ -80,13 +87,6 @@ class LanguageModel:
         mark = _bytes(_MARK)
         trusted = re.sub(mark + b".", b"\xff", text, flags=re.S).replace(mark, b"")
         return self._model.tokenize(text.replace(mark, b""), trusted, True)
-
-    def _stream(self, tokens: list[int], is_reply: bool, max_tokens: int | None, *sampler: Any) -> Iterator[str]:
-        temperature, top_k, top_p, seed = sampler
-        generation = _core.Generation(
-            self._model, tokens, temperature, top_k, top_p, seed % 2**64, max_tokens, is_reply
-        )
-        return filter(None, iter(generation.next, None))
 
     @functools.cached_property
     def _before_special(self) -> re.Pattern[str]:

@@ -1,6 +1,6 @@
 # Tokenizing and sampling: for this machine, and as bitcode for built libraries. The code needs no system and no
 # particular architecture, so it is compiled once for each width of pointer.
-set(sources merge.c pieces.c sample.c tokens.c)
+set(sources compose.c merge.c pieces.c sample.c tokens.c)
 list(TRANSFORM sources REPLACE "\\.c" ".bc" OUTPUT_VARIABLE parts)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 file(GLOB headers CONFIGURE_DEPENDS *.h)

@@ -4,11 +4,7 @@
 enum { kNoMatch = -1 };
 
 static bool is_in(const struct tdsl_vocabulary* table, uint32_t code, uint32_t set) {
-  const struct tdsl_character_range* range = items_of(table, table->ranges);
-  for (uint32_t count = table->ranges.count; count > 1; count -= count / 2) {
-    if (range[count / 2].first <= code) range += count / 2;
-  }
-  return (range->sets & set) != 0;
+  return (value_at(table, table->ranges, code) & set) != 0;
 }
 
 static int32_t previous_character(struct Text text, int32_t at) {

@@ -23,6 +23,15 @@ static inline const void* items_of(const struct tdsl_vocabulary* table, struct t
   return (const char*)table + section.offset;
 }
 
+/// From a list of ranges.
+static inline uint32_t value_at(const struct tdsl_vocabulary* table, struct tdsl_section ranges, uint32_t code) {
+  const struct tdsl_character_range* range = items_of(table, ranges);
+  for (uint32_t count = ranges.count; count > 1; count -= count / 2) {
+    if (range[count / 2].first <= code) range += count / 2;
+  }
+  return range->value;
+}
+
 static inline int32_t token_count(const struct tdsl_vocabulary* table) { return (int32_t)table->tokens.count - 1; }
 
 static inline const struct tdsl_token* record_of(const struct tdsl_vocabulary* table, int32_t token) {
@@ -51,6 +60,10 @@ static inline struct Character character_at(struct Text text, int32_t at) {
   return is_overlong || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF) ? stray
                                                                               : (struct Character){code, length};
 }
+
+/// Writes a text's normal form C, and gives its length. `work` and `composed` each need three items for each byte.
+int32_t tdsl_text_compose(const struct tdsl_vocabulary* table, const uint8_t* bytes, int32_t length, uint32_t* work,
+                          uint8_t* composed);
 
 /// Where the piece that starts at `at` ends.
 int32_t tdsl_text_end_of_piece(const struct tdsl_vocabulary* table, const uint8_t* bytes, int32_t length, int32_t at);

@@ -97,11 +97,29 @@ static void add_piece(struct Output* out, struct Text piece) {
   if (!out->is_short) out->count = first + tdsl_text_merge(out->table, out->tokens + first, count);
 }
 
+/// The result lies at the end of the tokens' room, which it takes.
+static struct Text composed(struct Output* out, struct Text text) {
+  // No character before U+0300 changes or joins the one before it.
+  enum { kFirstLeadOfMarks = 0xCC };
+  int32_t at = 0;
+  while (at < text.length && text.bytes[at] < kFirstLeadOfMarks) ++at;
+  if (at == text.length) return text;
+  out->is_short |= text.length > (out->capacity - out->count) / 4;
+  if (out->is_short) return part_of(text, 0, 0);
+  out->capacity -= text.length;
+  uint8_t* bytes = (uint8_t*)(out->tokens + out->capacity);
+  uint32_t* work = (uint32_t*)out->tokens + out->count;
+  return (struct Text){bytes, tdsl_text_compose(out->table, text.bytes, text.length, work, bytes)};
+}
+
 static void add_plain_text(struct Output* out, struct Text text) {
+  const int32_t capacity = out->capacity;
+  if (out->table->traits & kComposes) text = composed(out, text);
   for (int32_t at = 0, end = 0; at < text.length; at = end) {
     end = tdsl_text_end_of_piece(out->table, text.bytes, text.length, at);
     add_piece(out, part_of(text, at, end));
   }
+  out->capacity = capacity;
 }
 
 static bool is_space(uint8_t byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }

@@ -7,7 +7,7 @@
 /// The def that takes nothing and gives the table, as a vector of `u8`.
 #define TDSL_VOCABULARY_DEF "vocabulary"
 /// Its digit changes whenever the layout does.
-#define TDSL_VOCABULARY_MARK "tdslvoc1"
+#define TDSL_VOCABULARY_MARK "tdslvoc2"
 
 /// `count` items that start `offset` bytes into the table, which is a multiple of 4.
 struct tdsl_section {
@@ -36,10 +36,17 @@ struct tdsl_merge {
   uint32_t rank;
 };
 
-/// The characters from `first` up to the next range are in the sets that have these bits.
+/// The characters from `first` up to the next range have this value.
 struct tdsl_character_range {
   uint32_t first;
-  uint32_t sets;
+  uint32_t value;
+};
+
+/// A character that Unicode holds equal to two others, or to one if `second` is 0.
+struct tdsl_composite {
+  uint32_t whole;
+  uint32_t first;
+  uint32_t second;
 };
 
 enum tdsl_step_kind {
@@ -70,6 +77,8 @@ enum tdsl_vocabulary_trait {
   kStartsFromCharacters = 4,
   /// A piece that is a token already is not merged.
   kTakesWholePieces = 8,
+  /// Text is first put in Unicode's normal form C.
+  kComposes = 16,
 };
 
 /// The start of the table. A token that the model lacks is -1.
@@ -89,11 +98,19 @@ struct tdsl_vocabulary {
   struct tdsl_section ordinary;
   struct tdsl_section added;
   struct tdsl_section special;
+  /// A bit for each set of the pattern that a character is in.
   struct tdsl_section ranges;
   /// With none, the text is one piece.
   struct tdsl_section steps;
   struct tdsl_section chat_template;
+  /// With `kComposes`: the ranges of combining classes, and composites in the order of their wholes and of their parts.
+  struct tdsl_section classes;
+  struct tdsl_section decompositions;
+  struct tdsl_section compositions;
 };
+
+/// Tokenizing needs room for so many tokens for each byte, and 8 more. Composing can make a text three times as long.
+static inline int32_t tdsl_room_per_byte(uint32_t traits) { return (traits & kComposes) != 0 ? 10 : 3; }
 
 enum { kChecksumAt = 8, kCheckedFrom = 12 };
 

@@ -4,6 +4,7 @@ import ctypes
 import dataclasses
 import re
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,10 @@ class Text:
         file = MODEL.write(tdsl.folder / "m.gguf", keys)
         tdsl("build", file, "--def", "vocabulary", "-o", ".", "--direct")
         self.code = ctypes.CDLL(str(tdsl.folder / "libm.so"))
+        self.room = int(re.search(r"ROOM\(length\) \((\d+)", (tdsl.folder / "m.h").read_text())[1])
 
     def tokenize(self, text, flags=0, room=None):
-        room = 3 * len(text) + 8 if room is None else room
+        room = self.room * len(text) + 8 if room is None else room
         tokens = np.full(room + 1, -7, np.int32)
         count = self.code.tdsl_m_tokenize(text, len(text), flags, pointer(tokens), room)
         assert tokens[room] == -7
@@ -81,7 +83,9 @@ def test_tokens_are_those_of_the_tokenizers_package(tdsl, kind):
         has_start = kind in ("llama-bpe", "tekken", "llama", "gemma")
         assert tokens == [1] * has_start + as_plain_text(peer, text), text
         if kind not in ("llama", "gemma") or not re.search("▁|<think>", text):
-            assert ours.detokenize(tokens, START).decode() == text
+            assert ours.detokenize(tokens, START).decode() == (
+                unicodedata.normalize("NFC", text) if kind == "qwen2" else text
+            )
 
 
 @pytest.mark.parametrize("kind", ["gpt-4o", "gemma"])
@@ -95,6 +99,23 @@ def test_any_bytes_come_back_and_no_buffer_is_overrun(tdsl, kind):
     assert ours.detokenize([SIZE]) is ours.detokenize([-1]) is None
     assert ours.detokenize([1, 4], WITH_SPECIAL) == b"<s><|im_end|>"
     assert [token for token in range(-1, SIZE + 1) if ours.code.tdsl_m_is_end(token)] == [2, 4]
+
+
+def test_text_is_composed_as_unicode_says(tdsl):
+    ours = Text(tdsl, vocabulary("qwen2")[0])
+    every = [chr(code) for code in range(0x30000) if unicodedata.category(chr(code)) not in ("Cn", "Cs")]
+    marks = [c for c in every if unicodedata.combining(c)]
+    composites = [c for c in every if unicodedata.normalize("NFD", c) != c]
+    parts = sorted(set(unicodedata.normalize("NFD", "".join(composites))))
+    random = np.random.default_rng(0)
+    pools = [marks, composites[:1000], parts, [*"ae\u0301\u0323\u0308\u1100\u1161\u11a8\uac00\udcff\udce1"]]
+    mixed = "".join(pools[pool][place % len(pools[pool])] for pool, place in random.integers(0, [4, 9973], (50000, 2)))
+    longest = ["\U0001d160" * 50, "\u0390" * 50, "a" + "\u0301\u0323" * 3000]
+    for text in ["".join(every), unicodedata.normalize("NFD", "".join(composites)), mixed, *longest]:
+        given, wanted = (form.encode(errors="surrogateescape") for form in (text, unicodedata.normalize("NFC", text)))
+        assert ours.detokenize(ours.tokenize(given)) == wanted
+    for room in range(60):
+        assert ours.tokenize("the\u0301\u0390".encode(), room=room) in (None, ours.tokenize("th\xe9\u0390".encode()))
 
 
 def test_phi3_drops_the_space_after_special_tokens(tdsl):

@@ -75,6 +75,7 @@ def byte_level(kind):
     if kind in PATTERNS:
         cuts = [{"type": "Split", "pattern": {"Regex": PATTERNS[kind]}, "behavior": "Isolated", "invert": False}]
     steps = {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [*cuts, byte_step]}}
+    steps["normalizer"] = {"type": "NFC"} if kind == "qwen2" else None
     model = {"merges": merges, "ignore_merges": kind in ("llama-bpe", "tekken")}
     return tokens, steps, model, {"model": "gpt2", "pre": kind, "merges": [" ".join(pair) for pair in merges]}
 

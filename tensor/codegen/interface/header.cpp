@@ -90,7 +90,8 @@ class HeaderWriter {
     line("union tdsl_value;\n");
     for (const ir::Entry& entry : module.entries) write_def(entry);
     for (const ir::Labels& labels : module.labels) write_labels(labels);
-    if (vocabulary_of(module)) line("{}", text_declarations(module_, upper(module_)));
+    if (const auto vocabulary = vocabulary_of(module))
+      line("{}", text_declarations(module_, upper(module_), *vocabulary));
     write_common();
     line("#ifdef __cplusplus\n}}\n#endif\n\n#endif");
     return text_;

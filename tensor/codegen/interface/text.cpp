@@ -1,6 +1,7 @@
 #include "tensor/codegen/interface/text.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/text/text.h"
 #include "tensor/ir/fail.h"
@@ -20,11 +21,13 @@ std::optional<Vocabulary> vocabulary_of(const ir::Module& module) {
   return std::nullopt;
 }
 
-std::string text_declarations(const std::string& stem, const std::string& macro) {
+std::string text_declarations(const std::string& stem, const std::string& macro, const Vocabulary& vocabulary) {
+  tdsl_vocabulary head{};
+  std::memcpy(&head, vocabulary.table.data<char>(), sizeof head);
   return fmt::format(R"(/* Text is UTF-8, and needs no terminator. These functions are re-entrant and never allocate. */
 #define {1}_START {2} /* the text starts a sequence, so it takes the model's start token, if there is one */
 #define {1}_SPECIAL {3} /* special tokens, such as the end of a turn, are read from the text or written to it */
-#define {1}_TOKEN_ROOM(length) (3 * (length) + 8)
+#define {1}_TOKEN_ROOM(length) ({4} * (length) + 8)
 
 /* Returns the number of tokens, or -1 if there is too little room. It works in the rest of `tokens`, so give it a
  * capacity of {1}_TOKEN_ROOM(length), which always suffices. */
@@ -48,7 +51,7 @@ struct {0}_sampler {{
 /* Returns the token that it draws. */
 int32_t {0}_sample(const float* logits, struct {0}_sampler* sampler);
 )",
-                     stem, macro, int{kTextStart}, int{kTextSpecial});
+                     stem, macro, int{kTextStart}, int{kTextSpecial}, tdsl_room_per_byte(head.traits));
 }
 
 }  // namespace tdsl::codegen

@@ -20,6 +20,6 @@ struct Vocabulary {
 std::optional<Vocabulary> vocabulary_of(const ir::Module& module);
 
 /// For the header. `stem` starts the C names of the module, and `macro` is that in capitals.
-std::string text_declarations(const std::string& stem, const std::string& macro);
+std::string text_declarations(const std::string& stem, const std::string& macro, const Vocabulary& vocabulary);
 
 }  // namespace tdsl::codegen
