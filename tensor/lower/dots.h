@@ -6,6 +6,9 @@
 
 namespace tdsl::lowering {
 
+/// `e` at one step of a dot product's axis.
+ir::Expr at_step(ir::Expr e, ir::Expr axis, int64_t step);
+
 /// The word that holds a lowered `element` at each step of `axis`, the first in its low bits. Neighbours in memory are
 /// one load; any others are put together with shifts. `lane` is the variable of the vectorized loop, or null.
 ir::Expr word_of(ir::Expr element, ir::Expr axis, ir::Expr lane);
@@ -18,5 +21,7 @@ ir::Expr with_terms_in_order(ir::Expr e, const Target& target);
 
 /// What a `Dot` comes to, from its lowered factors.
 ir::Expr lowered_dot(ir::Expr dot, ir::Expr left, ir::Expr right, ir::Expr lane, const Target& target);
+/// The same for one sum, by a microcontroller's instructions; null if none serves.
+ir::Expr scalar_dot(ir::Expr dot, ir::Expr left, ir::Expr right, const Target& target);
 
 }  // namespace tdsl::lowering

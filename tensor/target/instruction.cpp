@@ -34,7 +34,7 @@ constexpr Instruction kInstructions[] = {
     {"vmladava_s32", {i8, i8, 4}, true, &Core::word_dot_rate, {{{1, "mve"}}}},
     {"vmladava_s16", {i8, i8, 8}, true, &Core::word_dot_rate, {{{1, "mve"}}}},
     {"vmladava_s8", {i8, i8, 16}, true, &Core::word_dot_rate, {{{1, "mve"}}}},
-    {"sxtb16", {i16, i8, 4}, true, &Core::byte_dot_rate, {{{1, "dsp"}}}},
+    {"sxtb16", {i16, i8, 4}, true, &Core::byte_dot_rate, {{{1, "dsp", "llvm.arm.sxtb16"}}}, true},
     {"smlad", {i16, i16, 2}, true, &Core::word_dot_rate, {{{1, "dsp", "llvm.arm.smlad"}}}},
     {"mla", {i8, i8, 1}, true, &Core::word_dot_rate, {{{1}}}},
 };

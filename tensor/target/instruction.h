@@ -26,6 +26,8 @@ struct Instruction {
   bool accumulates;
   double Core::* rate;
   std::array<Encoding, 5> encodings;
+  /// It widens the even or the odd bytes of a word, for two products of pairs.
+  bool takes_alternate_bytes = false;
 
   /// It multiplies whole tiles, as in target/matrix.h.
   bool is_matrix() const { return rate == &Core::matrix_dot_rate; }

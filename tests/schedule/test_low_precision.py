@@ -219,3 +219,25 @@ def test_terms_that_fill_part_of_a_word_are_summed(tdsl, terms, columns):
     for words in ([], ["--dim", "M=9"], ["--cpu", "haswell"]):
         got = tdsl.run(file, {"x": x}, "--direct", "--threads", 1, *words)["y"]
         np.testing.assert_array_equal(got, (x.astype(int) - 128) @ w.astype(int))
+
+
+@pytest.mark.parametrize("name", INSTRUCTIONS)
+def test_every_instruction_sums_any_number_of_terms(tdsl, name):
+    """Under the schedule of a machine that has it."""
+    triple, cpu, _ = INSTRUCTIONS[name]
+    a, w = extremes(np.uint8, 5, 67), extremes(np.int8, 67, 17)
+    wide = "f32" if "bf" in name else "i32"
+    sizes = {f"y{terms}_{columns}": (terms, columns) for terms in (3, 17, 30, 67) for columns in (1, 17)}
+    lines = [
+        f"{y}[i: 5, j: {columns}] = sum[k: {terms}](({wide}(a[i, k]) - 128) * {wide}(w[k, j]))"
+        for y, (terms, columns) in sizes.items()
+    ]
+    directives = [f"{y}.dot({name})" for y in sizes]
+    text = "\n".join(
+        [f"def main(a: u8[5, 67]) -> ({', '.join(sizes)}) {{", *lines, "}", "schedule main {", *directives, "}"]
+    )
+    file = program(tdsl, text, w=w)
+    foreign = tdsl("emit", file, "--as", "schedule", "--direct", "--target", triple, "--cpu", cpu).stdout
+    got = tdsl.run(file, {"a": a}, "--direct", "--verify", "--schedule", tdsl.write("foreign.schedule", foreign))
+    for y, (terms, columns) in sizes.items():
+        np.testing.assert_array_equal(got[y], (a[:, :terms] - 128.0) @ w[:terms, :columns])
