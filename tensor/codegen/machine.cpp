@@ -285,6 +285,7 @@ void describe(Machine& machine) {
       machine.rounds_floats = features.has("sse4.1");
       machine.masks_words = features.has("avx");
       machine.gathers_quickly = features.has("fast-gather");
+      machine.permutes_bytes = features.has("avx512vbmi");
       break;
     case AArch64:
       machine.vector_registers = 32;

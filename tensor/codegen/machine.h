@@ -36,6 +36,8 @@ struct Machine : Target {
   bool masks_words = false;
   /// A gather beats as many scalar loads.
   bool gathers_quickly = false;
+  /// One instruction picks bytes from anywhere in two vectors.
+  bool permutes_bytes = false;
 
   /// If there are several CPUs, the most capable first. This machine is then their baseline, for the code they share.
   std::vector<Machine> variants;

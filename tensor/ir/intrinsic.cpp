@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "tensor/ir/arena.h"
+#include "tensor/ir/graph.h"
 #include "tensor/ir/look_up.h"
 
 namespace tdsl::ir {
@@ -26,6 +27,16 @@ const Intrinsic kPrefetch{"prefetch", TypeClass::Int32, {TypeClass::Handle}, fal
 const Intrinsic kClock{"clock", TypeClass::Index, {}, false, false};
 const Intrinsic kPoolWidth{"pool_width", TypeClass::Index, {}, false, false};
 const Intrinsic kLookUp{"look_up", TypeClass::Any, {TypeClass::Any}, true};
+const Intrinsic kTable{"table", TypeClass::Handle, {TypeClass::Handle, TypeClass::Index}};
+
+bool is_table_read(Expr e) {
+  return e.is(Op::Read) && size_of(e.dtype()) == 1 && e.dtype() != boolean && e.tensor()->rank() == 1 &&
+         e.tensor()->shape[0] == kTableBytes && holds(e[0], kReads);
+}
+
+Expr table_load(Expr buffer, Expr index) {
+  return load(call(kTable, buffer.type(), {buffer, Expr(0)}), cast(i64, cast(u8, index)));
+}
 
 Expr look_up(Expr codes, const std::array<uint8_t, 16>& table) {
   Exprs operands = {codes};

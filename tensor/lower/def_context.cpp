@@ -7,6 +7,7 @@
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/fail.h"
+#include "tensor/lower/arguments.h"
 #include "tensor/lower/conditions.h"
 #include "tensor/lower/expression.h"
 #include "tensor/lower/passes.h"
@@ -92,17 +93,11 @@ void DefContext::emit_kernel(ir::Stmt nest) {
       std::ranges::any_of(blocks_, [](const HostBlock& block) { return static_cast<bool>(block.step); });
   const ir::Stmt plain = simplify_statements(nest);
   if (repeats && is_tiny(plain)) return emit(run_passes(plain, module.target(), module.options().verify));
-  // Statuses are arguments, so that nests which differ only in their messages share a kernel.
-  ir::ExprMap codes;
-  const auto lifted = [&](Expr e) {
-    if (!e.is(Op::Report) || !e[2].is(Op::Constant)) return e;
-    if (!codes.contains(e[2])) emit(ir::stmt(ir::Let{codes[e[2]] = ir::variable("code", i32), e[2]}));
-    return ir::report(e[0], e[1], codes.at(e[2]), e[3]);
-  };
-  const bool may_fail = reports(nest);
-  const ir::Stmt general = may_fail ? map_expressions(plain, [&](Expr e) { return ir::transform(e, lifted); }) : plain;
+  ir::Stmts lets;
+  const ir::Stmt general = with_arguments(plain, lets);
+  for (const ir::Stmt statement : lets) emit(statement);
   for (const ir::Stmt statement : module.call_kernel(general)) emit(statement);
-  if (!may_fail) return;
+  if (!reports(nest)) return;
   const Expr code = ir::load(status, 0);
   emit(ir::stmt(ir::Assert{eq(code, ir::integer(i32, ir::kOk)), code}));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tensor/arith/simplify.h"
+#include "tensor/ir/look_up.h"
 #include "tensor/ir/reducer.h"
 #include "tensor/lower/dots.h"
 #include "tensor/rewrite/staged.h"
@@ -126,6 +127,8 @@ Expr ExpressionLowering::lower_read(Expr e, const Need& need) {
   const Storage& storage = context_.storage_of(e.tensor());
   Exprs indices;
   for (const Expr index : e.operands()) indices.push_back((*this)(index, need));
+  if (ir::is_table_read(e) && storage.size() == ir::kTableBytes && storage.offset(indices) == indices[0])
+    return ir::table_load(storage.buffer, indices[0]);
   Exprs open = need.is_speculative ? storage.bounds(indices) : Exprs();
   std::erase_if(open, [&](Expr condition) { return facts_.proves(condition); });
   // Most of a sparse tensor is never written, and should not come into the caches.

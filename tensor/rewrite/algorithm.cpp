@@ -29,6 +29,7 @@ std::optional<ir::Exprs> winograd_by_cost(const Definition& definition) {
   return large ? large : winograd(definition, 2);
 }
 
+constexpr std::string_view kAttention = "a sum of products with a softmax that nothing else reads";
 constexpr std::string_view kIntegerProducts = "an i32 sum of products of integers that fit the instruction's operands";
 
 const Algorithm kAlgorithms[] = {
@@ -42,11 +43,13 @@ const Algorithm kAlgorithms[] = {
     {"selected", "a sum of products with a one-hot vector", true, select_term},
     {"integer", "a sum of products of integers that were scaled to floats", false, multiply_integers},
     {"ordered", "the greatest of integers that were scaled to floats", false, compare_integers},
+    {"tabled", "a byte that a function, or several roundings, make from one other byte", false, look_up_bytes},
     {"requantized", "a rounding of scaled integers", true, fold_scales},
     {"rounded", "a sum of products of a `coarse` tensor and weights that are scaled by blocks", true, round_by_blocks},
     {"narrow", "a read of a large constant that is widened from a narrower one", false, widen_late},
     {"paired", kIntegerProducts, false, [](const Definition& d) { return use_dot(d, instruction_named("pmaddwd")); }},
-    {"flash", "a sum of products with a softmax that nothing else reads", true, attend_by_blocks},
+    {"deferred", kAttention, true, defer_division},
+    {"flash", kAttention, true, attend_by_blocks},
     {"online", "a maximum, and a sum of exponentials that it shifts", true, softmax_online},
     {"welford", "a mean, and a sum of squared deviations from it", true, variance_by_welford},
     {"trimmed", "a float convolution of at most 27 taps, over padding of zeros", true, trim_taps},

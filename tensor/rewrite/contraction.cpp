@@ -83,14 +83,33 @@ bool is_known_finite(Expr e) {
   return is_constant_read(e) && all_elements(e, [](double value) { return std::isfinite(value); });
 }
 
-bool is_reused(Expr e, const Definition& definition) {
-  return std::ranges::any_of(definition.axes, [&](Expr axis) { return axis.extent() != 1 && !depends_on(e, axis); });
+bool is_reused(Expr e, const Exprs& axes) {
+  static constexpr int64_t kLeastSharers = 4;
+  const Expr in_group = ir::transform(e, [](Expr node) {
+    const bool is_group = node.is(Op::Div) && node[0].is(Op::Variable) && ir::constant_value(node[1]) >= kLeastSharers;
+    return is_group && node.type() == i64 ? Expr(0) : node;
+  });
+  return std::ranges::any_of(axes, [&](Expr axis) { return axis.extent() != 1 && !depends_on(in_group, axis); });
+}
+
+bool is_dequantization(Expr e) {
+  if (!e.is(Op::Mul) || !is_float(e.dtype()) || !e[0].is(Op::Cast) || holds(e, ir::kLoops | ir::kChecks)) return false;
+  const Expr wide = e[0][0].is(Op::Sub) && is_constant(e[0][0][1]) ? e[0][0][0] : e[0][0];
+  const Expr byte = wide.is(Op::Cast) ? wide[0] : wide;
+  return byte.is(Op::Read) && size_of(byte.dtype()) == 1 && is_constant(e[1]);
 }
 
 Exprs axes_used(Expr e, const Exprs& axes) {
   Exprs used = axes;
   std::erase_if(used, [&](Expr axis) { return !depends_on(e, axis); });
   return used;
+}
+
+Expr definition_at(Expr read, const Definition& definition) {
+  // A tensor with a requirement is computed for its sake, even if nothing reads it.
+  if (!read.is(Op::Read) || !read.tensor()->producer->requirements.empty()) return {};
+  const Expr element = definition.look_through(read);
+  return element && !holds(element, ir::kChecks) ? ir::simplify(element) : Expr();
 }
 
 Expr written_out(Expr e, const Definition& definition, FunctionRef<bool(Expr)> is_wide) {

@@ -33,10 +33,14 @@ ir::Exprs indices_of(ir::Expr read);
 ir::Exprs joined(ir::Exprs a, const ir::Exprs& b);
 /// Whether `e` is an element of a constant tensor that holds no infinity and no NaN.
 bool is_known_finite(ir::Expr e);
-/// Whether the definition has an axis along which `e` stays the same.
-bool is_reused(ir::Expr e, const Definition& definition);
+/// Whether `e` stays the same along one of the axes, or along runs of it, as the input of a convolution's group does.
+bool is_reused(ir::Expr e, const ir::Exprs& axes);
+/// Whether `e` is a float that a few operations make from one byte and constants.
+bool is_dequantization(ir::Expr e);
 /// Those of `axes` that `e` uses.
 ir::Exprs axes_used(ir::Expr e, const ir::Exprs& axes);
+/// What a read stands for, if an algorithm may drop its tensor; else null.
+ir::Expr definition_at(ir::Expr read, const Definition& definition);
 /// `e` with the definitions of the reads that `is_wide` accepts in their places, and so on behind them.
 ir::Expr written_out(ir::Expr e, const Definition& definition, FunctionRef<bool(ir::Expr)> is_wide);
 /// `term` itself if there are no axes.

@@ -77,15 +77,22 @@ std::optional<size_t> position_of(Expr axis, Expr read) {
   return found - read.operands().begin();
 }
 
+/// Whether an index is the axis itself, or runs with it over the channels of one group.
+bool is_channel(Expr index, Expr axis) {
+  const Expr start = ir::simplify(index - axis);
+  return start == 0 || (axis.extent().is(Op::Constant) && !ir::collect(start, Op::Div).empty() &&
+                        ir::simplify(start % axis.extent()) == 0);
+}
+
 class Builder {
  public:
   static std::optional<Builder> of(const Definition& definition, const Instruction& instruction) {
     const ir::DotForm& form = instruction.form;
     const std::optional<Contraction> product = Contraction::in(definition);
     if (!product || product->node.dtype() != form.sum()) return {};
-    const bool is_broadcast = is_reused(product->left, definition);
+    const bool is_broadcast = is_reused(product->left, definition.axes);
     // Widening it would save a scalar core little where each weight is read once, and take twice the memory.
-    const bool stays_narrow = !is_broadcast || (instruction.is_scalar() && !is_reused(product->right, definition));
+    const bool stays_narrow = !is_broadcast || (instruction.is_scalar() && !is_reused(product->right, definition.axes));
     const std::optional<Operand> left = operand_of(product->left, form.left, stays_narrow, *product, definition);
     const std::optional<Operand> right = operand_of(product->right, form.right, true, *product, definition);
     if (!left || !right) return {};
@@ -131,7 +138,7 @@ class Builder {
     }
     if (instruction.is_matrix()) {
       const std::optional<int64_t> count = axis_ ? ir::constant_value(word_count()) : std::nullopt;
-      if (!count || !is_reused(product_.left, definition_)) return {};
+      if (!count || !is_reused(product_.left, definition_.axes)) return {};
       const MatrixStep step{std::min<double>(size.rows, 2 * kMatrixSide), size.rows > kMatrixSide ? 2 : 1, 2,
                             matrix_words(*count * taps_in_a_row())};
       rate = step.rows * step.vectors * step.words / step.cycles(core);
@@ -153,7 +160,7 @@ class Builder {
       for (const Expr axis : product_.axes) {
         const std::optional<size_t> mine = position_of(axis, left);
         const std::optional<size_t> theirs = position_of(axis, right);
-        if (!mine || !theirs || right[*theirs] != axis || slides == (left[*mine] == axis)) continue;
+        if (!mine || !theirs || right[*theirs] != axis || slides == is_channel(left[*mine], axis)) continue;
         const auto is_single = [&](Expr extent) { return is_scalar && extent == 1; };
         const bool is_last = std::ranges::all_of(std::span(left.tensor()->shape).subspan(*mine + 1), is_single);
         if (slides && (!may_slide || !is_last || (axis_ && ir::range_of(axis_.extent()).hi >= depth))) continue;

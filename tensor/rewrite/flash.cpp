@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "tensor/arith/facts.h"
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/reducer.h"
 #include "tensor/ir/visit.h"
+#include "tensor/rewrite/attention.h"
 #include "tensor/rewrite/contraction.h"
 #include "tensor/rewrite/guard_reads.h"
 #include "tensor/rewrite/horizon.h"
@@ -27,93 +27,6 @@ constexpr int64_t kBlock = 256;
 constexpr int64_t kCausalBlock = 128;
 /// Queries skip the keys before their windows in tiles of so many, as the scheduler cuts them.
 constexpr int64_t kQueryTile = 128;
-
-Exprs empty_state(DType type) { return empty_shifted(type, 2); }
-Expr zero_like(Expr e) { return ir::real(e.type(), 0); }
-
-/// A sum over no keys is 0. Those of any block have a finite peak, or else make NaN.
-Expr weighted_mean(const Exprs& state) {
-  return select(eq(state[0], ir::real(state[0].type(), -INFINITY)), zero_like(state[2]), state[2] / state[1]);
-}
-
-// Over (peak, sum of weights, sum of weighted values). They differ in which rows give 0 and not NaN.
-constexpr ir::ReducerDefinition kAttend = {"attend", empty_state, combine_shifted, weighted_mean};
-constexpr ir::ReducerDefinition kAttendUnlessHidden = {
-    "attend_unless_hidden", empty_state, combine_shifted,
-    [](const Exprs& state) { return select(eq(state[1], zero_like(state[1])), state[2], state[2] / state[1]); }};
-constexpr ir::ReducerDefinition kAttendUnlessNan = {
-    "attend_unless_nan", empty_state, combine_shifted, [](const Exprs& state) {
-      return select(lt(zero_like(state[1]), state[1]), state[2] / state[1], zero_like(state[2]));
-    }};
-
-/// `sum[key](softmax(score) * value)`.
-struct Attention {
-  Expr node;
-  Expr key;
-  Expr score;
-  Expr value;
-  const ir::ReducerDefinition* reducer;
-};
-
-/// Looks through views and casts, as long as the weights are needed nowhere else.
-Expr behind_weights(Expr e, const Definition& definition) {
-  while (true) {
-    if (e.is(Op::Cast) && is_float(e[0].dtype())) {
-      e = e[0];
-    } else if (const Expr element = definition_at(e, definition); element && definition.has_one_reader(e.tensor())) {
-      e = element;
-    } else {
-      return e;
-    }
-  }
-}
-
-std::optional<Attention> attention_in(const Contraction& product, Expr weight, Expr value,
-                                      const Definition& definition) {
-  weight = behind_weights(weight, definition);
-  Expr is_dropped;
-  if (weight.is(Op::Select) && behind_reads(weight[1], definition) == zero_like(weight)) {
-    is_dropped = behind_reads(weight[0], definition);
-    if (is_dropped == ne(weight[2], weight[2])) is_dropped = ir::truth(true);
-    weight = behind_reads(weight[2], definition);
-  }
-  if (!weight.is(Op::Div) || weight.dtype() != value.dtype()) return {};
-  const std::optional<Exponential> power = Exponential::of(weight[0], definition);
-  if (!power || holds(power->score, ir::kLoops) || depends_on(power->shift, product.axes[0])) return {};
-
-  const auto peak = BoxReduction::of(behind_reads(power->shift, definition), ir::Reducer::Max);
-  const auto total = BoxReduction::of(behind_reads(weight[1], definition), ir::Reducer::Sum);
-  if (!peak || !total || depends_on(weight[1], product.axes[0]) || peak->term_over(product.axes) != power->score)
-    return {};
-  const Expr summed = total->term_over(product.axes);
-  if (!summed || Exponential::of(summed, definition) != power) return {};
-
-  Attention found{product.node, product.axes[0], power->score, value, &kAttend};
-  if (!is_dropped) return found;
-  found.reducer = is_true(is_dropped) ? &kAttendUnlessNan : &kAttendUnlessHidden;
-  const bool tests_peak = is_dropped == eq(power->shift, ir::real(weight.type(), -INFINITY));
-  return is_true(is_dropped) || tests_peak ? std::optional(found) : std::nullopt;
-}
-
-std::optional<Attention> attention_in(const Definition& definition) {
-  const std::optional<Contraction> product = Contraction::in(definition);
-  if (!product || product->axes.size() != 1 || !is_float(product->node.dtype())) return {};
-  const std::optional<Attention> found = attention_in(*product, product->left, product->right, definition);
-  return found ? found : attention_in(*product, product->right, product->left, definition);
-}
-
-/// The axes that pick a row of scores. Last is the query's, along which the values stay the same.
-Exprs rows_of(const Attention& attention, const Definition& definition) {
-  Exprs rows = axes_used(attention.score, definition.axes);
-  const auto query =
-      std::find_if(rows.rbegin(), rows.rend(), [&](Expr row) { return !depends_on(attention.value, row); });
-  if (query == rows.rend()) {
-    rows.push_back(ir::index_variable("i", 0, 1));
-  } else {
-    std::rotate(query.base() - 1, query.base(), rows.end());
-  }
-  return rows;
-}
 
 /// Values that are `key < end ? rest : 0`, where `rest` may be read regardless.
 struct Ended {
@@ -159,9 +72,9 @@ Expr wild_key(const Attention& attention, ir::Reducer reducer, Expr first, Expr 
 }  // namespace
 
 std::optional<Exprs> attend_by_blocks(const Definition& definition) {
-  const std::optional<Attention> attention = attention_in(definition);
+  const std::optional<Attention> attention = Attention::in(definition);
   if (!attention) return {};
-  const Exprs rows = rows_of(*attention, definition);
+  const Exprs rows = attention->rows(definition);
   const Expr query = rows.back();
   const Horizon horizon = Horizon::of_scores(attention->score, attention->key, definition);
   const bool is_causal = std::ranges::any_of(horizon.ends, [&](Expr end) { return depends_on(end, query); });
@@ -178,12 +91,8 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
 
   const Exprs tile = joined(rows, {block});
   const DType type = attention->score.dtype();
-  // A block that is all hidden then has weights of 0.
-  const Expr lowest =
-      ir::real(type, type == f32 ? std::numeric_limits<float>::lowest() : std::numeric_limits<double>::lowest());
-  const Expr peak =
-      stored("block_max", tile, max(reduce(ir::Reducer::Max, {k}, in_block(attention->score, k)), lowest));
-  const Expr power = unary(Op::Exp, in_block(attention->score, slot) - peak);
+  const Expr peak = stored("block_max", tile, Attention::peak(k, in_block(attention->score, k)));
+  const Expr power = attention->weight(in_block(attention->score, slot) - peak);
   const Expr weights =
       stored("block_exp", joined(tile, {slot}), select(lt(block * size + slot, keys), power, zero_like(power)));
   const Expr weight = ir::substitute(weights, {slot}, {k});
@@ -227,15 +136,11 @@ std::optional<Exprs> attend_by_blocks(const Definition& definition) {
 }
 
 std::optional<AttentionSize> attention_size(const Definition& definition) {
-  const std::optional<Attention> attention = attention_in(definition);
+  const std::optional<Attention> attention = Attention::in(definition);
   if (!attention) return {};
   const Horizon horizon = Horizon::of_scores(attention->score, attention->key, definition);
-  return AttentionSize{rows_of(*attention, definition).back().extent(), attention->key.extent(),
+  return AttentionSize{attention->rows(definition).back().extent(), attention->key.extent(),
                        !horizon.starts.empty() || !horizon.ends.empty(), ended_values(*attention).has_value()};
-}
-
-Expr query_of(ir::Reducer reducer, Expr term) {
-  return reducer->initial == empty_state && term[0].is(Op::Read) ? term[0].operands().end()[-2] : Expr();
 }
 
 }  // namespace tdsl::rewrite

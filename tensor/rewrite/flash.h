@@ -27,7 +27,4 @@ struct AttentionSize {
 /// None if the algorithm does not apply.
 std::optional<AttentionSize> attention_size(const Definition& definition);
 
-/// If a reduction with this term merges blocks of keys, the index of its query; else null.
-ir::Expr query_of(ir::Reducer reducer, ir::Expr term);
-
 }  // namespace tdsl::rewrite

@@ -76,7 +76,7 @@ void keep_bytes(const Definition& definition, ir::ExprMap& replacements) {
 /// The half floats that meet narrow weights go the other way: each is used for every column, so it is widened once.
 void widen_early(const Definition& definition, ir::ExprMap& replacements) {
   const std::optional<Contraction> product = Contraction::in(definition);
-  if (!product || !is_constant(product->right) || !is_reused(product->left, definition)) return;
+  if (!product || !is_constant(product->right) || !is_reused(product->left, definition.axes)) return;
   const Expr left = product->left;
   if (!left.is(Op::Cast) || !left[0].is(Op::Read) || !is_half(left[0].dtype()) || is_constant(left)) return;
   const Exprs axes = ir::axes_over(left[0].tensor()->shape);

@@ -113,6 +113,27 @@ Expr unchanged(Expr element, Expr x) {
   return is_same && element[0] == ir::simplify(steps + zero) ? narrow : Expr();
 }
 
+/// The integers that a quantisation gives back, if it undoes what made each part of its input, as of a pad or a concat.
+Expr copy_of(Expr element, const Definition& definition, int depth = 0) {
+  const Exprs roundings = holds(element, ir::kLoops) ? Exprs() : ir::collect(element, Op::Round);
+  if (roundings.size() != 1 || depth > kMaxDepth) return element.is(Op::Constant) ? element : Expr();
+  const Expr x = roundings[0][0];
+  const Expr input = x.is(Op::Div) ? x[0] : x;
+  const auto copy = [&](Expr part) {
+    return copy_of(ir::simplify(ir::replace_values(element, {{input, part}})), definition, depth + 1);
+  };
+  if (const Expr inner = definition_at(input, definition)) return copy(inner);
+  if (input.is(Op::Select) && !holds(input[0], ir::kReads)) {
+    const Expr first = copy(input[1]);
+    const Expr second = first ? copy(input[2]) : Expr();
+    return second ? select(input[0], first, second) : Expr();
+  }
+  const bool cancels = x.is(Op::Div) && input.is(Op::Mul) && input[1] == x[1] && x[1].is(Op::Constant) &&
+                       std::abs(std::log2(std::abs(x[1].float_value()))) < kMaxExponent;
+  const Expr steps = cancels ? input[0] : x;
+  return unchanged(ir::simplify(ir::replace_values(element, {{x, steps}})), steps);
+}
+
 }  // namespace
 
 /// Folds the scales between an integer sum and the rounding after it into one factor and one offset, and takes the sum
@@ -131,10 +152,10 @@ std::optional<Exprs> fold_scales(const Definition& definition) {
   const Exprs choices = ir::collect(element, Op::Select);
   if (!std::ranges::all_of(choices, [&](Expr choice) { return choice[0] == ne(x, x); })) return {};
 
+  if (const Expr copy = copy_of(element, definition)) return Exprs{ir::simplify(copy)};
   Scaler scaler(definition);
   const Expr scaled = ir::simplify(scaler.scaled(x, ir::real(f64, 1)));
   const Exprs elements = with_replaced(definition, x, scaled);
-  if (const Expr same = unchanged(elements[0], scaled)) return Exprs{same};
   const bool gains = scaled != x && scaler.holds_for(elements) && follows_integer_sum(x, definition);
   return gains ? std::optional(elements) : std::nullopt;
 }

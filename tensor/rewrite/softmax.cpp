@@ -13,13 +13,6 @@ using ir::Expr;
 using ir::Exprs;
 using ir::Op;
 
-Expr definition_at(Expr read, const Definition& definition) {
-  // A tensor with a requirement is computed for its sake, even if nothing reads it.
-  if (!read.is(Op::Read) || !read.tensor()->producer->requirements.empty()) return {};
-  const Expr element = definition.look_through(read);
-  return element && !holds(element, ir::kChecks) ? ir::simplify(element) : Expr();
-}
-
 Expr behind_reads(Expr e, const Definition& definition) {
   while (const Expr element = definition_at(e, definition)) e = element;
   return e;

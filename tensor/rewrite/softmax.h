@@ -7,10 +7,10 @@
 
 namespace tdsl::rewrite {
 
-/// What a read stands for, if an algorithm may drop its tensor; else null.
-ir::Expr definition_at(ir::Expr read, const Definition& definition);
 /// `e`, or if it is a read, the first thing behind it that is not one.
 ir::Expr behind_reads(ir::Expr e, const Definition& definition);
+
+inline ir::Expr zero_like(ir::Expr e) { return ir::real(e.type(), 0); }
 
 /// A reduction over a box, with no check or loop in its term.
 struct BoxReduction {

@@ -3,6 +3,7 @@
 
 #include "tensor/arith/simplify.h"
 #include "tensor/ir/visit.h"
+#include "tensor/rewrite/contraction.h"
 #include "tensor/schedule/schedule.h"
 
 namespace tdsl::schedule {
@@ -29,7 +30,10 @@ bool are_twins(ir::Tensor a, ir::Tensor b) {
 rewrite::Definition definition_of(const Schedule& schedule, const StageNode& stage) {
   const auto look_through = [&schedule](ir::Expr read) {
     const StageNode& producer = schedule.stage_of(read.tensor());
-    if (producer.as<ir::Compute>() == nullptr || producer.is_directed() || producer.is_pinned()) return ir::Expr();
+    if (producer.as<ir::Compute>() == nullptr || producer.is_directed()) return ir::Expr();
+    // That a tensor is an output too must not take its readers out of integers.
+    if (producer.is_pinned() && !(producer.is_output && rewrite::is_dequantization(producer.elements[0])))
+      return ir::Expr();
     return ir::substitute(producer.elements[read.tensor()->position], producer.axes,
                           {read.operands().begin(), read.operands().end()});
   };

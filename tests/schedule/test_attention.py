@@ -112,14 +112,31 @@ def test_a_causal_mask_that_a_model_adds_is_found(tdsl):
         np.testing.assert_allclose(got, wanted, atol=1e-5)
 
 
+def test_short_attention_divides_last_and_makes_no_subnormal_weight(tdsl):
+    file = program(tdsl, "def main(s: f32[5, T], v: f32[T, 40]) -> y { y = softmax(s) @ v }")
+    assert "y.algorithm(deferred)" in schedule_of(tdsl, file, "--dim", "T=40")
+    s, v = noise(5, 40), np.eye(40, dtype=np.float32)
+    s[:, 20:] -= 95
+    got = tdsl.run(file, {"s": s, "v": v}, "--direct", "--verify")["y"]
+    np.testing.assert_allclose(got[:, :20], softmax(s.astype(float))[:, :20], rtol=2e-6)
+    np.testing.assert_array_equal(got[:, 20:], 0)
+    empty = tdsl.run(file, {"s": s[:, :0], "v": v[:0]}, "--direct", "--open", "--typical", "T=40")["y"]
+    np.testing.assert_array_equal(empty, np.zeros((5, 40)))
+
+
 def test_one_row_of_weights(tdsl):
     text = "def main(s: f32[600], v: f32[600]) -> y { y = softmax(s) @ v } schedule main { y.algorithm(flash) }"
     s, v = noise(600), noise(600)
     check(tdsl, program(tdsl, text), {"s": s, "v": v}, softmax(s.astype(float)) @ v)
 
 
-def test_scores_of_any_size(tdsl):
-    text = "def main(s: f32[6, 600], v: f32[600, 5]) -> y { y = softmax(s) @ v } schedule main { y.algorithm(flash) }"
+@pytest.mark.parametrize("algorithm", ["flash", "deferred"])
+@pytest.mark.parametrize(
+    "weights", ["softmax(s)", "softmax(s, masked=true)", "where(isnan(softmax(s)), 0, softmax(s))"]
+)
+def test_scores_of_any_size(tdsl, algorithm, weights):
+    steps = f"p = softmax(s)\n y = {weights.replace('softmax(s)', 'p')} @ v"
+    text = f"def main(s: f32[6, 600], v: f32[600, 5]) -> y {{ {steps} }} schedule main {{ y.algorithm({algorithm}) }}"
     s, v = noise(6, 600), noise(600, 5)
     s[0] += np.arange(600) * 3
     s[1, :512] = -np.inf
@@ -127,6 +144,7 @@ def test_scores_of_any_size(tdsl):
     s[3], s[4, 300], s[5, 599] = -np.inf, np.inf, np.nan
     with np.errstate(invalid="ignore"):
         wanted = softmax(s.astype(float)) @ v
+    wanted[3 : 6 if "isnan" in weights else 4 if "masked" in weights else 0] = 0
     for words in ([], ["--schedule", "plain"]):
         got = tdsl.run(program(tdsl, text), {"s": s, "v": v}, "--direct", "--verify", *words)["y"]
         np.testing.assert_allclose(got, wanted, atol=1e-5)

@@ -44,6 +44,7 @@ CASES = {
     "cortex-m4": ("thumbv7em-none-eabihf", ["--cpu", "cortex-m4"], BARE_ARM, BOARD, 0),
     "wasm": ("wasm32", [], BARE_WASM, NODE, 0),
 }
+WORKING = [name for name, case in CASES.items() if case[-1] == 0]
 
 
 def convolve(image, weights, stride):
@@ -92,19 +93,30 @@ def test_the_network_takes_its_weights_at_run_time(tdsl, name):
     assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "check.c", "libnetwork.a") == 0
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case[-1] == 0])
-def test_random_quantised_networks_give_the_same_bytes(tdsl, name):
+def check_bytes(tdsl, name, file, given, wanted):
     triple, options, c_options, emulator, _ = CASES[name]
+    with (tdsl.folder / "example.h").open("w") as header:
+        print(f"#include <stdint.h>\ntypedef {wanted.dtype}_t Output;", file=header)
+        for label, values in (("kInput", given), ("kExpected", wanted)):
+            print(f"static const {values.dtype}_t {label}[] = {{{str(values.ravel().tolist())[1:-1]}}};", file=header)
+    tdsl("build", file, "-o", ".", "--direct", "--target", triple, *options)
+    assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "compare.c", "libnetwork.a") == 0
+
+
+@pytest.mark.parametrize("name", WORKING)
+def test_random_quantised_networks_give_the_same_bytes(tdsl, name):
     for seed in range(3):
         network = Network([seed, *name.encode()])
-        with (tdsl.folder / "example.h").open("w") as header:
-            print(f"#include <stdint.h>\ntypedef {network.output.dtype}_t Output;", file=header)
-            for label, values in (("kInput", network.input), ("kExpected", network.output)):
-                print(
-                    f"static const {values.dtype}_t {label}[] = {{{str(values.ravel().tolist())[1:-1]}}};", file=header
-                )
-        tdsl("build", network.save(tdsl.folder), "-o", ".", "--direct", "--target", triple, *options)
-        assert compile_and_run(tdsl, triple, c_options, emulator, HERE / "compare.c", "libnetwork.a") == 0
+        check_bytes(tdsl, name, network.save(tdsl.folder), network.input, network.output)
+
+
+@pytest.mark.parametrize("name", WORKING)
+def test_a_table_gives_every_byte(tdsl, name):
+    random = np.random.default_rng(0)
+    table, x = np.uint8(random.permutation(256)), np.uint8(np.resize(random.permutation(256), 301))
+    np.save(tdsl.folder / "table.npy", table)
+    text = 'const table = load("table.npy")\ndef main(x: u8[301]) -> y { y = take(table, i32(x)) }'
+    check_bytes(tdsl, name, tdsl.write("network.tdsl", text), x, table[x])
 
 
 @pytest.mark.parametrize("name", ["aarch64", "riscv64"])

@@ -3,6 +3,7 @@
 #include "tensor/codegen/emit/emitter.h"
 #include "tensor/codegen/intrinsics.h"
 #include "tensor/ir/fail.h"
+#include "tensor/ir/look_up.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -102,7 +103,7 @@ Value* emit_intrinsic(Emitter& emitter, Expr call) {
   const Values arguments = emitter.values(call.operands());
   llvm::Type* result = emitter.type_of(call.type());
 
-  if (intrinsic == &ir::kAddressOf) {
+  if (intrinsic == &ir::kAddressOf || intrinsic == &ir::kTable) {
     return builder.CreateGEP(builder.getIntNTy(8 * size_of(call[0].dtype())), arguments[0], arguments[1]);
   }
   if (intrinsic == &ir::kPrefetch) {

@@ -6,6 +6,7 @@
 #include "tensor/codegen/emit/emitter.h"
 #include "tensor/codegen/emit/index.h"
 #include "tensor/codegen/emit/pinned.h"
+#include "tensor/codegen/emit/tables.h"
 #include "tensor/codegen/math/narrow.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/intrinsic.h"
@@ -309,7 +310,10 @@ class Access {
 
 }  // namespace
 
-Value* emit_load(Emitter& emitter, Expr load) { return Access(emitter, load[0], load[1], load[2]).load(); }
+Value* emit_load(Emitter& emitter, Expr load) {
+  Value* shuffled = emit_table_load(emitter, load);
+  return shuffled != nullptr ? shuffled : Access(emitter, load[0], load[1], load[2]).load();
+}
 
 void emit_store(Emitter& emitter, const ir::Store& store) {
   ensure(store.value.type() == store.index.type().with(store.buffer.dtype()),

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "tensor/codegen/intrinsics.h"
+#include "tensor/ir/look_up.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -64,7 +65,8 @@ Buffers ValueCache::buffers_of(Expr handle) const {
     return found == buffers_.end() ? 0 : found->second;
   }
   if (handle.is(Op::Select)) return buffers_of(handle[1]) | buffers_of(handle[2]);
-  if (handle.is(Op::Intrinsic) && &handle.intrinsic() == &ir::kAddressOf) return buffers_of(handle[0]);
+  if (handle.is(Op::Intrinsic) && (&handle.intrinsic() == &ir::kAddressOf || &handle.intrinsic() == &ir::kTable))
+    return buffers_of(handle[0]);
   if (handle.is(Op::Intrinsic) && &handle.intrinsic() == &kBufferConstData) return 0;
   return kAllBuffers & ~kStatement;
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cmath>
 #include <numbers>
 
 #include "tensor/codegen/math/functions.h"
@@ -72,6 +73,24 @@ Expr falling_exp(Expr x, const Machine& machine) {
   return exp_near_zero(parts.r, 0x1p-32) * float_of(parts.biased << kMantissaBits);
 }
 
+/// Whether `x` is clamped so that its exponential is a normal number.
+bool is_moderate(Expr x) {
+  constexpr double kLimit = 86;
+  const auto is_limit = [](Expr e) {
+    const Expr limit = e[1].is(Op::Broadcast) ? e[1][0] : e[1];
+    return limit.is(Op::Constant) && std::abs(limit.float_value()) <= kLimit;
+  };
+  const bool clamps = (x.is(Op::Min) && x[0].is(Op::Max)) || (x.is(Op::Max) && x[0].is(Op::Min));
+  return clamps && is_limit(x) && is_limit(x[0]);
+}
+
+Expr moderate_exp(Expr x, const Machine& machine) {
+  const auto [n, r, biased] = reduce(x, kBias);
+  const Expr p = exp_near_zero(r, 1);
+  return has_scale(x, machine) ? in_pieces({p, n}, std::min(x.lanes(), 16), scale)
+                               : p * float_of(biased << kMantissaBits);
+}
+
 Expr expm1_near_zero(Expr r) {
   return fma(r * r, polynomial(r, {0.49999997, 0.166665465, 0.0416674353, 0.00836627185, 0.00138706958}), r);
 }
@@ -114,7 +133,9 @@ Expr erf_by_pieces(const ir::Exprs& operands) {
 
 }  // namespace
 
-Expr exp_f32(Expr x, const Machine& machine) { return bounded_exp(min(x, like(x, 89)), machine); }
+Expr exp_f32(Expr x, const Machine& machine) {
+  return is_moderate(x) ? moderate_exp(x, machine) : bounded_exp(min(x, like(x, 89)), machine);
+}
 
 Expr expm1_f32(Expr x) {
   // Works on half of the result, since 2^n may be just out of range.

@@ -39,10 +39,10 @@ class AlgorithmChooser {
       if (try_apply(*stage, "integer")) exact_.insert(stage);
       for (const char* name : {"ordered", "requantized", "selected", "scaled"}) try_apply(*stage, name);
     }
-    // Consumers first, so that a softmax goes to the attention that uses it.
+    // Consumers first, so that a table takes in a whole chain, and a softmax goes to the attention that uses it.
     const Stages stages = free_stages();
     for (size_t i = stages.size(); i-- > 0;) {
-      if (stages[i]->is_live()) choose_passes(*stages[i]);
+      if (stages[i]->is_live() && !try_apply(*stages[i], "tabled")) choose_passes(*stages[i]);
     }
     for (StageNode* stage : free_stages()) {
       if (has_reduction(*stage) && !multiply_by_blocks(*stage)) choose_product(*stage);
@@ -133,7 +133,7 @@ class AlgorithmChooser {
     if (const std::optional<rewrite::AttentionSize> size = rewrite::attention_size(definition)) {
       const bool pays = size->skips ? reaches(size->keys, size->is_cached ? kManyCachedKeys : kManyMaskedKeys)
                                     : reaches(size->keys, kManyKeys) && reaches(size->queries, kManyQueries);
-      if (pays) try_apply(stage, "flash");
+      try_apply(stage, pays ? "flash" : "deferred");
     } else if (reaches(rewrite::softmax_row_bytes(definition), kLongRowBytes)) {
       try_apply(stage, "online");
     } else if (reaches(rewrite::variance_row_bytes(definition), kLongRowBytes)) {

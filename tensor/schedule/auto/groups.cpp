@@ -10,7 +10,7 @@
 #include "tensor/arith/polynomial.h"
 #include "tensor/ir/fail.h"
 #include "tensor/ir/hash.h"
-#include "tensor/rewrite/flash.h"
+#include "tensor/rewrite/attention.h"
 #include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/pieces.h"
 #include "tensor/schedule/auto/steps.h"

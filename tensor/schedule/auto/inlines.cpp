@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "tensor/arith/simplify.h"
+#include "tensor/ir/look_up.h"
+#include "tensor/rewrite/contraction.h"
 #include "tensor/schedule/auto/steps.h"
 #include "tensor/schedule/control_flow.h"
 
@@ -16,7 +18,7 @@ constexpr int64_t kMaxSize = 400;
 /// Work that is repeated may cost this many instructions for each element, which is about what storing it would.
 constexpr double kMaxRepeatedCost = 1.5;
 constexpr double kMaxWidenings = 8;
-constexpr int64_t kLeastSharers = 4;
+constexpr double kMaxDequantizations = 2;
 constexpr size_t kMaxViewUses = 256;
 constexpr int kMaxEpilogue = 4;
 
@@ -31,6 +33,8 @@ struct Use {
   bool is_term = false;
   /// It is the whole term of a sum.
   bool is_summand = false;
+  /// It picks from a table.
+  bool is_key = false;
 };
 
 struct Root {
@@ -141,15 +145,7 @@ class Inliner {
   }
 
   /// A contraction reads it over and over, and wants it laid out plainly.
-  static bool is_reused(const Use& use) {
-    // The outputs of one group of a convolution read the same elements.
-    const Expr read = ir::transform(use.read, [](Expr e) {
-      const bool is_group = e.is(Op::Div) && e[0].is(Op::Variable) && ir::constant_value(e[1]) >= kLeastSharers;
-      return is_group && e.type() == i64 ? Expr(0) : e;
-    });
-    const auto ignores = [&](Expr axis) { return axis.extent() != 1 && !depends_on(read, axis); };
-    return use.is_term && std::ranges::any_of(use.root->axes, ignores);
-  }
+  static bool is_reused(const Use& use) { return use.is_term && rewrite::is_reused(use.read, use.root->axes); }
 
   /// Whether neighbouring elements of its reader may need the same rows.
   static bool is_windowed(const Use& use) {
@@ -194,6 +190,10 @@ class Inliner {
         follows_reduction(stage, kMaxEpilogue))
       return false;
 
+    // Shuffles look up a whole vector of bytes in the time that they take for the few lanes of a wider type.
+    const bool makes_bytes = !features.only_moves && size_of(stage.results()[0]->dtype) == 1;
+    if (makes_bytes && !plan_.target.is_small() && std::ranges::any_of(uses, &Use::is_key)) return false;
+
     const auto count = static_cast<int64_t>(uses.size());
     if (!all([&](const Use& use) { return roots_[use.root].size + count * features.size <= kMaxSize; })) return false;
     double times = 0;
@@ -208,6 +208,8 @@ class Inliner {
     if (stage.elements.size() == 1 && first.is(Op::Cast) && first[0].is(Op::Read) && is_half(first[0].dtype()) &&
         repeats < kMaxWidenings)
       return true;
+    // Stored, it would be four times the bytes that it comes from.
+    if (rewrite::is_dequantization(first) && repeats <= kMaxDequantizations) return true;
     if (!holds_any(stage, ir::kLoops) && !features.switches && !switches_by_phase(stage)) {
       return repeats * std::max(features.cost, 1.0) <= kMaxRepeatedCost;
     }
@@ -251,6 +253,7 @@ class Inliner {
     if (e.is(Op::Read)) {
       use.read = e;
       uses_[&plan_.schedule.stage_of(e.tensor())].push_back(use);
+      use.is_key = ir::is_table_read(e);
     }
     const bool chooses = is_conditional(e.op());
     for (size_t i = 0; i < e.operands().size(); ++i) {

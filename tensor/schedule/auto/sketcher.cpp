@@ -8,6 +8,7 @@
 #include "tensor/arith/polynomial.h"
 #include "tensor/arith/range.h"
 #include "tensor/arith/simplify.h"
+#include "tensor/ir/look_up.h"
 #include "tensor/ir/reducer.h"
 #include "tensor/schedule/auto/sketch.h"
 #include "tensor/schedule/scaled_dot.h"
@@ -102,7 +103,8 @@ class Sketcher {
   }
 
   void add_read(Expr read, bool is_term) {
-    if (!seen_.insert(read).second) return;
+    // A table is held in registers.
+    if (!seen_.insert(read).second || (ir::is_table_read(read) && !plan_.target.is_small())) return;
     const StageNode& source = plan_.schedule.stage_of(read.tensor());
     Exprs indices;
     for (const Expr index : read.operands()) {
