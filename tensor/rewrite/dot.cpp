@@ -23,6 +23,8 @@ using ir::Op;
 constexpr double kScalarFinish = 2;
 constexpr double kScalarPass = 0.3;
 constexpr double kLanesUsed = 0.8;
+/// A patch is copied an element at a time, which takes as long as so many such passes.
+constexpr double kPatchPasses = 5;
 
 /// One factor, which is `stored - offset`.
 struct Operand {
@@ -98,6 +100,7 @@ class Builder {
     if (!left || !right) return {};
     Builder builder(definition, *product, *left, *right);
     builder.choose_axis(form.depth, is_broadcast && !instruction.is_matrix(), instruction.is_scalar());
+    if (instruction.is_scalar() && is_broadcast) builder.consider_patches(form.depth);
     builder.is_matrix_ = instruction.is_matrix();
     // One float to a lane gains nothing.
     return builder.axis_ || !is_float(form.left) ? std::optional(builder) : std::nullopt;
@@ -115,6 +118,11 @@ class Builder {
       words.emplace(axis_, word * depth_ + step);
     }
     Expr total = sum_over(axes, ir::dot(step, ir::substitute(left, words), ir::substitute(right, words)));
+    if (patch_words_ > 0) {
+      const Expr word = ir::index_variable("k", 0, patch_words_);
+      const Expr mine = in_patches("patches", left, word * depth_ + step);
+      total = sum_over({word}, ir::dot(step, mine, in_patches("filters", right, word * depth_ + step)));
+    }
     // sum((a - p) * (b - q)) is sum(a * b) - q * sum(a) - p * sum(b - q), also where the sums wrap.
     if (right_.has_offset()) total = total - sums_of(ir::cast(i32, left), right_.offset());
     if (left_.has_offset()) total = total - sums_of(ir::cast(i32, right) - right_.offset(), left_.offset());
@@ -126,6 +134,7 @@ class Builder {
     const double elements = size.rows * size.terms / size.taps;
     double passes = (left_.is_converted() ? 1 : 0) + (right_.has_offset() ? size.taps : 0);
     if (axis_) size.terms *= sizes.value(word_count()) / sizes.value(axis_.extent());
+    if (patch_words_ > 0) std::tie(size.terms, passes) = std::pair(patch_words_, passes + kPatchPasses * size.taps);
     const Core& core = *sizes.target.core;
     double rate = core.*instruction.rate;
     if (instruction.is_scalar()) {
@@ -171,6 +180,30 @@ class Builder {
       }
     }
     if (axis_) depth_ = depth;
+  }
+
+  /// Where no axis fills half a word, as in a first layer, all the terms of a sum can be copied side by side.
+  void consider_patches(int depth) {
+    const int64_t terms = ir::constant_value(ir::product(ir::extents_of(product_.axes))).value_or(0);
+    const int64_t along = axis_ ? ir::constant_value(axis_.extent()).value_or(depth) : 1;
+    // With no padding the copy would be a view, which is never stored.
+    if (2 * along >= depth || terms < depth || terms % depth == 0 || !is_constant(product_.right)) return;
+    axis_ = {};
+    depth_ = depth;
+    patch_words_ = terms / depth + 1;
+  }
+
+  /// A read, at `place`, of a copy that has the terms of each sum in a row, and then zeros.
+  Expr in_patches(std::string label, Expr read, Expr place) const {
+    const Expr k = ir::index_variable("k", 0, patch_words_ * depth_);
+    Exprs terms(product_.axes.size());
+    Expr rest = k;
+    for (size_t i = terms.size(); i-- > 0; rest = rest / product_.axes[i].extent())
+      terms[i] = i > 0 ? rest % product_.axes[i].extent() : rest;
+    const Expr element = select(lt(k, ir::product(ir::extents_of(product_.axes))),
+                                ir::substitute(read, product_.axes, terms), ir::integer(read.type(), 0));
+    const Exprs axes = axes_used(read, definition_.axes);
+    return ir::read(make(std::move(label), joined(axes, {k}), element), joined(axes, {place}));
   }
 
   /// Along the axis. A matrix unit takes them in equal steps, which may need some that are zero.
@@ -239,6 +272,8 @@ class Builder {
   /// The axis whose neighbouring terms share a word. With none, as in a depthwise convolution, each word holds one.
   Expr axis_;
   int depth_ = 1;
+  /// Of a sum whose terms are copied side by side; else 0.
+  int64_t patch_words_ = 0;
   bool is_matrix_ = false;
 };
 

@@ -105,3 +105,16 @@ def test_layers_that_differ_in_their_scales_and_zero_points_share_a_kernel(tdsl)
         return len(re.findall(r"(?m)^fn kernel", ir_of(tdsl, file)))
 
     assert kernels(8) == kernels(4)
+
+
+@pytest.mark.parametrize("shape", [(1, 10, 4), (3, 3, 3), (2, 5, 5)])
+def test_a_first_layer_fills_long_words_with_patches(tdsl, shape):
+    x, w = every_byte(np.uint8, 1, shape[0], 13, 9), every_byte(np.uint8, 6, *shape)
+    text = f"""def main(x: u8[1, {shape[0]}, 13, 9]) -> y {{
+      y = conv2d(dequantize(x, 1.0, u8(100)), dequantize(w, 1.0, u8(7)), pad=1, stride=2)
+    }}
+    schedule main {{ y.algorithm(integer)\n y.dot(vmladava_s8) }}"""
+    file = program(tdsl, text, w=w)
+    assert "y/patches" in schedule_of(tdsl, file)
+    got = tdsl.run(file, {"x": x}, "--direct", "--verify")["y"]
+    np.testing.assert_array_equal(got, correlate(x - 100.0, w - 7.0, (1, 1), 2))

@@ -17,8 +17,6 @@ EXAMPLE = Path(__file__).parents[2] / "examples/microcontroller"
 INTEGER_ROUTINES = {f"__aeabi_{name}" for name in ("lmul", "llsl", "llsr", "lasr", "uidiv", "idiv", "idivmod")}
 # For a Cortex-M4: flash and workspace in KiB, and instructions in millions.
 LIMITS = {"kws": (44, 17, 5.2), "vww": (260, 40, 10.7), "resnet8": (100, 36, 19.9), "anomaly": (285, 2, 0.58)}
-# Of the M4's instructions. The aim is a third, which these two miss: their depthwise tiles spill registers.
-HELIUM_SHARES = {"kws": 0.38, "vww": 0.35}
 
 
 class Network:
@@ -124,7 +122,7 @@ def test_a_trained_model_gives_the_same_bytes_within_its_limits(tdsl, shared, na
     assert all(each.routines <= INTEGER_ROUTINES for each in took.values())
     m4 = took["M4"]
     np.testing.assert_array_less([m4.flash / 1024, m4.workspace / 1024, m4.instructions / 1e6], LIMITS[name])
-    assert took["M55"].instructions <= m4.instructions * HELIUM_SHARES.get(name, 1 / 3)
+    assert took["M55"].instructions <= m4.instructions / 3
 
 
 def test_the_report_covers_the_flash_and_the_stack_that_are_used(tdsl):

@@ -130,6 +130,8 @@ class ScalarSearch {
                       return access.uses(tiling.vector) && sketch_.overlap(access, tiling.row, last) > 0;
                     });
     if (tiling.slides) tiling.window = last;
+    // A vector unit has few registers, and the rows' samples may take fewer than the window's weights and samples.
+    if (tiling.slides && tiling.lanes > 1) tiling.slides = kept_by_window(tiling) < kept_by_rows(tiling);
     // The loops around it follow.
     for (size_t i = tiling.reductions.size(); i-- > 0 && loop(tiling.reductions[i]).is_known;) {
       const int position = tiling.reductions[i];
@@ -154,11 +156,21 @@ class ScalarSearch {
     return access.word_depth > 1 && access.element_bytes == access.word_depth ? 1 + words_ : 1;
   }
 
+  double kept_by_window(const Tiling& tiling) const { return (2 * loop(tiling.window).extent - 1) * tiling.vectors; }
+  double kept_by_rows(const Tiling& tiling) const {
+    double kept = 1;
+    for (const Access& access : sketch_.accesses)
+      kept += sketch_.overlap(access, tiling.row, tiling.window) * tiling.rows;
+    return kept * tiling.vectors;
+  }
+
   bool fits(const Tiling& tiling) const {
     const int cells = tiling.vectors * tiling.rows * sketch_.accumulators;
     if (tiling.vectors * tiling.rows == 1 || cells == 0) return true;
     const double held =
         tiling.slides ? loop(tiling.window).extent * tiling.vectors : std::min(tiling.vectors, tiling.rows);
+    if (tiling.lanes > 1 && tiling.window >= 0)
+      return cells + std::min(kept_by_window(tiling), kept_by_rows(tiling)) + 1 <= kVectorRegisters;
     if (tiling.lanes > 1) return cells + held + 2 <= kVectorRegisters;
     // A pointer to each factor, and a counter. The sums of a vector unit go in even registers alone.
     constexpr int kPointers = 3;
@@ -182,7 +194,7 @@ class ScalarSearch {
     }
     for (const Access& access : sketch_.accesses) {
       double count = access.share * copies(access.loops, tiling);
-      if (const double shift = tiling.slides ? sketch_.overlap(access, tiling.row, tiling.window) : 0; shift > 0)
+      if (const double shift = tiling.window >= 0 ? sketch_.overlap(access, tiling.row, tiling.window) : 0; shift > 0)
         count *= ((tiling.rows - 1) * shift + loop(tiling.window).extent) / (tiling.rows * loop(tiling.window).extent);
       (access.is_term ? term : finish) += count * instructions_for(access, tiling);
     }
