@@ -508,6 +508,25 @@ inline Value eye(Value rows, Value columns, const EyeOptions& options) {
 template <class = ByName>
 inline Value eye(Value rows, Value columns) { return call_in_order("eye", {rows, columns, none, none}); }
 
+struct FixedDivideOptions {
+  Value multiplier = none;  ///< Required.
+  Value shift = none;  ///< Required.
+};
+/// `a / b * multiplier * 2^(shift - 31)`, for `i32` of under 2^17 in size. The result is kept within 2^30, which is
+/// what a division by 0 gives.
+inline Value fixed_divide(Value a, Value b, const FixedDivideOptions& options = {}) {
+  return call_in_order("fixed_divide", {a, b, options.multiplier, options.shift});
+}
+
+struct FixedLogSoftmaxOptions {
+  Value multiplier = none;  ///< Required.
+  Value shift = none;  ///< Required.
+};
+/// Its logarithm, as `i8` in steps of 1/16, with 127 for 0.
+inline Value fixed_log_softmax(Value x, const FixedLogSoftmaxOptions& options = {}) {
+  return call_in_order("fixed_log_softmax", {x, options.multiplier, options.shift});
+}
+
 struct FixedSigmoidOptions {
   Value form = none;  ///< series | table
 };

@@ -8,6 +8,9 @@ namespace {
 // Unless a comment says otherwise, a number here is an `i64` that holds a fraction of 2^31.
 constexpr int kPoint = 31;
 constexpr int64_t kOne = INT32_MAX;
+/// In a softmax, the whole bits of a difference of inputs, and of a sum of powers.
+constexpr int kGapBits = 5;
+constexpr int kSumBits = 12;
 
 int64_t fraction(double value, int point = kPoint) { return std::llround(std::ldexp(value, point)); }
 
@@ -47,6 +50,83 @@ Value twice_reciprocal(Value a) {
   for (int step = 0; step < 3; ++step) x = x + times(x, fraction(1, kOwnPoint) - times(half, x)) * 4;
   return x;
 }
+
+/// The place of the highest bit of a number under 2^`bits`, or 0.
+Value top_bit(Value x, int bits) {
+  const Value bit = axis("bit", bits);
+  return sum_over(bit, cast(i64, (x >> cast(i64, bit)) > 1));
+}
+
+/// `2^top / x`, where `top` is the place of its highest bit.
+Value reciprocal(Value x, Value top) {
+  return saturated(twice_reciprocal(select(top <= kPoint, x << (kPoint - top), x >> (top - kPoint)) - kOne - 1) * 2);
+}
+
+/// Of a sum of at least 1 with `kSumBits` whole bits, with `kGapBits`. Half powers of two bring it near the fourth root
+/// of a half, and a rational function does the rest.
+Value logarithm(Value x, Value top) {
+  constexpr int kOwnPoint = kPoint - kGapBits - 1;
+  const double root = std::pow(2, 0.25);
+  const auto power = [&](Value place, double more) {
+    return (place + (kSumBits - kPoint)) * fraction(1, kOwnPoint) + fraction(more, kOwnPoint);
+  };
+  const Value lowered = times(x, fraction(std::sqrt(0.5)));
+  const Value lower_top = select((lowered >> top) > 0, top, top - 1);
+  const Value r = min(saturated(times(x << (kPoint - 1 - top), fraction(std::sqrt(0.5))) * 2),
+                      saturated(x << (kPoint - 1 - lower_top)));
+  const Value mean = (r + fraction(1 / root) + 1) >> 1;
+  const Value gap = (r - fraction(1 / root)) * 2;
+  const Value square = times(gap, gap);
+  const Value above = times(gap, r) + times(times(gap, square), fraction(11 * root / 240));
+  const Value below = times(mean, fraction(2 / root - root) + gap + times(square, fraction(root / 20))) +
+                      times(gap, fraction(root / 4));
+  const Value whole_part = times(max(power(top, 0.25), power(lower_top + 1, -0.25)), fraction(std::log(2)));
+  return saturated((whole_part + times(halved(above, kGapBits + 1), saturated(twice_reciprocal(below) * 2))) * 2);
+}
+
+/// What a softmax of `i8` and its logarithm share.
+class Powers {
+ public:
+  Powers(Numeric x, int64_t multiplier, int64_t shift) : x_(x), multiplier_(multiplier), shift_(shift) {
+    if (x.dtype() != i8) fail("needs i8, not {}", x.describe());
+    if (multiplier < 0 || multiplier > INT32_MAX || shift < 0 || shift > kPoint) fail("the factor is out of range");
+    expect_rank_from(x, 1, "the input");
+    table_ = local("powers", tabulate({256}, [&](const Values& i) {
+                     return cast(i32, select(i[0] <= reach(), exponential(exponent(i[0]), kGapBits), 0));
+                   }));
+    const Values rows = without(x.shape(), x.rank() - 1);
+    const Value k = axis("k", x.extent(x.rank() - 1));
+    peak_ = local("max", tabulate(rows, [&](const Values& i) { return max_over(k, x.at(joined(i, {k}))); }));
+    const auto term = [&](const Values& row) { return cast(i64, halved(at(joined(row, {k})), kSumBits)); };
+    total_ = local("sum", tabulate(rows, [&](const Values& row) { return sum_over(k, term(row)); }));
+    top_ = local("top", tabulate(rows, [&](const Values& row) { return top_bit(read(total_, row), 48); }));
+  }
+
+  /// An element that is further than this below its row's greatest counts for nothing.
+  int64_t reach() const { return (int64_t{31} << (kPoint - kGapBits)) >> shift_; }
+  Value gap(const Values& i) const { return clamp(cast(i32, of_row(peak_, i)) - cast(i32, x_.at(i)), 0, 255); }
+  Value exponent(Value gap) const {
+    return times(-cast(i64, min(gap, std::min<int64_t>(reach(), 255))) * (int64_t{1} << shift_), multiplier_);
+  }
+  Value at(const Values& i) const { return table_(whole(gap(i))); }
+  Value top(const Values& i) const { return of_row(top_, i); }
+
+  /// A tensor of `function(sum, the place of its highest bit)` for each row.
+  Value for_rows(const char* name, Value (*function)(Value, Value)) const {
+    return local(name, tabulate(without(x_.shape(), x_.rank() - 1),
+                                [&](const Values& row) { return function(read(total_, row), read(top_, row)); }));
+  }
+  Value of_row(Value rows, const Values& i) const { return read(rows, without(i, x_.rank() - 1)); }
+
+ private:
+  Numeric x_;
+  int64_t multiplier_;
+  int64_t shift_;
+  Value table_;
+  Value peak_;
+  Value total_;
+  Value top_;
+};
 
 /// The sigmoid at each 24th, as a fraction of 2^16. Each is moved by half of what a line to the next would miss.
 Value sigmoid_knots() {
@@ -156,43 +236,50 @@ Value fixed_tanh(Numeric x, std::string_view form) {
 }
 
 Value fixed_softmax(Numeric x, int64_t multiplier, int64_t shift, DType type) {
-  constexpr int kWholeBits = 5;
-  constexpr int kSumBits = 12;
-  if (x.dtype() != i8 || (type != i8 && type != i16)) fail("goes from i8 to i8 or i16, not from {}", x.describe());
-  if (multiplier < 0 || multiplier > INT32_MAX || shift < 0 || shift > kPoint) fail("the factor is out of range");
-  expect_rank_from(x, 1, "the input");
-  const int64_t reach = (int64_t{31} << (kPoint - kWholeBits)) >> shift;
-  const Value powers = local("powers", tabulate({256}, [&](const Values& i) {
-                               const Value gap = cast(i64, min(i[0], reach));
-                               const Value power =
-                                   exponential(times(-gap * (int64_t{1} << shift), multiplier), kWholeBits);
-                               return cast(i32, select(i[0] <= reach, power, 0));
-                             }));
-  const int last = x.rank() - 1;
-  const Values rows = without(x.shape(), last);
-  const Value k = axis("k", x.extent(last));
-  const Value peak = local("max", tabulate(rows, [&](const Values& i) { return max_over(k, x.at(joined(i, {k}))); }));
-  const auto power_at = [&](const Values& row, Value place) {
-    return powers(whole(clamp(cast(i32, read(peak, row)) - cast(i32, x.at(joined(row, {place}))), 0, 255)));
-  };
-  const Value total = local(
-      "sum", tabulate(rows, [&](const Values& i) { return sum_over(k, cast(i64, halved(power_at(i, k), kSumBits))); }));
-  const Value bit = axis("bit", 48);
-  const Value top = local("top", tabulate(rows, [&](const Values& i) {
-                            return sum_over(bit, cast(i64, (read(total, i) >> cast(i64, bit)) > 1));
-                          }));
-  const Value share = local(
-      "share", tabulate(rows, [&](const Values& i) {
-        return saturated(twice_reciprocal(select(read(top, i) <= kPoint, read(total, i) << (kPoint - read(top, i)),
-                                                 read(total, i) >> (read(top, i) - kPoint)) -
-                                          kOne - 1) *
-                         2);
-      }));
+  if (type != i8 && type != i16) fail("gives i8 or i16, not {}", name_of(type));
+  const Powers powers(x, multiplier, shift);
+  const Value share = powers.for_rows("share", reciprocal);
   const int bits = 8 * size_of(type);
   return tabulate(x.shape(), [&](const Values& i) {
-    const Values row = without(i, last);
-    const Value part = times(read(share, row), cast(i64, power_at(row, i.back())));
-    return cast(type, min(halved(part, read(top, row) + kSumBits - bits), (1 << bits) - 1) - (1 << (bits - 1)));
+    const Value part = times(powers.of_row(share, i), cast(i64, powers.at(i)));
+    return cast(type, min(halved(part, powers.top(i) + kSumBits - bits), (1 << bits) - 1) - (1 << (bits - 1)));
+  });
+}
+
+Value fixed_log_softmax(Numeric x, int64_t multiplier, int64_t shift) {
+  constexpr int kResultPoint = 4;
+  const Powers powers(x, multiplier, shift);
+  // A longer row than the sum's bits hold counts as the longest.
+  const Value logarithms =
+      powers.for_rows("log", [](Value sum, Value top) { return logarithm(min(sum, kOne), min(top, kPoint - 1)); });
+  return tabulate(x.shape(), [&](const Values& i) {
+    const Value gap = powers.gap(i);
+    const Value steps = halved(powers.exponent(gap) - powers.of_row(logarithms, i), kPoint - kGapBits - kResultPoint);
+    return cast(i8, select(gap <= powers.reach(), clamp(steps + INT8_MAX, INT8_MIN, INT8_MAX), INT8_MIN));
+  });
+}
+
+Value fixed_divide(Numeric a, Numeric b, int64_t multiplier, int64_t shift) {
+  constexpr int kBits = 17;
+  if (a.dtype() != i32 || b.dtype() != i32) fail("needs i32, not {} and {}", a.describe(), b.describe());
+  if (multiplier < 0 || multiplier > INT32_MAX || std::abs(shift) > kPoint) fail("the factor is out of range");
+  const auto kept = [](Value x) { return cast(i64, clamp(x, 1 - (1 << kBits), (1 << kBits) - 1)); };
+  const Value top =
+      local("top", tabulate(b.shape(), [&](const Values& i) { return top_bit(abs(kept(b.at(i))), kBits); }));
+  const Value share =
+      local("share",
+            tabulate(b.shape(), [&](const Values& i) { return reciprocal(max(abs(kept(b.at(i))), 1), read(top, i)); }));
+  const Value signed_a = local("signed", select(b < 0, -kept(a), kept(a)));
+  const Value spare = local("spare", tabulate(signed_a.shape(), [&](const Values& i) {
+                              const Value x = read(signed_a, i);
+                              return kPoint - top_bit(select(x < 0, -1 - x, x) * 2 + 1, kBits + 1);
+                            }));
+  return tabulate(signed_a.shape(), [&](const Values& i) {
+    const Value x = read(signed_a, i);
+    const Value scaled = times(times(x << read(spare, i), read_broadcast(share, i)), multiplier);
+    const Value down = read_broadcast(top, i) + read(spare, i) - shift;
+    const Value quotient = halved(scaled << clamp(-down, 0, kPoint), clamp(down, 0, 2 * kPoint));
+    return cast(i32, clamp(select(read_broadcast(b, i) == 0, x * kOne, quotient), -(1 << 30), 1 << 30));
   });
 }
 

@@ -10,5 +10,7 @@ Value rescale(Numeric x, Numeric multiplier, Numeric shift, int64_t zero, std::o
 Value fixed_sigmoid(Numeric x, std::string_view form);
 Value fixed_tanh(Numeric x, std::string_view form);
 Value fixed_softmax(Numeric x, int64_t multiplier, int64_t shift, DType type);
+Value fixed_log_softmax(Numeric x, int64_t multiplier, int64_t shift);
+Value fixed_divide(Numeric a, Numeric b, int64_t multiplier, int64_t shift);
 
 }  // namespace tdsl::ops

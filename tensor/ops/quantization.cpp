@@ -156,6 +156,13 @@ Operators quantization_operators() {
        "The softmax of `i8` along its last axis, over the whole range of `i8` or `i16`. A step of `x` counts "
        "`multiplier * 2^(shift - 57)`.",
        fixed_softmax},
+      {"fixed_log_softmax(x; multiplier, shift)", "Its logarithm, as `i8` in steps of 1/16, with 127 for 0.",
+       fixed_log_softmax},
+      {"fixed_divide(a, b; multiplier, shift)",
+       "`a / b * multiplier * 2^(shift - 31)`, for `i32` of under 2^17 in size. The result is kept within 2^30, which "
+       "is "
+       "what a division by 0 gives.",
+       fixed_divide},
   };
 }
 

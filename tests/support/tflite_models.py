@@ -168,6 +168,15 @@ def arithmetic(dtype):
         yield case("LOGISTIC", [wide], [tensor(dtype, 900, **fine)])
         rows = tensor(dtype, 30, 11, scale=scale)
         yield case("SOFTMAX", [rows], [tensor(dtype, 30, 11, **fine)], "Softmax", beta=0.7)
+        for many in (tensor(dtype, 3000, 3, scale=scale), tensor(dtype, 9, 900, scale=scale)) if half == 128 else ():
+            yield case("LOG_SOFTMAX", [many], [tensor(dtype, *many.value.shape, scale=1 / 16, zero=127)])
+    for activation, scale in [(0, 0.5 / half), (1, 4 / half), (0, 30 / half)] if dtype == np.int8 else []:
+        above, below = tensor(dtype, 700), tensor(dtype, 300, 1)
+        below.value[below.value == below.zero] ^= 1
+        # For a quotient far under one step, TFLite Micro shifts by more than 31 bits.
+        above.value[np.abs(above.value - np.int32(above.zero)) < scale * 200] = -128 if above.zero > 0 else 127
+        quotients = tensor(dtype, 300, 700, scale=scale)
+        yield case("DIV", [above, below], [quotients], "Div", fusedActivationFunction=activation)
     if dtype != np.float32:
         steps = Tensor(np.float32([*np.arange(-300, 300) / 8, 1e5, -1e5]))
         yield case("QUANTIZE", [steps], [tensor(dtype, 602, scale=0.25)])

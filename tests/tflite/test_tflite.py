@@ -42,6 +42,15 @@ def test_the_margins_of_blocks_hold_the_zero_point(tmp_path):
     np.testing.assert_array_equal(package.compile(tmp_path / "model.tflite")(x.value), [padded[::2], padded[1::2]])
 
 
+def test_a_quotient_is_the_nearest_step_where_tflite_micro_has_none(tmp_path):
+    a, b = Tensor(np.int8(np.arange(-128, 128)), 0.1, 5), Tensor(np.int8(np.arange(-128, 128)[:, None]), 0.2, -3)
+    (tmp_path / "model.tflite").write_bytes(case("DIV", [a, b], [tensor(np.int8, 256, 256, scale=2, zero=9)]).model)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        steps = np.nan_to_num((a.value - 5.0) / (b.value + 3.0) / 4)
+    got = package.compile(tmp_path / "model.tflite")(a.value, b.value)
+    np.testing.assert_allclose(got, np.clip(steps + 9, -128, 127), rtol=0, atol=0.5)
+
+
 def refusal(tdsl, model):
     (tdsl.folder / "model.tflite").write_bytes(model)
     return tdsl("check", "model.tflite", status=1).stderr

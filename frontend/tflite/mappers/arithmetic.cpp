@@ -37,8 +37,13 @@ Term product(const Node& node) {
 }
 
 Term quotient(const Node& node) {
-  if (!is_float(node.output().type)) refuse("it must be of floats");
-  return node.finished(node[0] / node[1], activation_of(node.source.options_as_Div()));
+  const int activation = activation_of(node.source.options_as_Div());
+  if (is_float(node.output().type)) return node.finished(node[0] / node[1], activation);
+  if (node.output().type != i8) refuse("it must be of floats or i8");
+  const Factor factor(node.input(0).scale() / (node.input(1).scale() * node.output().scale()));
+  const Term first = node.centred(0);
+  return node.finished(node.call("fixed_divide", {first, node.centred(1), factor.multiplier, factor.shift}),
+                       activation);
 }
 
 Term in_result_scale(const Node& node, double times = 1) {
@@ -172,7 +177,7 @@ Mappers arithmetic_mappers() {
       {"ADD", [](const Node& n) { return sum(n, false, n.source.options_as_Add()); }, Computed},
       {"SUB", [](const Node& n) { return sum(n, true, n.source.options_as_Sub()); }, Computed},
       {"MUL", product, Computed},
-      {"DIV", quotient},
+      {"DIV", quotient, Computed},
       {"QUANTIZE", quantize, Computed},
       {"DEQUANTIZE", [](const Node& n) { return n.real(0); }, Computed},
       {"CAST", [](const Node& n) { return n.cast(n.output().type, n[0]); }},

@@ -55,14 +55,27 @@ Term softmax_of_words(const Node& node, float beta) {
   return node.cast(i16, node.call("clamp", {(powers * share + (1 << (top - 1))) >> top, 0, INT16_MAX}));
 }
 
+/// What makes a difference of inputs a number with five whole bits.
+Factor gap_factor(const Node& node, float beta) {
+  Factor factor(std::min(double{beta} * node.input(0).scale() * 0x1p26, 0x1p31 - 1) / 4);
+  factor.shift += 2;
+  return factor;
+}
+
 Term softmax(const Node& node) {
   const float beta = node.options(&Operator::options_as_Softmax).value();
   if (!node.input(0).is_quantized()) return node.call("softmax", {beta == 1 ? node[0] : node[0] * as_written(beta)});
   if (node.input(0).type == i16) return softmax_of_words(node, beta);
-  // A difference of inputs becomes a number with five whole bits.
-  const double real = std::min(double{beta} * node.input(0).scale() * 0x1p26, 0x1p31 - 1);
-  const Factor factor(real / 4);
-  return node.call("fixed_softmax", {node[0], factor.multiplier, factor.shift + 2, node.output().type});
+  const Factor factor = gap_factor(node, beta);
+  return node.call("fixed_softmax", {node[0], factor.multiplier, factor.shift, node.output().type});
+}
+
+Term log_softmax(const Node& node) {
+  if (!node.input(0).is_quantized()) return node.call("log_softmax", {node[0]});
+  if (node.output().type != i8 || node.output().scale() != 0x1p-4F || node.output().zero() != INT8_MAX)
+    refuse("its result must be i8, with the scale 1/16 and the zero point 127");
+  const Factor factor = gap_factor(node, 1);
+  return node.call("fixed_log_softmax", {node[0], factor.multiplier, factor.shift});
 }
 
 /// `x * 2^shift / sqrt(n)`, by five steps of Newton's method on numbers with three whole bits.
@@ -141,7 +154,7 @@ Term hard_swish(const Node& node) {
 Mappers nonlinear_mappers() {
   return {
       {"SOFTMAX", softmax, Computed},
-      {"LOG_SOFTMAX", [](const Node& n) { return n.call("log_softmax", {n[0]}); }},
+      {"LOG_SOFTMAX", log_softmax, Computed},
       {"RSQRT", reciprocal_root, Computed},
       {"L2_NORMALIZATION", normalized, Computed},
       {"ELU", elu, Computed},
