@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "tdsl/text.h"
 #include "tensor/arith/polynomial.h"
@@ -9,6 +10,7 @@
 #include "tensor/schedule/auto/cost_model.h"
 #include "tensor/schedule/auto/order.h"
 #include "tensor/schedule/auto/steps.h"
+#include "tensor/schedule/updates.h"
 
 namespace tdsl::schedule {
 namespace {
@@ -18,14 +20,16 @@ constexpr size_t kTilingOptions = 6;
 constexpr double kLeastSharedBarriers = 4.8;
 constexpr double kUsualBlocks = 4;
 constexpr double kFarCaches = 4;
+/// What comes from memory is as near to one core as to another, so half as much of it is worth sharing.
+constexpr double kFetchingWeight = 2;
 constexpr int kStreamedVectors = 4;
 /// Enough to hide an add's latency. Each is read and written at once, and more could overflow one set of the cache.
 constexpr int kRunningRows = 4;
 
 class LoopDirector {
  public:
-  LoopDirector(Plan& plan, StageNode& stage, Sketch sketch)
-      : plan_(plan), stage_(stage), writer_(plan.schedule, stage), sketch_(std::move(sketch)) {
+  LoopDirector(Plan& plan, StageNode& stage, Sketch sketch, bool is_block = false)
+      : plan_(plan), stage_(stage), writer_(plan.schedule, stage), sketch_(std::move(sketch)), is_block_(is_block) {
     const std::vector<Tiling> tilings = tilings_of(sketch_, plan.target, kTilingOptions);
     const auto describe = [&](size_t i) { return Choices::Option{text_of(tilings[i]), tilings[i].cycles}; };
     tiling_ = tilings[plan.choices.pick(stage.name, "tile", tilings.size(), describe)];
@@ -42,16 +46,18 @@ class LoopDirector {
   /// Its arithmetic, or its traffic where that takes longer.
   double cycles() const {
     double bytes = 0;
-    double weights = 0;
+    double far = 0;
     for (const Access& access : sketch_.accesses) {
       bytes += sketch_.footprint(access, access.loops);
-      if (access.is_constant && sketch_.outer.empty()) weights += sketch_.footprint(access, access.loops);
+      if ((access.is_constant && sketch_.outer.empty()) || is_history(access))
+        far += sketch_.footprint(access, access.loops);
     }
     const Core& core = *plan_.target.core;
     // A call may take a branch that reads only some of the constants.
-    if (plan_.constant_bytes() < kFarCaches * core.l2_bytes()) weights = 0;
+    if (!outgrows_caches()) far = 0;
+    const double fetching = tdsl::cycles({.moved = far * sketch_.density, .working_set = plan_.constant_bytes()}, core);
     return std::max({tiling_.cycles, tdsl::cycles({.moved = bytes * sketch_.density, .working_set = bytes}, core),
-                     tdsl::cycles({.moved = weights * sketch_.density, .working_set = plan_.constant_bytes()}, core)});
+                     fetching * kFetchingWeight});
   }
 
   /// `cycles` is what the whole nest takes, or 0 if it may not use threads. Returns the innermost loop over pieces.
@@ -68,6 +74,7 @@ class LoopDirector {
 
     cut_tile();
     order_ = order_loops(plan_, writer_, {sketch_, tiling_, rests_, terms_, threads});
+    prefetch_history();
     // A running reduction is only carried along a loop that is serial, and innermost.
     running_ = stage_.loops().body.running_axis().value_or(kNoLoop);
     if (const auto step = std::ranges::find(order_.outer, running_, &Run::id); step != order_.outer.end())
@@ -86,6 +93,27 @@ class LoopDirector {
   }
 
  private:
+  bool outgrows_caches() const { return plan_.constant_bytes() >= kFarCaches * plan_.target.core->l2_bytes(); }
+
+  /// Whether it sums over a part of a state, such as a block of keys, which the weights have pushed out of the caches.
+  bool is_history(const Access& access) const {
+    return is_block_ && access.is_term && updates_state(access.tensor->producer, plan_.schedule.def()) &&
+           outgrows_caches();
+  }
+
+  /// Asks for the next part of such a state while this one is summed.
+  void prefetch_history() {
+    const auto access = std::ranges::find_if(sketch_.accesses, [&](const Access& each) { return is_history(each); });
+    if (access == sketch_.accesses.end()) return;
+    const auto stride = [&](int position) {
+      return rests_[position].count > 1 ? access->strides[position].value_or(0) : 0;
+    };
+    const Run& run = rests_[std::ranges::max(std::views::iota(0, sketch_.size()), {}, stride)];
+    if (run.count > 1 &&
+        std::ranges::count(order_.outer, run.id, &Run::id) + std::ranges::count(order_.terms, run.id, &Run::id) > 0)
+      order_.prefetch = {access->tensor, run.id, std::llround(run.count)};
+  }
+
   std::string text_of(const Tiling& tiling) const {
     const auto name = [&](int position) { return source_name(sketch_.loops[position].index.symbol()->name); };
     std::string text = tiling.vector < 0
@@ -192,6 +220,8 @@ class LoopDirector {
   StageNode& stage_;
   Writer writer_;
   Sketch sketch_;
+  /// It is computed for one block of its host's terms at a time.
+  bool is_block_;
   Tiling tiling_;
 
   /// What the tile leaves of each loop of the sketch, and those of them that reduce.
@@ -220,7 +250,7 @@ void direct_loops(Plan& plan, const Group& group) {
   for (const auto& [guest, part] : group.guests) {
     Sketch own(plan, *guest);
     own.narrow(part, group.cuts_terms);
-    cycles += guests.emplace_back(plan, *guest, std::move(own)).cycles();
+    cycles += guests.emplace_back(plan, *guest, std::move(own), group.cuts_terms).cycles();
   }
 
   const LoopId place = host.run(cycles * pieces);

@@ -99,7 +99,14 @@ class Sketcher {
 
   void add_access(Access access, Expr offset) {
     sketch_.accesses.push_back(std::move(access));
-    offsets_.push_back(offset);
+    // Leaving out a limit, or standing in for an extent, also makes new variables of the loops whose ranges have them.
+    ir::ExprMap own;
+    for (const Expr variable : ir::free_variables(offset)) {
+      for (const SketchLoop& loop : sketch_.loops) {
+        if (variable != loop.index && variable.symbol() == loop.index.symbol()) own.emplace(variable, loop.index);
+      }
+    }
+    offsets_.push_back(own.empty() ? offset : ir::substitute(offset, own));
   }
 
   void add_read(Expr read, bool is_term) {
