@@ -1,6 +1,7 @@
 // Sums of `x[.., p + k, ..] * w[.., k, ..]`, which is what Winograd's algorithm applies to.
 #pragma once
 
+#include "tensor/ir/visit.h"
 #include "tensor/rewrite/contraction.h"
 
 namespace tdsl::rewrite {
@@ -31,6 +32,18 @@ struct Correlation {
   ir::Exprs taps() const;
   /// The input, `steps` into what each window covers.
   ir::Expr sample(const ir::Exprs& steps) const;
+};
+
+/// A dilated correlation as plain ones, one for each phase of the positions.
+///
+///   y[p] = sum[k](x[p + 2 * k] * w[k])   becomes   y[phase, q] = sum[k](phases[phase, q + k] * w[k])
+struct Undilated {
+  Definition definition;
+  /// Its new axes, in terms of the old.
+  ir::ExprMap axes;
+
+  /// The definition as it is, unless it has windows and all are dilated.
+  static Undilated of(const Definition& definition);
 };
 
 }  // namespace tdsl::rewrite

@@ -49,7 +49,8 @@ class Builder {
     }
   }
 
-  std::optional<Exprs> build() {
+  /// The correlation; null if the definition declines it.
+  Expr build() {
     // Axes that only the weights use go last, as the channels of the transformed input do.
     Exprs leading;
     Exprs trailing;
@@ -68,9 +69,7 @@ class Builder {
     const auto back = [&](size_t w, const Exprs& line) {
       return pick(windows_[w].position % tile_, methods_[w].results(line));
     };
-    const Expr result =
-        with_fallback(definition_, correlation_, tile_, along_each(windows_.size(), {}, product_at, back));
-    return result ? std::optional(with_replaced(definition_, product_.node, result)) : std::nullopt;
+    return with_fallback(definition_, correlation_, tile_, along_each(windows_.size(), {}, product_at, back));
   }
 
  private:
@@ -147,16 +146,23 @@ class Builder {
 }  // namespace
 
 std::optional<Exprs> winograd(const Definition& definition, int tile) {
-  const std::optional<Correlation> correlation = correlation_in(definition, tile);
-  return correlation ? Builder(definition, *correlation, tile).build() : std::nullopt;
+  const std::optional<Contraction> product = Contraction::in(definition);
+  const Undilated plain = Undilated::of(definition);
+  const std::optional<Correlation> correlation = correlation_in(plain.definition, tile);
+  const Expr result = correlation ? Builder(plain.definition, *correlation, tile).build() : Expr();
+  if (!product || !result) return {};
+  return with_replaced(definition, product->node, ir::substitute(result, plain.axes));
 }
 
-std::optional<double> winograd_cycles(const Definition& definition, int tile, const Sizes& sizes) {
+std::optional<double> winograd_cycles(const Definition& given, int tile, const Sizes& sizes) {
   // In passes over a value: transforming it along one window, in or out, and taking its magnitude.
   constexpr double kTransform = 1;
   constexpr double kWatching = 1;
+  // The values of a dilated tile lie far apart.
+  constexpr double kFarApart = 1.5;
   // So few values stay near the core, where transforming them takes half the time.
   constexpr double kFewValues = 1 << 16;
+  const auto [definition, phases] = Undilated::of(given);
   const std::optional<Correlation> found = correlation_in(definition, tile);
   // A group has few channels to spread the transforms over.
   if (!found || !is_constant_read(found->product.right) ||
@@ -177,7 +183,7 @@ std::optional<double> winograd_cycles(const Definition& definition, int tile, co
   // Each product is short, and storing its result costs as much as two more terms.
   size.terms += 2;
   return points * sizes.product_cycles(size) +
-         sizes.pass_cycles(values * transforms * kTransform + watched * kWatching);
+         sizes.pass_cycles(values * (transforms + (phases.empty() ? 0 : kFarApart)) * kTransform + watched * kWatching);
 }
 
 }  // namespace tdsl::rewrite

@@ -20,6 +20,21 @@ def test_winograd_at_ragged_and_open_sizes(tdsl, algorithm, kernel):
 
 
 @pytest.mark.parametrize(
+    ("kernel", "dilation", "pad"), [((3, 3), 2, 2), ((3, 3), 5, 3), ((1, 5), 3, 6), ((2, 3), 4, 0)]
+)
+def test_winograd_takes_a_dilated_convolution_by_phases(tdsl, kernel, dilation, pad):
+    x, w = noise(2, 5, 13, 17), noise(7, 5, *kernel)
+    text = f"def main(x: f32[N, 5, H, 17]) -> y {{ y = conv2d(x, w, pad={pad}, dilation={dilation}) }}\n"
+    file = program(tdsl, text + "schedule main { y.algorithm(winograd) }", w=w)
+    x[1, 2, 6, 8], x[0, 0, 12, 16] = np.nan, 1e12
+    wanted, sizes = (correlate(a, b, (pad, pad), dilation=dilation) for a, b in ((x, w), (np.abs(x), np.abs(w))))
+    for words in ([], ["--open"]):
+        got = tdsl.run(file, {"x": x}, "--direct", "--verify", *words)["y"]
+        np.testing.assert_array_equal(np.isnan(got), np.isnan(wanted))
+        assert not np.any(np.abs(got - wanted) > 1e-4 * sizes)
+
+
+@pytest.mark.parametrize(
     ("kernel", "pad", "stride", "dilation"),
     [((3, 3), (4, 4), 1, 4), ((3, 3), (7, 7), 2, 6), ((2, 5), (3, 9), 3, 2), ((3, 1), (12, 0), 1, 12)],
 )
