@@ -10,6 +10,7 @@ PARTS = (
     "matmul",
     "networks",
     "dimensions",
+    "portable",
     "pipelines",
     "shapes",
     "corpus",
