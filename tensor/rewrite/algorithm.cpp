@@ -46,6 +46,7 @@ const Algorithm kAlgorithms[] = {
     {"tabled", "a byte that a function, or several roundings, make from one other byte", false, look_up_bytes},
     {"requantized", "a rounding of scaled integers", true, fold_scales},
     {"rounded", "a sum of products of a `coarse` tensor and weights that are scaled by blocks", true, round_by_blocks},
+    {"halved", "a read of a tensor that an earlier product rounds to bf16", true, read_rounded},
     {"narrow", "a read of a large constant that is widened from a narrower one", false, widen_late},
     {"paired", kIntegerProducts, false, [](const Definition& d) { return use_dot(d, instruction_named("pmaddwd")); }},
     {"deferred", kAttention, true, defer_division},

@@ -238,7 +238,7 @@ class Builder {
     } else if (!source.leaf.tensor()->producer->is_constant) {
       const Exprs axes = ir::axes_over(source.leaf.tensor()->shape);
       const Expr element = ir::substitute(value, {source.leaf}, {ir::read(source.leaf.tensor(), axes)});
-      value = ir::read(make("values", axes, element), indices_of(source.leaf));
+      value = ir::read(definition_.shared(make("values", axes, element)), indices_of(source.leaf));
     }
     const Expr padding = ir::cast(operand.type, source.zero - operand.shift);
 
@@ -282,6 +282,21 @@ class Builder {
 std::optional<Exprs> use_dot(const Definition& definition, const Instruction& instruction) {
   const std::optional<Builder> builder = Builder::of(definition, instruction);
   return builder ? std::optional(builder->build()) : std::nullopt;
+}
+
+/// A tensor that only the rounded copy reads is never stored, so a residual moves half the bytes.
+std::optional<Exprs> read_rounded(const Definition& definition) {
+  ir::ExprMap replacements;
+  for (const Expr read : ir::collect(definition.elements[0], Op::Read)) {
+    if (read.dtype() != f32 || read.tensor()->producer->is_constant) continue;
+    const Exprs axes = ir::axes_over(read.tensor()->shape);
+    const ir::Tensor own =
+        ir::make_compute("values", axes, ir::simplify(ir::cast(bf16, ir::read(read.tensor(), axes))));
+    if (const ir::Tensor made = definition.shared(own); made != own)
+      replacements.emplace(read, ir::cast(f32, ir::read(made, indices_of(read))));
+  }
+  if (replacements.empty() || definition.elements.size() != 1) return {};
+  return Exprs{ir::simplify(ir::replace_values(definition.elements[0], replacements))};
 }
 
 std::optional<double> dot_cycles(const Definition& definition, const Instruction& instruction, const Sizes& sizes) {

@@ -17,4 +17,7 @@ std::optional<ir::Exprs> use_dot(const Definition& definition, const Instruction
 /// About how long that takes on the target, conversions included; none if it does not apply.
 std::optional<double> dot_cycles(const Definition& definition, const Instruction& instruction, const Sizes& sizes);
 
+/// The algorithm `halved`: reads the `bf16` copy that an earlier product has made of a tensor, in its place.
+std::optional<ir::Exprs> read_rounded(const Definition& definition);
+
 }  // namespace tdsl::rewrite

@@ -39,6 +39,12 @@ def extremes(dtype, *shape):
     return RANDOM.choice(np.array([info.min, info.max, 3, 17], dtype), shape)
 
 
+def rounded(array):
+    """To bf16."""
+    bits = np.float32(array).view(np.uint32)
+    return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+
+
 def test_every_instruction_has_a_test(tdsl):
     file = program(tdsl, "def main(x: f32[4]) -> y { y = sum(x) } schedule main { y.dot(unknown) }")
     listed = re.search(r"the instructions are (.*)", tdsl("check", file, status=1).stderr)[1]
@@ -202,11 +208,18 @@ def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
     assert ".dot(" not in tdsl(*asked[:-4], *asked[-2:], "--target", "aarch64-linux-gnu", "--cpu", "apple-m4").stdout
     assert ".dot(" not in tdsl(*asked[:-2], "--cpu", "znver4").stdout + schedule_of(tdsl, file, "--precision", "bf16")
 
-    def rounded(array):
-        bits = array.view(np.uint32)
-        return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
-
     check(tdsl, file, {"x": x}, correlate(rounded(x), rounded(w), (1, 1), 2), "--schedule", tdsl.write("s", chosen))
+
+
+def test_products_and_a_residual_share_one_bf16_copy(tdsl):
+    x, v, w = noise(96, 256), noise(256, 256) / 16, noise(256, 256) / 16
+    file = program(tdsl, "def main(x: f32[96, 256]) -> y { a = relu(x)\n y = a @ v + a @ w + a }", v=v, w=w)
+    asked = ("--direct", "--precision", "bf16", *VNNI)
+    chosen = tdsl("emit", file, "--as", "schedule", *asked).stdout
+    assert "y.algorithm(halved)" in chosen
+    assert len(set(re.findall(r"`[^`]*/values[^`]*`", chosen))) == 1
+    a = rounded(np.maximum(x, 0)).astype(float)
+    check(tdsl, file, {"x": x}, a @ rounded(v) + a @ rounded(w) + a, "--schedule", tdsl.write("s", chosen))
 
 
 @pytest.mark.parametrize("terms", [5, 18, 61, 62, 63, 65, 127])

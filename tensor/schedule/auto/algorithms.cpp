@@ -47,7 +47,11 @@ class AlgorithmChooser {
     for (StageNode* stage : free_stages()) {
       if (has_reduction(*stage) && !multiply_by_blocks(*stage)) choose_product(*stage);
     }
-    for (StageNode* stage : free_stages()) try_apply(*stage, "narrow");
+    for (StageNode* stage : free_stages()) {
+      if (plan_.options.precision == bf16 && !has_reduction(*stage) && stage->results()[0]->dtype == f32)
+        try_apply(*stage, "halved");
+      try_apply(*stage, "narrow");
+    }
     for (StageNode* stage : plan_.target.optimize_size ? free_stages() : Stages()) try_apply(*stage, "biased");
   }
 
