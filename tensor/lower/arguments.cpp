@@ -25,8 +25,8 @@ class Lifter {
   Expr operator()(Expr e) {
     if (e.is(Op::Report) && e[2].is(Op::Constant)) return ir::report(e[0], e[1], argument("code", e[2]), e[3]);
     if (e.is(Op::Mul) && is_steps(e[0])) return with_scale(e);
-    if (e.is(Op::Sub) && e.dtype() == i32 && e[0].is(Op::Cast) && is_byte(e[0][0]))
-      return with_zero(e, e[0][0].dtype());
+    if (is_steps(e) && e[0].is(Op::Sub) && e[0].dtype() == i32 && e[0][0].is(Op::Cast) && is_byte(e[0][0][0]))
+      return ir::cast(f32, with_zero(e[0], e[0][0][0].dtype()));
     if (!e.is(Op::Cast) || !is_byte(e) || e[0].dtype() != f32 || !e[0].is(Op::Add)) return e;
     const Expr steps = e[0][0].is(Op::Select) ? e[0][0][2] : e[0][0];
     if (!steps.is(Op::Round)) return e;

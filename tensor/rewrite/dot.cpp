@@ -174,6 +174,9 @@ class Builder {
         const bool is_last = std::ranges::all_of(std::span(left.tensor()->shape).subspan(*mine + 1), is_single);
         if (slides && (!may_slide || !is_last || (axis_ && ir::range_of(axis_.extent()).hi >= depth))) continue;
         const int64_t count = ir::constant_value(axis.extent()).value_or(depth);
+        // A word that reaches into a neighbour gives it a weight of 0, which would let its NaN in.
+        if (is_float(left_.type) && left[*mine] != axis && (count % depth != 0 || !axis.extent().is(Op::Constant)))
+          continue;
         const int64_t words = std::max<int64_t>((count + depth - 1) / depth, 1);
         const double filled = static_cast<double>(count) / static_cast<double>(words);
         if (filled > best || (filled == best && axis_ && is_last)) std::tie(best, axis_) = std::pair(filled, axis);

@@ -211,6 +211,17 @@ def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
     check(tdsl, file, {"x": x}, correlate(rounded(x), rounded(w), (1, 1), 2), "--schedule", tdsl.write("s", chosen))
 
 
+@pytest.mark.parametrize(("width", "groups"), [(1, 1), (3, 4), (4, 4)])
+def test_bf16_keeps_a_nan_from_the_neighbouring_taps_and_groups(tdsl, width, groups):
+    x, w = noise(1, width * groups, 30, 30), noise(32 * groups, width, 3, 3)
+    x[0, -width, 9, 9] = np.nan
+    file = program(tdsl, f"def main(x: f32{list(x.shape)}) -> y {{ y = conv2d(x, w, stride=2, groups={groups}) }}", w=w)
+    chosen = tdsl("emit", file, "--as", "schedule", "--direct", "--precision", "bf16", *VNNI).stdout
+    got = tdsl.run(file, {"x": x}, "--direct", "--schedule", tdsl.write("s", chosen))["y"]
+    parts = zip(np.split(x, groups, axis=1), np.split(w, groups), strict=True)
+    np.testing.assert_allclose(got, np.concatenate([correlate(*part, (0, 0), 2) for part in parts], axis=1), atol=0.2)
+
+
 def test_products_and_a_residual_share_one_bf16_copy(tdsl):
     x, v, w = noise(96, 256), noise(256, 256) / 16, noise(256, 256) / 16
     file = program(tdsl, "def main(x: f32[96, 256]) -> y { a = relu(x)\n y = a @ v + a @ w + a }", v=v, w=w)

@@ -3,76 +3,73 @@
 	.section	.rodata.cst4,"aM",@progbits,4
 	.p2align	2, 0x0                          # -- Begin function kernel_0
 .LCPI0_0:
-	.long	0x3b000000                      # float 0.001953125
-.LCPI0_1:
-	.long	0xc3000000                      # float -128
-.LCPI0_2:
-	.long	0x42fe0000                      # float 127
-	.section	.rodata.cst16,"aM",@progbits,16
-	.p2align	4, 0x0
-.LCPI0_3:
-	.zero	16,128
-	.section	.rodata,"a",@progbits
-.LCPI0_4:
-	.byte	128                             # 0x80
+	.long	255                             # 0xff
 	.section	.text.kernel_0,"ax",@progbits
 	.p2align	4, 0x90
 	.type	kernel_0,@function
 kernel_0:                               # @kernel_0
 # %bb.0:                                # %entry
-	vpxor	%xmm0, %xmm0, %xmm0
-	movq	$-48, %rax
 	vpxor	%xmm1, %xmm1, %xmm1
+	movq	$-48, %rax
+	vpxor	%xmm2, %xmm2, %xmm2
 	.p2align	5, 0x90
 .LBB0_1:                                # %loop
                                         # =>This Inner Loop Header: Depth=1
-	vmovdqu64	(%rsi), %zmm3
-	vpbroadcastd	48(%rdi,%rax), %zmm2
-	vpbroadcastd	96(%rdi,%rax), %zmm4
+	vmovdqu64	(%rsi), %zmm4
+	vpbroadcastd	48(%rdi,%rax), %zmm3
+	vpbroadcastd	96(%rdi,%rax), %zmm5
 	addq	$64, %rsi
 	addq	$4, %rax
-	vpdpbusd	%zmm3, %zmm2, %zmm1
-	vpdpbusd	%zmm3, %zmm4, %zmm0
+	vpdpbusd	%zmm4, %zmm3, %zmm2
+	vpdpbusd	%zmm4, %zmm5, %zmm1
 	jne	.LBB0_1
 # %bb.2:                                # %done
-	vmovdqu64	(%rcx), %zmm2
-	vbroadcastss	.LCPI0_0(%rip), %zmm3   # zmm3 = [1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3,1.953125E-3]
-	vbroadcastss	.LCPI0_1(%rip), %zmm4   # zmm4 = [-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2,-1.28E+2]
-	vbroadcastss	.LCPI0_2(%rip), %zmm5   # zmm5 = [1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2,1.27E+2]
-	vpbroadcastb	.LCPI0_4(%rip), %xmm6   # xmm6 = [128,128,128,128,128,128,128,128,128,128,128,128,128,128,128,128]
+	vmovdqu64	(%rcx), %zmm3
+	movzbl	%r8b, %eax
+	vbroadcastss	%xmm0, %zmm0
+	vpxor	%xmm5, %xmm5, %xmm5
+	vpbroadcastd	%eax, %zmm4
+	vpxord	.LCPI0_0(%rip){1to16}, %zmm4, %zmm6
 	xorl	%eax, %eax
-	vpsubd	%zmm2, %zmm1, %zmm1
-	vpsubd	%zmm2, %zmm0, %zmm0
+	vpsubd	%zmm4, %zmm5, %zmm5
+	vcvtdq2ps	%zmm5, %zmm5
+	vpsubd	%zmm3, %zmm2, %zmm2
+	vpsubd	%zmm3, %zmm1, %zmm1
+	vcvtdq2ps	%zmm2, %zmm2
 	vcvtdq2ps	%zmm1, %zmm1
-	vcvtdq2ps	%zmm0, %zmm0
-	vmulps	%zmm3, %zmm1, %zmm1
-	vmulps	%zmm3, %zmm0, %zmm0
-	vmaxps	%zmm1, %zmm4, %zmm1
-	vmaxps	%zmm0, %zmm4, %zmm0
-	vminps	%zmm1, %zmm5, %zmm1
-	vminps	%zmm0, %zmm5, %zmm0
-	vcvtps2dq	%zmm1, %zmm1
+	vcvtdq2ps	%zmm6, %zmm6
+	vmulps	%zmm2, %zmm0, %zmm2
+	vmulps	%zmm1, %zmm0, %zmm0
+	vmaxps	%zmm2, %zmm5, %zmm2
+	vmaxps	%zmm0, %zmm5, %zmm0
+	vminps	%zmm2, %zmm6, %zmm2
+	vminps	%zmm0, %zmm6, %zmm0
+	vcvtps2dq	%zmm2, %zmm2
 	vcvtps2dq	%zmm0, %zmm0
-	vpmovdb	%zmm1, %xmm1
-	vpmovdb	%zmm0, %xmm0
-	vpxor	%xmm6, %xmm1, %xmm1
-	vpxor	%xmm6, %xmm0, %xmm0
-	vmovdqu	%xmm1, (%rdx)
-	vmovdqu	%xmm0, 16(%rdx)
+	vpaddd	%zmm4, %zmm2, %zmm2
+	vpaddd	%zmm4, %zmm0, %zmm0
+	vpmovdb	%zmm2, (%rdx)
+	vpmovdb	%zmm0, 16(%rdx)
 	vzeroupper
 	retq
 .Lfunc_end0:
 	.size	kernel_0, .Lfunc_end0-kernel_0
                                         # -- End function
+	.section	.rodata.cst4,"aM",@progbits,4
+	.p2align	2, 0x0                          # -- Begin function def_0
+.LCPI1_0:
+	.long	0x3b000000                      # float 0.001953125
 	.section	.text.def_0,"ax",@progbits
-	.p2align	4, 0x90                         # -- Begin function def_0
+	.p2align	4, 0x90
 	.type	def_0,@function
 def_0:                                  # @def_0
 # %bb.0:                                # %entry
 	pushq	%rax
+	vmovss	.LCPI1_0(%rip), %xmm0           # xmm0 = [1.953125E-3,0.0E+0,0.0E+0,0.0E+0]
 	movq	%rsi, %rdx
 	leaq	.Lweights(%rip), %rsi
 	leaq	.Ldata(%rip), %rcx
+	movl	$128, %r8d
 	callq	kernel_0
 	xorl	%eax, %eax
 	popq	%rcx
