@@ -1,5 +1,6 @@
 #include "frontend/program/unicode.h"
 
+#include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 #include <unicode/ucsdet.h>
 #include <unicode/uniset.h>
@@ -90,6 +91,21 @@ std::u32string edges_of_set(std::string_view set) {
     edges += static_cast<char32_t>(characters.getRangeEnd(n) + 1);
   }
   return edges;
+}
+
+Composing composing_of(char32_t code) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Normalizer2* form = icu::Normalizer2::getNFCInstance(status);
+  if (U_FAILURE(status)) throw std::logic_error("internal error: ICU has no data for normal form C");
+  const auto whole = static_cast<UChar32>(code);
+  icu::UnicodeString parts;
+  if (!form->getRawDecomposition(whole, parts) ||
+      u_getIntPropertyValue(whole, UCHAR_HANGUL_SYLLABLE_TYPE) != U_HST_NOT_APPLICABLE)
+    return {form->getCombiningClass(whole)};
+  const UChar32 first = parts.char32At(0);
+  const UChar32 second = parts.countChar32() > 1 ? parts.char32At(parts.length() - 1) : 0;
+  return {form->getCombiningClass(whole), static_cast<char32_t>(first), static_cast<char32_t>(second),
+          form->composePair(first, second) == whole};
 }
 
 std::string normalize_text(std::string_view bytes) {

@@ -1,6 +1,7 @@
-// The little Unicode that source text needs.
+// The little Unicode that source text and tokenizers need.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,17 @@ int width_of(std::string_view text);
 /// Where a set that is written as ICU's are, such as `[:L:]`, starts and ends: the first character of each range, and
 /// the one after its last.
 std::u32string edges_of_set(std::string_view set);
+
+/// What the normal form C does with a character.
+struct Composing {
+  uint32_t combining_class = 0;
+  /// The one or two characters that it stands for. Hangul's syllables follow a formula, and have none here.
+  char32_t first = 0;
+  char32_t second = 0;
+  /// Those two are put together again.
+  bool recomposes = false;
+};
+Composing composing_of(char32_t code);
 
 /// A file's bytes as UTF-8 with "\n" line ends and no byte-order mark. UTF-16 is recognised with or without one.
 std::string normalize_text(std::string_view bytes);

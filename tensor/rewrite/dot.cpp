@@ -101,7 +101,7 @@ class Builder {
     Builder builder(definition, *product, *left, *right);
     builder.choose_axis(form.depth, is_broadcast && !instruction.is_matrix(), instruction.is_scalar());
     if (instruction.is_scalar() && is_broadcast) builder.consider_patches(form.depth);
-    builder.is_matrix_ = instruction.is_matrix();
+    builder.instruction_ = &instruction;
     // One float to a lane gains nothing.
     return builder.axis_ || !is_float(form.left) ? std::optional(builder) : std::nullopt;
   }
@@ -212,7 +212,7 @@ class Builder {
   /// Along the axis. A matrix unit takes them in equal steps, which may need some that are zero.
   Expr word_count() const {
     const Expr count = ir::simplify(ir::ceil_div(axis_.extent(), depth_));
-    if (!is_matrix_ || ir::constant_value(count).value_or(0) <= kMatrixSide) return count;
+    if (!instruction_->is_matrix() || ir::constant_value(count).value_or(0) <= kMatrixSide) return count;
     const Expr steps = ir::ceil_div(count, kMatrixSide);
     return ir::simplify(ir::ceil_div(count, steps) * steps);
   }
@@ -241,7 +241,9 @@ class Builder {
     } else if (!source.leaf.tensor()->producer->is_constant) {
       const Exprs axes = ir::axes_over(source.leaf.tensor()->shape);
       const Expr element = ir::substitute(value, {source.leaf}, {ir::read(source.leaf.tensor(), axes)});
-      value = ir::read(definition_.shared(make("values", axes, element)), indices_of(source.leaf));
+      const ir::Tensor values = make("values", axes, element);
+      // A microcontroller converts a row at a time, which it could not do for two readers.
+      value = ir::read(instruction_->is_scalar() ? values : definition_.shared(values), indices_of(source.leaf));
     }
     const Expr padding = ir::cast(operand.type, source.zero - operand.shift);
 
@@ -277,7 +279,7 @@ class Builder {
   int depth_ = 1;
   /// Of a sum whose terms are copied side by side; else 0.
   int64_t patch_words_ = 0;
-  bool is_matrix_ = false;
+  const Instruction* instruction_ = nullptr;
 };
 
 }  // namespace
