@@ -25,6 +25,7 @@ std::vector<int> positions_of(const File& file, const Names& wanted) {
 
 Program program_of(const File& file, const Names& fetch, const std::string& module) {
   const std::vector<int> outputs = fetch.empty() ? items_of(file.graph().outputs()) : positions_of(file, fetch);
+  if (outputs.empty()) throw Error("the model has no outputs");
   Builder builder(module);
   std::vector<Tensor> ports;
   for (const int position : items_of(file.graph().inputs())) {

@@ -9,7 +9,7 @@ void tdsl::testing::read_input(std::string_view bytes) {
   check_imported(program);
   if (program.weights.back().name != TDSL_VOCABULARY_DEF) return;
   const auto* table = program.weights.back().array.data<tdsl_vocabulary>();
-  std::vector<int32_t> tokens(3 * bytes.size() + 8);
+  std::vector<int32_t> tokens(tdsl_room_per_byte(table->traits) * bytes.size() + 8);
   const int32_t count =
       tdsl_text_tokenize(table, bytes.data(), static_cast<int32_t>(bytes.size()), kTextStart | kTextSpecial,
                          tokens.data(), static_cast<int32_t>(tokens.size()));

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from tflite_micro.python.tflite_micro.runtime import Interpreter
-from tflite_models import Tensor, case, constant, like, tensor, tflite_cases
+from tflite_models import Tensor, case, constant, like, model_of, tensor, tflite_cases
 
 import tdsl as package
 
@@ -60,6 +60,7 @@ def test_what_would_be_wrong_is_refused(tdsl):
     x = tensor(np.int8, 4)
     assert "CUSTOM Mine" in refusal(tdsl, case("CUSTOM", [x], [x], custom="Mine").model)
     assert "RFFT2D" in refusal(tdsl, case("RFFT2D", [x], [x]).model)
+    assert "has no outputs" in refusal(tdsl, model_of("", ([x], [], [])).model)
     endless = case("IF", [Tensor(np.array([True]))], [x], "If")
     assert "graph 0 takes 1 inputs, not 0" in refusal(tdsl, endless.model)
     assert "nested more than 16 deep" in refusal(tdsl, case("WHILE", [x], [x], "While").model)
