@@ -28,6 +28,9 @@ const char* temporary_folder() {
 
 }  // namespace
 
+Spool::Spool(int64_t expected)
+    : file_(expected > kMostHeld ? ::open(temporary_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1) {}
+
 Spool::~Spool() {
   if (file_ >= 0) ::close(file_);
 }
@@ -41,8 +44,6 @@ void Spool::write_at(int64_t offset, std::string_view bytes) const {
 }
 
 void Spool::append(std::string_view bytes) {
-  if (size() <= kMostHeld && size() + std::ssize(bytes) > kMostHeld && file_ < 0)
-    file_ = ::open(temporary_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
   held_ += bytes;
   // What is written in whole huge pages can be mapped as such.
   const int64_t count = size() - size() % static_cast<int64_t>(kHugePage) - written_;

@@ -8,12 +8,13 @@
 
 namespace tdsl {
 
-/// Collects bytes in memory while they are few, and then in a nameless file in the temporary folder, if it can.
+/// Collects bytes in memory if they are few, and else in a nameless file in the temporary folder, if it can.
 class Spool {
  public:
   static constexpr int64_t kMostHeld = int64_t{32} << 20;
 
-  Spool() = default;
+  /// `expected` is about how many there will be.
+  explicit Spool(int64_t expected);
   ~Spool();
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
@@ -28,7 +29,7 @@ class Spool {
  private:
   void write_at(int64_t offset, std::string_view bytes) const;
 
-  int file_ = -1;
+  int file_;
   /// The file holds the first `written_` bytes, and `held_` the rest.
   int64_t written_ = 0;
   std::string held_;

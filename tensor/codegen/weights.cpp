@@ -55,7 +55,8 @@ void add_parts(const ir::Data& data, ir::Tensors& parts) {
 class StoreWriter {
  public:
   /// The places in a weights file should outlast retraining, so there only large constants that are tied are merged.
-  StoreWriter(bool is_file, int64_t alignment) : is_file_(is_file), alignment_(alignment) {
+  StoreWriter(bool is_file, int64_t alignment, int64_t bytes)
+      : is_file_(is_file), alignment_(alignment), spool_(bytes) {
     if (is_file) spool_.resize(start_ = sizeof(WeightsHeader));
   }
 
@@ -110,7 +111,7 @@ Weights store_weights(const Lowered& lowered, const Machine& machine) {
   }
 
   Weights weights;
-  StoreWriter writer(is_file, machine.alignment());
+  StoreWriter writer(is_file, machine.alignment(), ir::constant_bytes(lowered.ir()));
   size_t taken = 0;
   size_t position = 0;
   reference::evaluate_in_turn(parts, [&](const Array& part) {

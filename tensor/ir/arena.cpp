@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "tdsl/def.h"
 #include "tensor/ir/expr.h"
@@ -21,24 +22,37 @@ std::shared_ptr<Arena> own_arena() {
   return arena;
 }
 
-constexpr size_t kFirstTableSize = 4096;
-/// From here on its memory matters more than the time that it takes to grow.
-constexpr size_t kLargeTableSize = 1 << 20;
+/// What makes a node the one that it is.
+struct Identity {
+  Identity(const ExprNode& node, std::span<const Expr> operands) : node(&node), operands(operands) {}
+  Identity(const ExprNode* interned) : node(interned), operands(Expr(interned).operands()) {}
 
-/// Of addresses, which spares a visit to each operand. The table's order shows nowhere.
-uint64_t identity_hash(const ExprNode& node) {
-  uint64_t hash = mix(mix(static_cast<uint64_t>(node.op), hash_of(node.type)), node.payload);
-  for (const Expr operand : node.operands) hash = mix(hash, std::bit_cast<uintptr_t>(operand.node()));
-  return hash;
-}
+  const ExprNode* node;
+  std::span<const Expr> operands;
+};
 
-bool same(const ExprNode& a, const ExprNode& b) {
-  return a.op == b.op && a.type == b.type && a.payload == b.payload && std::ranges::equal(a.operands, b.operands);
-}
+/// Both the hash and the equality of identities.
+struct ByIdentity {
+  using is_transparent = void;
+
+  /// Of addresses, which spares a visit to each operand. The table's order shows nowhere.
+  size_t operator()(const Identity& a) const {
+    uint64_t hash = mix(mix(static_cast<uint64_t>(a.node->op), hash_of(a.node->type)), a.node->payload);
+    for (const Expr operand : a.operands) hash = mix(hash, std::bit_cast<uintptr_t>(operand.node()));
+    return hash;
+  }
+
+  bool operator()(const Identity& a, const Identity& b) const {
+    return a.node->op == b.node->op && a.node->type == b.node->type && a.node->payload == b.node->payload &&
+           std::ranges::equal(a.operands, b.operands);
+  }
+};
 
 }  // namespace
 
-Arena::Arena() : outer_(innermost), table_(kFirstTableSize) {}
+struct Arena::Table : boost::unordered_flat_set<const ExprNode*, ByIdentity, ByIdentity> {};
+
+Arena::Arena() : outer_(innermost), table_(std::make_unique<Table>()) {}
 
 Arena::~Arena() {
   for (size_t i = cleanups_.size(); i-- > 0;) cleanups_[i].second(cleanups_[i].first);
@@ -62,30 +76,13 @@ const char* Arena::copy(std::string_view text) {
   return first;
 }
 
-const ExprNode* Arena::intern(const ExprNode& node) {
-  const size_t mask = table_.size() - 1;
-  size_t slot = identity_hash(node) & mask;
-  for (; table_[slot] != nullptr; slot = (slot + 1) & mask) {
-    if (same(*table_[slot], node)) return table_[slot];
-  }
-  auto* made = make<ExprNode>(node);
-  made->operands = copy(node.operands);
+const ExprNode* Arena::intern(const ExprNode& node, std::span<const Expr> operands) {
+  if (const auto known = table_->find(Identity(node, operands)); known != table_->end()) return *known;
+  auto* made = new (memory_.allocate(sizeof node + operands.size_bytes(), alignof(ExprNode))) ExprNode(node);
+  std::uninitialized_copy(operands.begin(), operands.end(), reinterpret_cast<Expr*>(made + 1));
   made->serial = next_serial();
-  table_[slot] = made;
-  if (++interned_ * 2 > table_.size()) grow_table();
+  table_->insert(made);
   return made;
-}
-
-void Arena::grow_table() {
-  const std::vector<const ExprNode*> old =
-      std::exchange(table_, std::vector<const ExprNode*>(table_.size() * (table_.size() < kLargeTableSize ? 4 : 2)));
-  const size_t mask = table_.size() - 1;
-  for (const ExprNode* node : old) {
-    if (node == nullptr) continue;
-    size_t slot = identity_hash(*node) & mask;
-    while (table_[slot] != nullptr) slot = (slot + 1) & mask;
-    table_[slot] = node;
-  }
 }
 
 }  // namespace tdsl::ir

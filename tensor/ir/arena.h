@@ -13,6 +13,7 @@
 
 namespace tdsl::ir {
 
+class Expr;
 struct ExprNode;
 
 /// Owns IR nodes and frees them all at once, so that handles are plain pointers. Arenas nest on each thread.
@@ -25,10 +26,11 @@ class Arena {
 
   static Arena& current();
 
-  template <class T, class... Args>
+  /// The object is destroyed with the arena, unless the `Part` of it that owns anything needs no destructor.
+  template <class T, class Part = T, class... Args>
   T* make(Args&&... args) {
     T* object = new (memory_.allocate(sizeof(T), alignof(T))) T{std::forward<Args>(args)...};
-    if constexpr (!std::is_trivially_destructible_v<T>) {
+    if constexpr (!std::is_trivially_destructible_v<Part>) {
       cleanups_.emplace_back(object, [](void* p) { static_cast<T*>(p)->~T(); });
     }
     return object;
@@ -45,21 +47,20 @@ class Arena {
   /// A copy that ends in a zero byte. Equal texts share one, so that the nodes that hold them are equal too.
   const char* copy(std::string_view text);
 
-  /// The one node that equals `node`, made if there is none yet.
-  const ExprNode* intern(const ExprNode& node);
+  /// The one node that equals `node` with these operands, made if there is none yet.
+  const ExprNode* intern(const ExprNode& node, std::span<const Expr> operands);
 
   /// Counts up from 1. It breaks ties, and must not otherwise show in any output.
   uint32_t next_serial() { return ++serial_; }
 
  private:
-  void grow_table();
+  struct Table;
 
   Arena* outer_;
   std::pmr::monotonic_buffer_resource memory_;
   std::vector<std::pair<void*, void (*)(void*)>> cleanups_;
   std::unordered_set<std::string_view> texts_;
-  std::vector<const ExprNode*> table_;
-  size_t interned_ = 0;
+  std::unique_ptr<Table> table_;
   uint32_t serial_ = 0;
 };
 

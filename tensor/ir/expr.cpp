@@ -64,13 +64,13 @@ unsigned own_contents(Expr e) {
 }
 
 Expr node(Op op, Type type, std::span<const Expr> operands, uint64_t payload = 0) {
-  ExprNode made{.op = op, .type = type, .payload = payload, .operands = operands};
+  ExprNode made{.op = op, .type = type, .payload = payload, .operand_count = static_cast<uint32_t>(operands.size())};
   const Expr view(&made);
   made.contents = own_contents(view);
   made.fingerprint = mix(mix(static_cast<uint64_t>(op), hash_of(type)), payload_fingerprint(view));
   if (op == Op::Variable) made.depth = view.symbol()->depth;
   for (const Expr operand : operands) {
-    made.height = std::max(made.height, operand->height + 1);
+    made.height = std::max<uint32_t>(made.height, operand->height + 1);
     made.fingerprint = mix(made.fingerprint, operand->fingerprint);
     if (op == Op::Variable) continue;
     made.contents |= operand->contents;
@@ -79,7 +79,7 @@ Expr node(Op op, Type type, std::span<const Expr> operands, uint64_t payload = 0
     for (const Expr bound : operand.operands()) made.contents |= bound->contents;
   }
   if (made.height > kMaxHeight) fail("an expression is nested more than {} operations deep", kMaxHeight);
-  return Expr(Arena::current().intern(made));
+  return Expr(Arena::current().intern(made, operands));
 }
 
 Expr node(Op op, Type type, std::initializer_list<Expr> operands, uint64_t payload = 0) {

@@ -222,23 +222,23 @@ struct Range {
   bool exact = false;
 };
 
-/// A large model has millions, so its members are packed.
+/// A large model has millions, so its members are packed, and its operands follow it in memory.
 struct ExprNode {
   Op op;
   Type type;
   uint16_t contents = 0;
   uint64_t payload = 0;
-  std::span<const Expr> operands;
 
   /// A hash of its structure, the same on every run and in whatever order it was built.
   uint64_t fingerprint = 0;
-  uint32_t height = 0;
+  uint32_t operand_count = 0;
   /// The greatest `Symbol::depth` in it.
   int depth = 0;
   uint32_t serial = 0;
+  uint32_t height : 12 = 0;
 
   // Facts that never change, each filled in by its owner when first asked for. The count is negative until then.
-  mutable int free_count = -1;
+  mutable int free_count : 20 = -1;
   mutable const Expr* free_variables = nullptr;
   mutable const ExprNode* simplified = nullptr;
   mutable const Range* range = nullptr;
@@ -246,7 +246,9 @@ struct ExprNode {
 
 inline Op Expr::op() const { return node_->op; }
 inline Type Expr::type() const { return node_->type; }
-inline std::span<const Expr> Expr::operands() const { return node_->operands; }
+inline std::span<const Expr> Expr::operands() const {
+  return {reinterpret_cast<const Expr*>(node_ + 1), node_->operand_count};
+}
 inline bool holds(Expr e, unsigned contents) { return (e->contents & contents) != 0; }
 
 // Constructors check types and build exactly what they are told; arith/simplify.h does the rest.

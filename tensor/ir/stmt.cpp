@@ -83,7 +83,7 @@ Stmt map_parts(Stmt s, FunctionRef<Expr(Expr)> map_expr, FunctionRef<Stmt(Stmt)>
   for_each_part(copy, [&](Expr& e) { update(e, map_expr(e)); }, [&](Stmt& child) { update(child, map_child(child)); });
   if (!changed) return s;
   if (const auto* merged = std::get_if<Block>(&copy.kind)) return block(merged->body);
-  return make<StmtNode>(std::move(copy));
+  return std::visit([](auto& kind) { return stmt(std::move(kind)); }, copy.kind);
 }
 
 Stmt map_expressions(Stmt root, FunctionRef<Expr(Expr)> map_expr) {

@@ -91,7 +91,7 @@ struct StmtNode {
 
 template <class Kind>
 Stmt stmt(Kind kind) {
-  return make<StmtNode>(std::move(kind));
+  return Arena::current().make<StmtNode, Kind>(std::move(kind));
 }
 template <class Kind>
 const Kind* as(Stmt s) {

@@ -21,12 +21,13 @@ struct ValueNode {
   Value::Kind kind;
   /// Of a scalar or tensor. An untyped one holds `i64` or `f64`.
   Typing typing = Typing::Typed;
+  /// Of a type.
+  DType type = f32;
   ir::Expr scalar = {};
   ir::Tensor tensor = nullptr;
   /// Of a list or tuple; of a slice, its three parts.
   std::vector<Value> items = {};
-  std::string text = {};
-  DType type = f32;
+  std::string_view text = {};
 };
 
 Value wrap(ir::Expr scalar, Typing typing = Typing::Typed);

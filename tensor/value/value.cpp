@@ -67,18 +67,23 @@ Value::Value() : node_(empty_list()) {}
 Value::Value(double number) : Value(wrap(ir::real(f64, number), Typing::Untyped)) {}
 Value::Value(DType type) : node_(ir::make<ValueNode>(ValueNode{.kind = Kind::Type, .type = type})) {}
 Value::Value(const char* text) : Value(std::string(text)) {}
-Value::Value(const std::string& text) : node_(ir::make<ValueNode>(ValueNode{.kind = Kind::Text, .text = text})) {}
+Value::Value(const std::string& text)
+    : node_(
+          ir::make<ValueNode>(ValueNode{.kind = Kind::Text, .text = {ir::Arena::current().copy(text), text.size()}})) {}
 Value::Value(std::initializer_list<Value> items) : node_(sequence(Kind::List, items)) {}
 Value::Value(const std::vector<Value>& items) : node_(sequence(Kind::List, items)) {}
 Value::Value(const std::vector<int64_t>& items) : Value(std::vector<Value>(items.begin(), items.end())) {}
 Value Value::truth(bool value) { return wrap(ir::truth(value)); }
 Value Value::whole(int64_t value) { return wrap(ir::Expr(value), Typing::Untyped); }
 
-Value wrap(ir::Expr scalar, Typing typing) { return Value(ir::make<ValueNode>(Kind::Scalar, typing, scalar)); }
+Value wrap(ir::Expr scalar, Typing typing) {
+  return Value(ir::Arena::current().make<ValueNode, ir::Expr>(
+      ValueNode{.kind = Kind::Scalar, .typing = typing, .scalar = scalar}));
+}
 
 Value wrap(ir::Tensor tensor, Typing typing) {
   if (tensor->rank() == 0) return wrap(ir::simplify(ir::read(tensor, {})), typing);
-  return Value(ir::make<ValueNode>(Kind::Tensor, typing, ir::Expr(), tensor));
+  return Value(ir::make<ValueNode>(ValueNode{.kind = Kind::Tensor, .typing = typing, .tensor = tensor}));
 }
 
 Kind Value::kind() const { return node_ == nullptr ? Kind::None : node_->kind; }
@@ -105,10 +110,10 @@ std::vector<Value> Value::shape() const {
 }
 
 Value Value::extent(int axis) const {
-  const std::vector<Value> extents = shape();
-  const int count = static_cast<int>(extents.size());
-  if (axis < -count || axis >= count) fail("{} has no axis {}", describe(), axis);
-  return extents[axis < 0 ? axis + count : axis];
+  const ir::Tensor tensor = numeric(*this).node_->tensor;
+  const int count = tensor != nullptr ? tensor->rank() : 0;
+  if (tensor == nullptr || axis < -count || axis >= count) fail("{} has no axis {}", describe(), axis);
+  return wrap(tensor->shape[axis < 0 ? axis + count : axis], Typing::Untyped);
 }
 
 std::vector<Value> Value::items() const {
@@ -154,7 +159,7 @@ std::string Value::describe() const {
     case Kind::Tensor: return std::string(name_of(dtype())) + ir::to_string(node_->tensor->shape);
     case Kind::List: return "[" + describe_all(node_->items) + "]";
     case Kind::Tuple: return "(" + describe_all(node_->items) + ")";
-    case Kind::Text: return "\"" + node_->text + "\"";
+    case Kind::Text: return fmt::format("\"{}\"", node_->text);
     case Kind::Type: return "the type " + std::string(text());
     case Kind::Slice: return "a slice";
   }

@@ -126,7 +126,7 @@ TEST_CASE("a mapped file that is rewritten in place is refused, and one that is 
 
 TEST_CASE("a spool gives back what it kept, from memory or from its file") {
   for (const int64_t size : {int64_t{100}, Spool::kMostHeld + 100}) {
-    Spool spool;
+    Spool spool(size);
     spool.append(std::string(size, 'a'));
     spool.resize(size - 10);
     spool.append(std::string(5 << 20, 'b'));

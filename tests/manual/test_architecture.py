@@ -18,7 +18,7 @@ MAY_USE["frontend/gguf/"] = ("runtime/text/",)
 MAY_USE["python/"] = ("driver/", *MAY_USE["driver/"])
 CONFINED = {"llvm/": "tensor/codegen/", "Eigen/": "tensor/reference/", "CLI/": "driver/"}
 CONFINED |= {
-    "boost/": ("frontend/syntax/", "driver/staged/"),
+    "boost/": ("tensor/ir/arena.cpp", "frontend/syntax/", "driver/staged/"),
     "unicode/": "frontend/program/",
     "zip.h": "tensor/array/",
 }
