@@ -29,13 +29,20 @@ const Intrinsic kPoolWidth{"pool_width", TypeClass::Index, {}, false, false};
 const Intrinsic kLookUp{"look_up", TypeClass::Any, {TypeClass::Any}, true};
 const Intrinsic kTable{"table", TypeClass::Handle, {TypeClass::Handle, TypeClass::Index}};
 
+int64_t table_length(DType type) {
+  if (type == boolean) return 0;
+  return size_of(type) == 1 ? 256 : size_of(type) == 4 ? 16 : 0;
+}
+
 bool is_table_read(Expr e) {
-  return e.is(Op::Read) && size_of(e.dtype()) == 1 && e.dtype() != boolean && e.tensor()->rank() == 1 &&
-         e.tensor()->shape[0] == kTableBytes && holds(e[0], kReads);
+  return e.is(Op::Read) && table_length(e.dtype()) > 0 && e.tensor()->rank() == 1 &&
+         e.tensor()->shape[0] == table_length(e.dtype()) && holds(e[0], kReads);
 }
 
 Expr table_load(Expr buffer, Expr index) {
-  return load(call(kTable, buffer.type(), {buffer, Expr(0)}), cast(i64, cast(u8, index)));
+  const DType bits = unsigned_of(size_of(buffer.dtype()));
+  const Expr place = binary(Op::BitAnd, cast(bits, index), integer(bits, table_length(buffer.dtype()) - 1));
+  return load(call(kTable, buffer.type(), {buffer, Expr(0)}), cast(i64, place));
 }
 
 Expr look_up(Expr codes, const std::array<uint8_t, 16>& table) {

@@ -1,4 +1,4 @@
-// Bytes that are looked up in small tables, which vector units do by shuffles.
+// Values that are looked up in small tables, which vector units do by shuffles.
 #pragma once
 
 #include <array>
@@ -12,11 +12,11 @@ Expr look_up(Expr codes, const std::array<uint8_t, 16>& table);
 /// Its operands are the codes, and then the table as four words.
 extern const Intrinsic kLookUp;
 
-/// A table has a byte for each value of a byte.
-inline constexpr int64_t kTableBytes = 256;
+/// A table has a byte for each value of a byte, or a word for each value of four bits. This is 0 for other types.
+int64_t table_length(DType type);
 /// Whether `e` reads a table where data says.
 bool is_table_read(Expr e);
-/// A load from the table that fills `buffer`, at the low byte of `index`. It may read all of the table.
+/// A load from the table that fills `buffer`, at the low bits of `index`. It may read all of the table.
 Expr table_load(Expr buffer, Expr index);
 /// The handle that such a load has. Its operands are those of `kAddressOf`.
 extern const Intrinsic kTable;

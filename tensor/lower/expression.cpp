@@ -127,7 +127,7 @@ Expr ExpressionLowering::lower_read(Expr e, const Need& need) {
   const Storage& storage = context_.storage_of(e.tensor());
   Exprs indices;
   for (const Expr index : e.operands()) indices.push_back((*this)(index, need));
-  if (ir::is_table_read(e) && storage.size() == ir::kTableBytes && storage.offset(indices) == indices[0])
+  if (ir::is_table_read(e) && storage.size() == e.tensor()->shape[0] && storage.offset(indices) == indices[0])
     return ir::table_load(storage.buffer, indices[0]);
   Exprs open = need.is_speculative ? storage.bounds(indices) : Exprs();
   std::erase_if(open, [&](Expr condition) { return facts_.proves(condition); });

@@ -88,7 +88,7 @@ class Recoder {
   Expr recode(Expr e) {
     const auto looks_up = [](Expr index) { return holds(index, ir::kReads); };
     if (e.is(Op::Read) && is_float(e.dtype()) && std::ranges::any_of(e.operands(), looks_up) && e.tensor()->rank() == 1)
-      return ir::read(e.tensor(), {place_in(e.tensor(), e[0])});
+      return level_at(e.tensor(), e[0]);
     if (e.is(Op::Cast) && e.dtype() == f32 && is_integer(e[0].dtype())) return converted(e[0]);
     if (e.is(Op::Read) || e.is(Op::Bitcast) || e.is(Op::Select) || !is_float(e.dtype())) return stored(e);
     return map_operands(e, [&](Expr operand) { return (*this)(operand); });
@@ -208,14 +208,16 @@ class Recoder {
     return ir::bitcast(f32, merged(field, exponent)) - (has_zero ? empty + zero : empty);
   }
 
-  /// An index into a table of levels.
-  Expr place_in(ir::Tensor table, Expr index) const {
+  /// A short table of levels is filled up, so that shuffles can look it up.
+  Expr level_at(ir::Tensor table, Expr index) const {
     const Codes codes = codes_of(index);
-    const Expr place =
-        codes.bits <= kMostBits
-            ? ir::cast(i64, ir::cast(u8, down(bytes_of(codes), term_ % kBytes * 8))) + (codes.least + codes.shift)
-            : codes.as(i64);
-    return max(min(place, table->shape[0] - 1), 0);
+    const auto level = [&](Expr place) { return ir::read(table, {max(min(place, table->shape[0] - 1), 0)}); };
+    if (codes.bits > kMostBits) return level(codes.as(i64));
+    const Expr bits = masked(down(bytes_of(codes), term_ % kBytes * 8), word((1 << codes.bits) - 1));
+    const Expr code = ir::index_variable("code", 0, std::max(ir::table_length(table->dtype), int64_t{1} << codes.bits));
+    const ir::Tensor levels =
+        ir::make_compute("levels", {code}, ir::simplify(level(code + (codes.least + codes.shift))));
+    return ir::read(levels, {ir::cast(i64, bits)});
   }
 
   Expr term_;

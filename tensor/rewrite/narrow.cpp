@@ -7,6 +7,8 @@
 #include "tensor/rewrite/algorithms.h"
 #include "tensor/rewrite/codes.h"
 #include "tensor/rewrite/contraction.h"
+#include "tensor/rewrite/guard_reads.h"
+#include "tensor/value/known.h"
 
 namespace tdsl::rewrite {
 namespace {
@@ -30,10 +32,42 @@ bool is_large_constant(Expr e) {
 
 constexpr auto kIsWide = [](Expr e) { return is_large_constant(e) && is_float(e.dtype()); };
 
+/// Whether a constant's element passes its checks at every point, as codes into a table do.
+bool passes_checks(Expr element, const Exprs& axes) {
+  Exprs conditions;
+  bool is_known = !holds(element, ir::kLoops);
+  ir::visit(element, [&](Expr e) {
+    if (e.is(Op::Require)) conditions.push_back(e[0]);
+    // What is only needed at some points may not be safe to evaluate at the others.
+    if (e.is(Op::Require) || is_conditional(e.op()))
+      is_known &= std::ranges::none_of(e.operands().subspan(e.is(Op::Require) ? 0 : 1),
+                                       [](Expr part) { return holds(part, ir::kChecks); });
+    return holds(e, ir::kChecks);
+  });
+  if (!is_known) return false;
+  const ir::Tensor passes = ir::make_compute("passes", {}, reduce(ir::Reducer::All, axes, ir::all_of(conditions)));
+  return contents_of(passes).as_double(0) != 0;
+}
+
+/// `read` in terms of what its wide constants are made from.
+Expr widening_of(Expr read, const Definition& definition) {
+  const auto look_through = [&](Expr wide) {
+    const Expr inner = definition.look_through(wide);
+    // Other integers are worth storing, since they may take many steps to unpack.
+    if (inner && !is_float(wide.dtype())) return inner.is(Op::Cast) && inner[0].is(Op::Read) ? inner : Expr();
+    if (!inner || !holds(inner, ir::kChecks)) return inner;
+    const Exprs axes = ir::axes_over(wide.tensor()->shape);
+    return passes_checks(definition.look_through(ir::read(wide.tensor(), axes)), axes) ? without_checks(inner) : inner;
+  };
+  Definition checked = definition;
+  checked.look_through = look_through;
+  return written_out(read, checked, [](Expr e) { return is_large_constant(e) && size_of(e.dtype()) > 1; });
+}
+
 /// Rows that data picks, as from an embedding, are read from the codes that a product with the same table stores.
 Expr recoded_rows(Expr read, const Definition& definition) {
   const Exprs axes = ir::axes_over(read.tensor()->shape);
-  const Expr e = written_out(ir::read(read.tensor(), axes), definition, kIsWide);
+  const Expr e = widening_of(ir::read(read.tensor(), axes), definition);
   if (holds(e, ir::kLoops) || e.is(Op::Read)) return {};
   return ir::simplify(ir::substitute(recoded(e, axes.back(), axes), axes, indices_of(read)));
 }
@@ -41,7 +75,7 @@ Expr recoded_rows(Expr read, const Definition& definition) {
 /// `read` in terms of constants that are stored in far fewer bytes; null if there are none.
 Expr from_narrow(Expr read, const Definition& definition) {
   const bool picks_rows = read.operands().size() == 2 && holds(read[0], ir::kReads) && !holds(read[1], ir::kReads);
-  Expr e = picks_rows ? recoded_rows(read, definition) : written_out(read, definition, kIsWide);
+  Expr e = picks_rows ? recoded_rows(read, definition) : widening_of(read, definition);
   if (!e || holds(e, ir::kLoops)) return {};
   if (const std::optional<Contraction> product = Contraction::in(definition); product && product->right == read) {
     const Exprs axes = axes_used(read, joined(definition.axes, product->axes));

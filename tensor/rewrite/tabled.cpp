@@ -76,7 +76,7 @@ std::optional<ir::Exprs> look_up_bytes(const Definition& definition) {
   if (definition.elements.size() != 1 || !is_byte(element)) return {};
   const std::optional<Function> function = Tracer(definition).of(element);
   if (!function || !is_byte(function->argument) || !is_costly(function->value)) return {};
-  const Expr bits = ir::index_variable("byte", 0, ir::kTableBytes);
+  const Expr bits = ir::index_variable("byte", 0, ir::table_length(element.dtype()));
   const Expr byte = ir::bitcast(function->argument.dtype(), ir::cast(u8, bits));
   const Expr entry = ir::replace_values(function->value, {{function->argument, byte}});
   const ir::Tensor table = ir::make_compute("table", {bits}, ir::simplify(entry));

@@ -111,9 +111,11 @@ def test_random_quantised_networks_give_the_same_bytes(tdsl, name):
 
 
 @pytest.mark.parametrize("name", WORKING)
-def test_a_table_gives_every_byte(tdsl, name):
+@pytest.mark.parametrize(("dtype", "length"), [("u8", 256), ("i32", 16)])
+def test_a_table_gives_every_entry(tdsl, name, dtype, length):
     random = np.random.default_rng(0)
-    table, x = np.uint8(random.permutation(256)), np.uint8(np.resize(random.permutation(256), 301))
+    table = np.uint8(random.permutation(256)) if dtype == "u8" else random.integers(-(2**31), 2**31, length, np.int32)
+    x = np.uint8(np.resize(random.permutation(length), 301))
     np.save(tdsl.folder / "table.npy", table)
     text = 'const table = load("table.npy")\ndef main(x: u8[301]) -> y { y = take(table, i32(x)) }'
     check_bytes(tdsl, name, tdsl.write("network.tdsl", text), x, table[x])
