@@ -58,6 +58,9 @@ void for_each_chunk(std::string_view bytes, FunctionRef<void(std::string_view)> 
     // A chunk ends with a huge page, which a read maps whole.
     const std::string_view chunk = bytes.substr(0, kChunk - reinterpret_cast<uintptr_t>(bytes.data()) % kHugePage);
     check_unchanged(chunk);
+    // A write that faults on its source goes on in small pages, which the file could not then be mapped huge from.
+    const std::span<char> pages = pages_in(chunk, kHugePage);
+    if (!pages.empty()) ::madvise(pages.data(), pages.size(), MADV_POPULATE_READ);
     use(chunk);
     check_unchanged(chunk);
     release_pages(chunk);

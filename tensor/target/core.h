@@ -34,6 +34,8 @@ struct Core {
   double l2_rate;
   double l3_rate;
   double memory_rate;
+  /// How many bytes ahead a stream from memory is asked for. With 0 the hardware does better unaided.
+  double stream_lead;
   /// In cycles: handing a loop to other cores, and waiting for them.
   double barrier;
 

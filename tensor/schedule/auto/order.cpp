@@ -14,7 +14,6 @@ constexpr double kPackedDepth = 320;
 constexpr double kStreamedDepth = 8;
 /// Of the second cache, for the block of an operand that is read again and again while the other passes through.
 constexpr double kResidentShare = 0.42;
-constexpr double kPrefetchedBytes = 6144;
 constexpr double kTransposedRun = 32;
 /// A reduction that threads share is cut into so many parts however many there are, so that it rounds alike.
 constexpr double kReductionShares = 32;
@@ -127,12 +126,13 @@ class Orderer {
     const bool has_panels = !keeps_right && !columns.empty() && count_of(rows) > 1;
     if (has_panels && right->is_constant && right->tensor_bytes > l1_)
       order_.prefetch = {right->tensor, columns.back().id, 1};
-    // Weights that are read once come as fast as they are asked for, and the hardware asks only to the end of a page.
+    // Weights that are read once come as fast as they are asked for, and some cores ask only to the end of a page.
     if (has_one_row && right->is_constant && right->tensor_bytes > l1_ && plan_.constant_bytes() > l2_ &&
         tiling_.matrix_words == 0) {
       const auto run = std::ranges::find_if(order_.terms, [](const Run& each) { return each.count > 1; });
       const double step = run == order_.terms.end() ? HUGE_VAL : right_bytes / count_of(columns) / run->count;
-      if (step < kPrefetchedBytes) order_.prefetch = {right->tensor, run->id, std::llround(kPrefetchedBytes / step)};
+      const double lead = plan_.target.core->stream_lead;
+      if (step < lead) order_.prefetch = {right->tensor, run->id, std::llround(lead / step)};
     }
     append(order_.outer, keeps_right ? columns : rows);
     return true;
