@@ -65,19 +65,25 @@ Exprs with_totals(const schedule::Body& body, Exprs results, const std::vector<E
   return results;
 }
 
-/// The one sum of integers plus a constant, if the sum is used in no other way; else null.
+/// The one sum of integers with the constants that are added to it or taken from it, if it is used in no other way;
+/// else null.
 Expr with_bias(const schedule::Body& body) {
   if (body.accumulators.size() != 1 || body.results.size() != 1) return {};
   const Expr total = body.accumulators[0].total;
   if (body.accumulators[0].reducer != ir::Reducer::Sum || total.dtype() != i32) return {};
-  for (const Expr sum : ir::collect(body.results[0], ir::Op::Add)) {
-    const Expr other = sum[sum[0] == total ? 1 : 0];
-    const bool is_bias = (sum[0] == total || sum[1] == total) && other.is(ir::Op::Read) &&
-                         other.tensor()->producer->is_constant && !holds(other, ir::kChecks) &&
-                         std::ranges::none_of(other.operands(), [](Expr index) { return holds(index, ir::kReads); });
-    if (is_bias && !depends_on(ir::substitute(body.results[0], {sum}, {other}), total)) return sum;
-  }
-  return {};
+  const auto is_bias = [](Expr e) {
+    return e.is(ir::Op::Read) && e.tensor()->producer->is_constant && !holds(e, ir::kChecks) &&
+           std::ranges::none_of(e.operands(), [](Expr index) { return holds(index, ir::kReads); });
+  };
+  Expr biased = total;
+  // From the leaves up, so each step may build on the last.
+  ir::transform(body.results[0], [&](Expr e) {
+    const bool adds = ((e.is(ir::Op::Add) || e.is(ir::Op::Sub)) && e[0] == biased && is_bias(e[1])) ||
+                      (e.is(ir::Op::Add) && e[1] == biased && is_bias(e[0]));
+    if (adds && !depends_on(ir::substitute(body.results[0], {e}, {ir::integer(i32, 0)}), total)) biased = e;
+    return e;
+  });
+  return biased == total ? Expr() : biased;
 }
 
 Exprs merge_in_pairs(ir::Reducer reducer, std::span<const Exprs> states) {
@@ -191,7 +197,8 @@ std::vector<int> Tile::levels_with_own_accumulators() const {
 
 Expr Tile::biased_total() const {
   const bool is_whole = !is_running_ && carried_.empty() && shared_.empty() && kept_ == outputs_;
-  return is_whole && nest_.context.module.target().is_small() ? with_bias(nest_.body) : Expr();
+  // A matrix unit clears its sums itself.
+  return is_whole && nest_.context.module.target().matrices.empty() ? with_bias(nest_.body) : Expr();
 }
 
 Stmts Tile::start() {
@@ -203,7 +210,8 @@ Stmts Tile::start() {
   const Expr index = linear_index(indices_of(kept_));
   Stmt first = clear(nest_.body.accumulators, cells_, index);
   if (const Expr biased = biased_total()) {
-    const Expr bias = nest_.space.at_point(biased[biased[0].is(ir::Op::Read) ? 0 : 1]);
+    const Expr bias = nest_.space.at_point(
+        ir::simplify(ir::substitute(biased, {nest_.body.accumulators[0].total}, {ir::integer(i32, 0)})));
     first = ir::stmt(
         ir::Store{cells_[0][0], index, nest_.lowering_inside(nest_.space.tile() - 1)(bias, {.is_speculative = true})});
   }

@@ -45,6 +45,7 @@ const Algorithm kAlgorithms[] = {
     {"ordered", "the greatest of integers that were scaled to floats", false, compare_integers},
     {"tabled", "a byte that a function, or several roundings, make from one other byte", false, look_up_bytes},
     {"requantized", "a rounding of scaled integers", true, fold_scales},
+    {"bounded", "a `requantized` rounding of another's bytes, with factors by channel", true, saturate_once},
     {"rounded", "a sum of products of a `coarse` tensor and weights that are scaled by blocks", true, round_by_blocks},
     {"halved", "a read of a tensor that an earlier product rounds to bf16", true, read_rounded},
     {"narrow", "a read of a large constant that is widened from a narrower one", false, widen_late},

@@ -14,6 +14,7 @@ std::optional<ir::Exprs> select_term(const Definition& definition);
 std::optional<ir::Exprs> multiply_integers(const Definition& definition);
 std::optional<ir::Exprs> compare_integers(const Definition& definition);
 std::optional<ir::Exprs> fold_scales(const Definition& definition);
+std::optional<ir::Exprs> saturate_once(const Definition& definition);
 std::optional<ir::Exprs> look_up_bytes(const Definition& definition);
 std::optional<ir::Exprs> defer_division(const Definition& definition);
 std::optional<ir::Exprs> widen_late(const Definition& definition);

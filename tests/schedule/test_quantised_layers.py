@@ -118,3 +118,24 @@ def test_a_first_layer_fills_long_words_with_patches(tdsl, shape):
     assert "y/patches" in schedule_of(tdsl, file)
     got = tdsl.run(file, {"x": x}, "--direct", "--verify")["y"]
     np.testing.assert_array_equal(got, correlate(x - 100.0, w - 7.0, (1, 1), 2))
+
+
+@pytest.mark.parametrize(("name", "zeros"), [("u8", (131, 0)), ("u8", (0, 77)), ("i8", (-5, -128)), ("i8", (0, 3))])
+@pytest.mark.parametrize("limits", [None, (-20, 30)])
+def test_bytes_that_are_scaled_by_channel_and_quantised_again_saturate_once(tdsl, name, zeros, limits):
+    first, second = (f"{name}({zero})" for zero in zeros)
+    text = f"""def main(x: u8[300, 8]) -> y {{
+      q = quantize(dequantize(x, 0.5, u8(128)) @ dequantize(w, 0.25), 16.0, {first})
+      z = dequantize(q, 16.0, {first}) * a + b
+      y = quantize({f"clip(z, {limits[0]}, {limits[1]})" if limits else "z"}, 0.5, {second})
+    }}"""
+    # With powers of two every step is exact, ties too. The factors have either sign, and some are 0.
+    x, w = every_byte(np.uint8, 300, 8), RANDOM.integers(-127, 128, (8, 37), np.int8)
+    a, b = np.float32(np.resize([-2, -0.25, 0, 1 / 64, 1 / 32, 2**20], 37)) / 4, np.float32(np.arange(37) - 18) / 4
+    file = program(tdsl, text, w=w, a=a, b=b)
+    assert "y.algorithm(bounded)" in schedule_of(tdsl, file)
+    grid = (0, 255) if name == "u8" else (-128, 127)
+    steps = np.clip(np.rint((x - 128.0) @ w / 128) + zeros[0], *grid) - zeros[0]
+    wanted = np.clip(np.rint(np.clip(steps * 16 * a + b, *(limits or (None, np.inf))) * 2) + zeros[1], *grid)
+    for words in ([], ["--cpu", "haswell"], ["--cpu", "x86-64"]):
+        np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify", *words)["y"], wanted)

@@ -37,7 +37,7 @@ class AlgorithmChooser {
     for (StageNode* stage : free_stages()) {
       if (has_reduction(*stage) && !plan_.schedule.def().dimensions.empty()) try_apply(*stage, "factored");
       if (try_apply(*stage, "integer")) exact_.insert(stage);
-      for (const char* name : {"ordered", "requantized", "selected", "scaled"}) try_apply(*stage, name);
+      for (const char* name : {"ordered", "requantized", "bounded", "selected", "scaled"}) try_apply(*stage, name);
     }
     // Consumers first, so that a table takes in a whole chain, and a softmax goes to the attention that uses it.
     const Stages stages = free_stages();

@@ -25,8 +25,13 @@ kernel_0:                               # @kernel_0
 	.p2align	2, 0x0                          # -- Begin function kernel_1
 .LCPI1_0:
 	.long	255                             # 0xff
-	.section	.rodata.cst16,"aM",@progbits,16
-	.p2align	4, 0x0
+.LCPI1_2:
+	.byte	0                               # 0x0
+	.byte	4                               # 0x4
+	.byte	8                               # 0x8
+	.byte	12                              # 0xc
+	.section	.rodata.cst32,"aM",@progbits,32
+	.p2align	5, 0x0
 .LCPI1_1:
 	.byte	0                               # 0x0
 	.byte	4                               # 0x4
@@ -44,113 +49,100 @@ kernel_0:                               # @kernel_0
 	.zero	1
 	.zero	1
 	.zero	1
-.LCPI1_2:
 	.byte	0                               # 0x0
 	.byte	4                               # 0x4
 	.byte	8                               # 0x8
 	.byte	12                              # 0xc
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
-	.byte	0                               # 0x0
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
+	.zero	1
 	.section	.text.kernel_1,"ax",@progbits
 	.p2align	4, 0x90
 	.type	kernel_1,@function
 kernel_1:                               # @kernel_1
 # %bb.0:                                # %entry
 	vpxor	%xmm1, %xmm1, %xmm1
+	vpsubd	(%rdi), %ymm1, %ymm3
+	vpsubd	32(%rdi), %ymm1, %ymm2
 	xorl	%eax, %eax
-	vpxor	%xmm2, %xmm2, %xmm2
-	vpxor	%xmm3, %xmm3, %xmm3
-	vpxor	%xmm4, %xmm4, %xmm4
+	vmovdqa	%ymm2, %ymm1
+	vmovdqa	%ymm3, %ymm4
 	.p2align	5, 0x90
 .LBB1_1:                                # %loop
                                         # =>This Inner Loop Header: Depth=1
-	vpbroadcastd	(%rdi,%rax), %ymm5
-	vpmovsxbw	(%rsi,%rax,8), %ymm6
+	vpbroadcastd	(%rsi,%rax), %ymm5
+	vpmovsxbw	(%rdx,%rax,8), %ymm6
 	vpmaddwd	%ymm6, %ymm5, %ymm7
 	vpaddd	%ymm7, %ymm4, %ymm4
-	vpmovsxbw	16(%rsi,%rax,8), %ymm7
-	vpmaddwd	%ymm7, %ymm5, %ymm5
-	vpaddd	%ymm5, %ymm3, %ymm3
-	vpbroadcastd	96(%rdi,%rax), %ymm5
-	vpmaddwd	%ymm6, %ymm5, %ymm6
-	vpaddd	%ymm6, %ymm2, %ymm2
+	vpmovsxbw	16(%rdx,%rax,8), %ymm7
 	vpmaddwd	%ymm7, %ymm5, %ymm5
 	vpaddd	%ymm5, %ymm1, %ymm1
+	vpbroadcastd	96(%rsi,%rax), %ymm5
+	vpmaddwd	%ymm6, %ymm5, %ymm6
+	vpaddd	%ymm6, %ymm3, %ymm3
+	vpmaddwd	%ymm7, %ymm5, %ymm5
+	vpaddd	%ymm5, %ymm2, %ymm2
 	addq	$4, %rax
 	cmpq	$96, %rax
 	jne	.LBB1_1
 # %bb.2:                                # %done
-	vmovdqu	(%rcx), %ymm8
-	vpsubd	%ymm8, %ymm4, %ymm4
 	vcvtdq2ps	%ymm4, %ymm4
 	vbroadcastss	%xmm0, %ymm0
-	vmulps	%ymm4, %ymm0, %ymm6
+	vmulps	%ymm4, %ymm0, %ymm5
 	movzbl	%r8b, %eax
 	vmovd	%eax, %xmm4
 	vpbroadcastd	%xmm4, %ymm4
-	vpxor	%xmm5, %xmm5, %xmm5
-	vpsubd	%ymm4, %ymm5, %ymm5
-	vcvtdq2ps	%ymm5, %ymm5
-	vmaxps	%ymm6, %ymm5, %ymm6
+	vpxor	%xmm6, %xmm6, %xmm6
+	vpsubd	%ymm4, %ymm6, %ymm6
+	vcvtdq2ps	%ymm6, %ymm6
+	vmaxps	%ymm5, %ymm6, %ymm5
 	vpbroadcastd	.LCPI1_0(%rip), %ymm7   # ymm7 = [255,255,255,255,255,255,255,255]
 	vpxor	%ymm7, %ymm4, %ymm7
 	vcvtdq2ps	%ymm7, %ymm7
-	vminps	%ymm6, %ymm7, %ymm6
-	vcvtps2dq	%ymm6, %ymm6
-	vpaddd	%ymm4, %ymm6, %ymm9
-	vextracti128	$1, %ymm9, %xmm10
-	vmovd	.LCPI1_2(%rip), %xmm6           # xmm6 = [0,4,8,12,0,0,0,0,0,0,0,0,0,0,0,0]
-	vpshufb	%xmm6, %xmm10, %xmm10
-	vpshufb	%xmm6, %xmm9, %xmm9
-	vpunpckldq	%xmm10, %xmm9, %xmm9    # xmm9 = xmm9[0],xmm10[0],xmm9[1],xmm10[1]
-	vmovq	%xmm9, (%rdx)
-	vmovdqu	32(%rcx), %ymm9
-	vpsubd	%ymm9, %ymm3, %ymm3
+	vminps	%ymm5, %ymm7, %ymm5
+	vcvtps2dq	%ymm5, %ymm5
+	vpaddd	%ymm4, %ymm5, %ymm5
 	vcvtdq2ps	%ymm3, %ymm3
 	vmulps	%ymm3, %ymm0, %ymm3
-	vmaxps	%ymm3, %ymm5, %ymm3
+	vmaxps	%ymm3, %ymm6, %ymm3
 	vminps	%ymm3, %ymm7, %ymm3
 	vcvtps2dq	%ymm3, %ymm3
 	vpaddd	%ymm4, %ymm3, %ymm3
-	vextracti128	$1, %ymm3, %xmm10
-	vpshufb	%xmm6, %xmm10, %xmm10
-	vpshufb	%xmm6, %xmm3, %xmm3
-	vpunpckldq	%xmm10, %xmm3, %xmm3    # xmm3 = xmm3[0],xmm10[0],xmm3[1],xmm10[1]
-	vpsubd	%ymm8, %ymm2, %ymm2
 	vcvtdq2ps	%ymm2, %ymm2
 	vmulps	%ymm2, %ymm0, %ymm2
-	vmaxps	%ymm2, %ymm5, %ymm2
+	vmaxps	%ymm2, %ymm6, %ymm2
 	vminps	%ymm2, %ymm7, %ymm2
 	vcvtps2dq	%ymm2, %ymm2
 	vpaddd	%ymm4, %ymm2, %ymm2
-	vextracti128	$1, %ymm2, %xmm8
-	vpshufb	%xmm6, %xmm8, %xmm8
-	vpshufb	%xmm6, %xmm2, %xmm2
-	vpunpckldq	%xmm8, %xmm2, %xmm2     # xmm2 = xmm2[0],xmm8[0],xmm2[1],xmm8[1]
-	vpunpcklqdq	%xmm2, %xmm3, %xmm2     # xmm2 = xmm3[0],xmm2[0]
-	vmovdqu	%xmm2, 8(%rdx)
-	vpsubd	%ymm9, %ymm1, %ymm1
+	vperm2i128	$49, %ymm2, %ymm3, %ymm8 # ymm8 = ymm3[2,3],ymm2[2,3]
+	vpbroadcastd	.LCPI1_2(%rip), %ymm9   # ymm9 = [0,4,8,12,0,4,8,12,0,4,8,12,0,4,8,12,0,4,8,12,0,4,8,12,0,4,8,12,0,4,8,12]
+	vpshufb	%ymm9, %ymm8, %ymm8
+	vinserti128	$1, %xmm2, %ymm3, %ymm2
+	vpshufb	%ymm9, %ymm2, %ymm2
+	vpunpckldq	%ymm8, %ymm2, %ymm2     # ymm2 = ymm2[0],ymm8[0],ymm2[1],ymm8[1],ymm2[4],ymm8[4],ymm2[5],ymm8[5]
 	vcvtdq2ps	%ymm1, %ymm1
 	vmulps	%ymm1, %ymm0, %ymm0
-	vmaxps	%ymm0, %ymm5, %ymm0
+	vmaxps	%ymm0, %ymm6, %ymm0
 	vminps	%ymm0, %ymm7, %ymm0
 	vcvtps2dq	%ymm0, %ymm0
 	vpaddd	%ymm4, %ymm0, %ymm0
-	vextracti128	$1, %ymm0, %xmm1
-	vpshufb	%xmm6, %xmm1, %xmm1
-	vpshufb	%xmm6, %xmm0, %xmm0
-	vpunpckldq	%xmm1, %xmm0, %xmm0     # xmm0 = xmm0[0],xmm1[0],xmm0[1],xmm1[1]
-	vmovq	%xmm0, 24(%rdx)
+	vperm2i128	$49, %ymm0, %ymm5, %ymm1 # ymm1 = ymm5[2,3],ymm0[2,3]
+	vpshufb	%ymm9, %ymm1, %ymm1
+	vinserti128	$1, %xmm0, %ymm5, %ymm0
+	vpshufb	%ymm9, %ymm0, %ymm0
+	vpunpckldq	%ymm1, %ymm0, %ymm0     # ymm0 = ymm0[0],ymm1[0],ymm0[1],ymm1[1],ymm0[4],ymm1[4],ymm0[5],ymm1[5]
+	vpunpcklqdq	%ymm2, %ymm0, %ymm0     # ymm0 = ymm0[0],ymm2[0],ymm0[2],ymm2[2]
+	vpermq	$216, %ymm0, %ymm0              # ymm0 = ymm0[0,2,1,3]
+	vmovdqu	%ymm0, (%rcx)
 	xorl	%eax, %eax
 	vzeroupper
 	retq
@@ -174,11 +166,11 @@ def_0:                                  # @def_0
 	movq	%rdi, %rsi
 	movq	%rdx, %rdi
 	callq	kernel_0
-	leaq	.Lweights(%rip), %rsi
-	leaq	.Ldata(%rip), %rcx
+	leaq	.Ldata(%rip), %rdi
+	leaq	.Lweights(%rip), %rdx
 	vmovss	.LCPI2_0(%rip), %xmm0           # xmm0 = [1.953125E-3,0.0E+0,0.0E+0,0.0E+0]
-	movq	%rbx, %rdi
-	movq	%r14, %rdx
+	movq	%rbx, %rsi
+	movq	%r14, %rcx
 	movl	$128, %r8d
 	callq	kernel_1
 	xorl	%eax, %eax

@@ -10,46 +10,44 @@
 kernel_0:                               # @kernel_0
 # %bb.0:                                # %entry
 	vpxor	%xmm1, %xmm1, %xmm1
+	vpsubd	(%rdi), %zmm1, %zmm1
 	movq	$-48, %rax
-	vpxor	%xmm2, %xmm2, %xmm2
+	vmovdqa64	%zmm1, %zmm2
 	.p2align	5, 0x90
 .LBB0_1:                                # %loop
                                         # =>This Inner Loop Header: Depth=1
-	vmovdqu64	(%rsi), %zmm4
-	vpbroadcastd	48(%rdi,%rax), %zmm3
-	vpbroadcastd	96(%rdi,%rax), %zmm5
-	addq	$64, %rsi
+	vmovdqu64	(%rdx), %zmm4
+	vpbroadcastd	48(%rsi,%rax), %zmm3
+	vpbroadcastd	96(%rsi,%rax), %zmm5
+	addq	$64, %rdx
 	addq	$4, %rax
 	vpdpbusd	%zmm4, %zmm3, %zmm2
 	vpdpbusd	%zmm4, %zmm5, %zmm1
 	jne	.LBB0_1
 # %bb.2:                                # %done
-	vmovdqu64	(%rcx), %zmm3
 	movzbl	%r8b, %eax
-	vbroadcastss	%xmm0, %zmm0
-	vpxor	%xmm5, %xmm5, %xmm5
-	vpbroadcastd	%eax, %zmm4
-	vpxord	.LCPI0_0(%rip){1to16}, %zmm4, %zmm6
-	xorl	%eax, %eax
-	vpsubd	%zmm4, %zmm5, %zmm5
-	vcvtdq2ps	%zmm5, %zmm5
-	vpsubd	%zmm3, %zmm2, %zmm2
-	vpsubd	%zmm3, %zmm1, %zmm1
 	vcvtdq2ps	%zmm2, %zmm2
 	vcvtdq2ps	%zmm1, %zmm1
-	vcvtdq2ps	%zmm6, %zmm6
+	vbroadcastss	%xmm0, %zmm0
+	vpxor	%xmm4, %xmm4, %xmm4
+	vpbroadcastd	%eax, %zmm3
+	vpxord	.LCPI0_0(%rip){1to16}, %zmm3, %zmm5
+	xorl	%eax, %eax
+	vpsubd	%zmm3, %zmm4, %zmm4
 	vmulps	%zmm2, %zmm0, %zmm2
+	vcvtdq2ps	%zmm4, %zmm4
 	vmulps	%zmm1, %zmm0, %zmm0
-	vmaxps	%zmm2, %zmm5, %zmm2
-	vmaxps	%zmm0, %zmm5, %zmm0
-	vminps	%zmm2, %zmm6, %zmm2
-	vminps	%zmm0, %zmm6, %zmm0
+	vmaxps	%zmm2, %zmm4, %zmm2
+	vmaxps	%zmm0, %zmm4, %zmm0
+	vcvtdq2ps	%zmm5, %zmm5
+	vminps	%zmm2, %zmm5, %zmm2
+	vminps	%zmm0, %zmm5, %zmm0
 	vcvtps2dq	%zmm2, %zmm2
 	vcvtps2dq	%zmm0, %zmm0
-	vpaddd	%zmm4, %zmm2, %zmm2
-	vpaddd	%zmm4, %zmm0, %zmm0
-	vpmovdb	%zmm2, (%rdx)
-	vpmovdb	%zmm0, 16(%rdx)
+	vpaddd	%zmm3, %zmm2, %zmm2
+	vpaddd	%zmm3, %zmm0, %zmm0
+	vpmovdb	%zmm2, (%rcx)
+	vpmovdb	%zmm0, 16(%rcx)
 	vzeroupper
 	retq
 .Lfunc_end0:
@@ -66,9 +64,10 @@ def_0:                                  # @def_0
 # %bb.0:                                # %entry
 	pushq	%rax
 	vmovss	.LCPI1_0(%rip), %xmm0           # xmm0 = [1.953125E-3,0.0E+0,0.0E+0,0.0E+0]
-	movq	%rsi, %rdx
-	leaq	.Lweights(%rip), %rsi
-	leaq	.Ldata(%rip), %rcx
+	movq	%rsi, %rcx
+	movq	%rdi, %rsi
+	leaq	.Ldata(%rip), %rdi
+	leaq	.Lweights(%rip), %rdx
 	movl	$128, %r8d
 	callq	kernel_0
 	xorl	%eax, %eax
