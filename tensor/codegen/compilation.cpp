@@ -3,8 +3,8 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/ValueHandle.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -20,9 +20,11 @@
 #include "runtime/bitcode.h"
 #include "tensor/array/formats.h"
 #include "tensor/array/pages.h"
+#include "tensor/codegen/broadcasts.h"
 #include "tensor/codegen/elf.h"
 #include "tensor/codegen/emit/translate.h"
 #include "tensor/codegen/interface/names.h"
+#include "tensor/codegen/mask_moves.h"
 #include "tensor/codegen/microcontroller.h"
 #include "tensor/codegen/pair_sums.h"
 #include "tensor/codegen/pointers.h"
@@ -36,9 +38,11 @@ namespace {
 using enum Target::Family;
 using llvm::GlobalValue;
 
-/// Lowering has unrolled and vectorised, so all that is left is to put tiles in registers, tidy up and hoist.
-constexpr const char* kPasses =
-    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),simplifycfg),globaldce";
+/// Lowering has unrolled and vectorised, so all that is left is to put tiles in registers, tidy up and hoist. The
+/// sums that a tile has past an edge feed only themselves, which it takes `adce` to see.
+constexpr const char* kTidying =
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,adce,simplifycfg,loop-simplify)";
+constexpr const char* kHoisting = "function(loop-mssa(licm),simplifycfg),globaldce";
 
 enum class Use : uint8_t { Anywhere, ThisProcess };
 
@@ -87,11 +91,27 @@ void optimize(llvm::Module& module, llvm::TargetMachine& target_machine, const M
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::ModulePassManager passes;
-  ensure_success(builder.parsePassPipeline(passes, kPasses));
-  if (machine.is_small()) ensure_success(builder.parsePassPipeline(passes, "function(infer-alignment,loop-simplify)"));
-  passes.run(module, modules);
+  const auto run = [&](const char* pipeline) {
+    llvm::ModulePassManager passes;
+    ensure_success(builder.parsePassPipeline(passes, pipeline));
+    passes.run(module, modules);
+  };
+  run(kTidying);
+  // What is volatile is not hoisted.
+  std::vector<llvm::WeakVH> held;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() || machine.is_small()) continue;
+    for (llvm::LoadInst* load : crowded_broadcasts(function, functions, machine.vector_registers)) {
+      load->setVolatile(true);
+      held.emplace_back(load);
+    }
+  }
+  run(kHoisting);
+  for (llvm::Value* load : held) {
+    if (load != nullptr) llvm::cast<llvm::LoadInst>(load)->setVolatile(false);
+  }
   if (machine.is_small()) {
+    run("function(infer-alignment,loop-simplify)");
     for (llvm::Function& function : module) {
       if (!function.isDeclaration() && !function.hasOptSize()) walk_with_pointers(function, functions);
     }
@@ -182,7 +202,7 @@ std::string emit(llvm::Module& module, const Machine& machine, llvm::CodeGenFile
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   {
-    llvm::legacy::PassManager passes;
+    BackEndPasses passes;
     passes.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine)));
     ensure(!target_machine->addPassesToEmitFile(passes, stream, nullptr, type), "the target can emit code");
     passes.run(module);

@@ -370,6 +370,8 @@ Machine resolve_one_cpu(const Options& options) {
     machine.features += ",+atomics,+bulk-memory";
   }
   describe(machine);
+  machine.converts_bf16 = options.precision == bf16 && !options.strict && machine.family == X86 &&
+                          machine.find_dot({bf16, bf16, 2}, 16) != nullptr;
   choose_threads(machine, options);
   machine.optimize_size = options.optimize_size.value_or(is_bare(machine));
   if (options.profile && !machine.hosted) fail("the target {} has no clock to profile with", machine.triple);

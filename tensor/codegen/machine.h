@@ -30,6 +30,8 @@ struct Machine : Target {
   bool native = false;
 
   bool converts_f16 = false;
+  /// One instruction rounds to `bf16`. It takes denormals for zero, which only `--precision bf16` allows.
+  bool converts_bf16 = false;
   bool rounds_floats = true;
   bool has_atomics = true;
   /// Masked loads of 32 and 64-bit elements are single instructions, even without `has_masks`.

@@ -228,7 +228,7 @@ bool LoopSpace::is_only_on(const Limit& limit, int level) const {
 }
 
 std::optional<LoopSpace::Tail> LoopSpace::open_tail() const {
-  // Else `partition_loops` finds the tail at build time.
+  // `partition_loops` finds a tail that one known loop leads to.
   const auto is_open = [&](Expr variable) {
     return std::ranges::count(levels_, variable, &Level::index) == 0 || !variable.extent().is(ir::Op::Constant);
   };
@@ -240,7 +240,10 @@ std::optional<LoopSpace::Tail> LoopSpace::open_tail() const {
       const Expr own = limit.slack + levels_[level].index + 1;
       steps = ir::simplify(steps ? min(steps, own) : own);
     }
-    if (steps && std::ranges::any_of(ir::collect(steps, ir::Op::Variable), is_open)) return Tail{level, steps};
+    if (!steps) continue;
+    const ir::Exprs variables = ir::collect(steps, ir::Op::Variable);
+    const int64_t rest = ir::constant_value(ir::simplify(steps % levels_[level].bound())).value_or(0);
+    if (std::ranges::any_of(variables, is_open) || (variables.size() > 1 && rest > 0)) return Tail{level, steps, rest};
   }
   return {};
 }

@@ -67,11 +67,13 @@ class LoopSpace {
   /// What else must hold for an element of the tile to exist, and for a term to.
   ir::Expr element_guard() const;
   ir::Expr term_guard() const;
-  /// An unrolled loop of the tile that a limit cuts short, by a number of steps that only the run decides.
+  /// An unrolled loop of the tile that a limit cuts short, at a place that only the run decides, or several loops do.
   struct Tail {
     int level;
     /// How many steps exist. It may pass the loop's bound.
     ir::Expr steps;
+    /// How many there are wherever it is cut short, if that is known; else 0.
+    int64_t rest;
   };
   std::optional<Tail> open_tail() const;
   /// The same space for steps of that loop which all exist: `first + index`, over the range of `index`.

@@ -14,7 +14,7 @@ namespace {
 using ir::Expr;
 using ir::Stmt;
 
-/// A loop's pieces may together be this large, or a little over twice the whole while that is.
+/// A loop's pieces may together be this large, or twice the whole while that is at most twice as large.
 constexpr int64_t kSizeBudget = 1200;
 /// A matrix unit takes no tile that has a guard, and its tiles are large until it has taken them.
 constexpr int64_t kMatrixSizeBudget = 16000;
@@ -58,7 +58,7 @@ Stmt partitioned(const ir::For& loop, int64_t size) {
   if (boundaries.size() <= 2 || boundaries.size() > kMaxPieces || is_heavy(loop.body)) return nullptr;
 
   const int64_t whole = code_size(loop.body);
-  int64_t budget = std::max(size, whole <= size ? whole * 2 : whole * 5 / 4);
+  int64_t budget = std::max(size, whole <= 2 * size ? whole * 2 : whole * 5 / 4);
   ir::Stmts pieces;
   Stmt branches = nullptr;
   for (auto end = std::prev(boundaries.end()); end != boundaries.begin(); --end) {

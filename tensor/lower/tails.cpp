@@ -1,5 +1,5 @@
 // Tiles for the rows that are left over where their number is open. A guarded tile would cost more than a whole one,
-// however few rows there were.
+// however few rows there were. A number that is known, as at the end of a blocked loop, gets one tile.
 //
 //   if rows >= 6 { 6 rows } else { if rows & 4 { 4 rows };  if rows & 2 { 2 rows };  if rows & 1 { 1 row } }
 #include <algorithm>
@@ -38,6 +38,11 @@ Stmt build_tiles(NestState& nest, Tile& tile) {
   const Level& rows = levels[tail->level];
   const int64_t whole = rows.bound().int_value();
   const Stmt usual = build_rows(nest, tile, *tail, 0, whole);
+  const Expr is_whole = ir::simplify(le(whole, tail->steps));
+  if (tail->rest > 0) {
+    const Stmt last = ir::stmt(ir::If{ir::simplify(lt(0, tail->steps)), build_rows(nest, tile, *tail, 0, tail->rest)});
+    return ir::stmt(ir::If{is_whole, usual, last});
+  }
   const Expr left = nest.context.module.indices()("left", 0, whole, rows.index.symbol()->depth, 2);
   ir::Stmts rest = {ir::stmt(ir::Let{left, ir::simplify(max(tail->steps, 0))})};
   for (auto count = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(whole - 1))); count > 0; count /= 2) {
@@ -45,7 +50,7 @@ Stmt build_tiles(NestState& nest, Tile& tile) {
     rest.push_back(
         ir::stmt(ir::If{ir::simplify(eq(left / count % 2, 1)), build_rows(nest, tile, *tail, first, count)}));
   }
-  return ir::stmt(ir::If{ir::simplify(le(whole, tail->steps)), usual, ir::block(rest)});
+  return ir::stmt(ir::If{is_whole, usual, ir::block(rest)});
 }
 
 }  // namespace tdsl::lowering

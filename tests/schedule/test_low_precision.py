@@ -186,6 +186,32 @@ def test_small_integers_are_packed_whatever_held_them(tdsl, bits):
         np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify", *words)["y"], wanted)
 
 
+LOOK_UPS = ["v = take(levels, i32(w)) * s", "v[k: 203, j: 131] = levels[w[k, j]] * s[j]"]
+
+
+@pytest.mark.parametrize("look_up", LOOK_UPS)
+@pytest.mark.parametrize("count", [3, 8, 16, 40])
+def test_codes_are_looked_up_in_a_table_of_levels(tdsl, count, look_up):
+    w, levels, s = RANDOM.integers(0, count, (203, 131), np.uint8), noise(count), noise(131)
+    text = f"def main(x: f32[M, 203]) -> y {{\n  {look_up}\n  y = x @ v\n}}"
+    file, x = program(tdsl, text, w=w, levels=levels, s=s), np.eye(203, dtype=np.float32)
+    assert "y/codes" in schedule_of(tdsl, file)
+    for words in ([], ["--cpu", "x86-64-v3"], ["--cpu", "x86-64"]):
+        np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--verify", *words)["y"], levels[w] * s)
+    for cpu in ("znver3", "znver4"):
+        assembly = tdsl("emit", file, "--as", "asm", "--direct", "--cpu", cpu).stdout
+        assert count > 16 or (re.search("vperm(ps|d)", assembly) and "gather" not in assembly)
+
+
+@pytest.mark.parametrize("look_up", LOOK_UPS)
+def test_a_code_past_its_table_is_refused(tdsl, look_up):
+    w = RANDOM.integers(0, 16, (203, 131), np.uint8)
+    w[202, 7] = 16
+    text = f"def main(x: f32[M, 203]) -> y {{\n  {look_up}\n  y = x @ v\n}}"
+    file = program(tdsl, text, w=w, levels=noise(16), s=noise(131))
+    assert "out of bounds" in tdsl("build", file, "-o", ".", "--direct", status=1).stderr
+
+
 def test_bytes_stay_bytes_where_there_is_no_instruction_for_them(tdsl):
     a, w = extremes(np.int8, 3, 40), extremes(np.int8, 40, 30)
     file = program(tdsl, "def main(a: i8[3, 40]) -> y { y = integer_matmul(a, w, i8(3)) }", w=w)
@@ -209,6 +235,15 @@ def test_bf16_is_used_on_request_where_the_core_gains(tdsl):
     assert ".dot(" not in tdsl(*asked[:-2], "--cpu", "znver4").stdout + schedule_of(tdsl, file, "--precision", "bf16")
 
     check(tdsl, file, {"x": x}, correlate(rounded(x), rounded(w), (1, 1), 2), "--schedule", tdsl.write("s", chosen))
+
+
+def test_only_a_request_for_bf16_lets_a_rounding_lose_denormals(tdsl):
+    file = program(tdsl, "def main(x: f32[64]) -> y { y = f32(bf16(x)) }")
+    asked = ("emit", file, "--as", "asm", "--direct", *VNNI)
+    assert "vcvtneps2bf16" in tdsl(*asked, "--precision", "bf16").stdout
+    assert "vcvtneps2bf16" not in tdsl(*asked).stdout + tdsl(*asked, "--precision", "bf16", "--strict").stdout
+    x = np.float32([np.inf, -0.0, 1 + 2**-8, 1 + 3 * 2**-8, 3.4e38, *noise(59)])
+    np.testing.assert_array_equal(tdsl.run(file, {"x": x}, "--direct", "--precision", "bf16")["y"], rounded(x))
 
 
 @pytest.mark.parametrize(("width", "groups"), [(1, 1), (3, 4), (4, 4)])
@@ -265,3 +300,10 @@ def test_every_instruction_sums_any_number_of_terms(tdsl, name):
     got = tdsl.run(file, {"a": a}, "--direct", "--verify", "--schedule", tdsl.write("foreign.schedule", foreign))
     for y, (terms, columns) in sizes.items():
         np.testing.assert_array_equal(got[y], (a[:, :terms] - 128.0) @ w[:terms, :columns])
+
+
+def test_weights_that_are_read_once_are_prefetched_only_on_cores_that_gain(tdsl):
+    file = program(tdsl, "def main(x: f32[1, 1024]) -> y { y = x @ w }", w=noise(1024, 1024))
+    asked = ("emit", file, "--as", "schedule", "--direct", "--threads", 1, "--target", "x86_64-linux-gnu", "--cpu")
+    assert "prefetch" in tdsl(*asked, "sapphirerapids").stdout
+    assert "prefetch" not in tdsl(*asked, "znver4").stdout

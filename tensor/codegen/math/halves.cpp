@@ -1,6 +1,7 @@
 #include "tensor/codegen/math/halves.h"
 
 #include "tensor/codegen/math/tools.h"
+#include "tensor/ir/intrinsic.h"
 
 namespace tdsl::codegen {
 namespace {
@@ -47,6 +48,10 @@ Expr expand_cast(DType to, Expr x, const Machine& machine) {
   if (from == to) return x;
   if (from != f32 && to != f32) return cast(to, cast(f32, x));
   if ((from == f16 || to == f16) && machine.converts_f16) return {};
+  if (to == bf16 && machine.converts_bf16 && (x.lanes() == 8 || x.lanes() == 16)) {
+    const char* name = x.lanes() == 8 ? "llvm.x86.avx512bf16.cvtneps2bf16.256" : "llvm.x86.avx512bf16.cvtneps2bf16.512";
+    return bitcast(to, ir::llvm_intrinsic(name, x.type().with(u16), {x}));
+  }
   if (from == f32) return bitcast(to, cast(u16, to == f16 ? narrow_to_f16(x) : narrow_to_bf16(x)));
   const Expr bits = cast(u32, bitcast(u16, x));
   return from == f16 ? widen_f16(bits) : float_of(bits << 16);

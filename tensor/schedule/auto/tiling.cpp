@@ -19,6 +19,8 @@ constexpr int kMaxVectors = 12;
 constexpr int kMaxShortSums = 4;
 constexpr double kShortSum = 8;
 constexpr int kMaxRareCells = 8;
+/// Half vectors take twice the instructions, so they must spare this share of the lanes.
+constexpr double kLeastSpared = 0.08;
 /// For a large tile, which needs no more accumulators: the loop's own instructions then hardly count.
 constexpr int kStepsUnrolled = 4;
 
@@ -37,9 +39,9 @@ class Search {
     for (int vector = -1; vector < sketch_.size(); ++vector) {
       if (vector >= 0 && (!is_candidate(vector) || !suits_blocks(vector))) continue;
       if (vector >= 0 && sketch_.panel && sketch_.panel->is_along_reduction != loop(vector).reduces) continue;
-      try_sizes(outline(vector, -1), keep);
+      try_widths(outline(vector, -1), keep);
       for (const int row : rows_for(vector)) {
-        try_sizes(outline(vector, row), keep);
+        try_widths(outline(vector, row), keep);
         if (suits_matrix_unit(vector, row)) try_matrices(vector, row, keep);
       }
     }
@@ -139,6 +141,18 @@ class Search {
         least = std::min(least, std::abs(access.strides[position].value_or(1e12)));
     }
     return least;
+  }
+
+  /// A core that takes a vector in two turns is as quick with half vectors, of which a loop may leave fewer lanes idle.
+  template <class Keep>
+  void try_widths(Tiling tiling, const Keep& keep) const {
+    try_sizes(tiling, keep);
+    if (tiling.lanes != sketch_.lanes || tiling.lanes == 1 || target_.core->unit_bytes >= target_.vector_bytes) return;
+    const double extent = loop(tiling.vector).is_known ? loop(tiling.vector).extent : 0;
+    const double idle = std::ceil(extent / tiling.lanes) * tiling.lanes - extent;
+    tiling.lanes /= 2;
+    const bool gains = idle >= tiling.lanes && tiling.lanes >= kLeastSpared * extent;
+    if (gains && sketch_.accumulators > 0 && sketch_.block == 0 && !sketch_.panel) try_sizes(tiling, keep);
   }
 
   template <class Keep>

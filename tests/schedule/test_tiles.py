@@ -1,0 +1,84 @@
+"""A tile at an edge does only the work that is there, and one inside keeps to its registers."""
+
+import re
+
+import pytest
+from noise import noise
+from schedule_support import check, correlate, program
+
+ZEN4 = ("--direct", "--threads", 1, "--target", "x86_64-linux-gnu", "--cpu", "znver4")
+TILE = """schedule main {{
+  jo, ji = y.split(j, 32)
+  jio, jii = y.split(ji, 16)
+  io, ii = y.split(i, 12)
+  ko, ki = y.split(k, 4)
+  {order}
+  y.unroll(ki)
+  y.unroll(ii)
+  y.unroll(jio)
+  y.vectorize(jii)
+  y.pack(w)
+}}"""
+
+
+def product(tdsl, rows, terms, columns, schedule=""):
+    x, w = noise(rows, terms), noise(terms, columns)
+    text = (
+        f"def main(x: f32[{rows}, {terms}]) -> y {{ y[i: {rows}, j: {columns}] = sum[k: {terms}](x[i, k] * w[k, j]) }}"
+    )
+    file = program(tdsl, f"{text}\n{schedule}", w=w)
+    check(tdsl, file, {"x": x}, x.astype(float) @ w)
+    return tdsl("emit", file, "--as", "asm", *ZEN4).stdout
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "y.reorder(jo, io, ko, ki, ii, jio, jii)",
+        "koo, koi = y.split(ko, 4)\n  y.reorder(jo, io, koo, koi, ki, ii, jio, jii)",
+        "ioo, ioi = y.split(io, 9)\n  y.reorder(ioo, jo, ioi, ko, ki, ii, jio, jii)",
+    ],
+)
+def test_the_last_tile_multiplies_only_its_rows(tdsl, order):
+    assembly = product(tdsl, 197, 64, 64, TILE.format(order=order))
+    # Each row has two vectors and four steps. Whole tiles may stand there more than once.
+    assert len(re.findall(r"(?m)^\s*vfmadd", assembly)) % (12 * 8) == 197 % 12 * 8
+
+
+def test_half_vectors_are_used_where_whole_ones_would_leave_lanes_idle(tdsl):
+    assert set(re.findall(r"(?m)^\s*vfmadd.*%([yz])mm\d+\s*(?:#|$)", product(tdsl, 800, 96, 24))) == {"y"}
+    assert set(re.findall(r"(?m)^\s*vfmadd.*%([yz])mm\d+\s*(?:#|$)", product(tdsl, 800, 96, 32))) == {"z"}
+
+
+def test_broadcasts_that_outnumber_the_registers_are_not_spilled(tdsl):
+    order = "y.reorder(io, jo, ko, ki, ii, jio, jii)\n  y.unroll(ko)"
+    assert "64-byte Spill" not in product(tdsl, 24, 8, 256, TILE.format(order=order))
+
+
+def test_a_spilled_mask_of_half_a_vector_keeps_its_upper_half_clear(tdsl):
+    x, b, w = noise(1, 17, 10, 38), noise(1, 40, 10, 38), noise(40, 17, 3, 3) / 8
+    text = """def main(x: f32[N, 17, 10, W], b: f32[N, 40, 10, W]) -> y {
+      c = conv2d(x, w, pad=1)
+      t = b + c
+      y = t * 2
+    }
+    schedule main {
+      c.algorithm(winograd4)
+      c.inline()
+      i2o, i2i = t.split(i2, 4)
+      i3o, i3i = t.split(i3, 4)
+      i3oo, i3oi = t.split(i3o, 64)
+      i1o, i1i = t.split(i1, 16)
+      t.reorder(i0, i2o, i3oo, i3oi, i1o, i2i, i3i, i1i)
+      t.unroll(i2i)
+      t.unroll(i3i)
+      t.vectorize(i1i)
+      t.store(i0, i2, i3, i1)
+      `c/products`.compute_at(t, i3oo)
+      `c/samples`.compute_at(t, i3oo)
+    }"""
+    file = program(tdsl, text, w=w)
+    check(tdsl, file, {"x": x, "b": b}, 2 * (b + correlate(x, w, (1, 1))), "--open")
+    assembly = tdsl("emit", file, "--as", "asm", *ZEN4).stdout
+    assert "kandb" in assembly
+    assert not re.search(r"kmovb\s+%k\d, %k\d", assembly)
