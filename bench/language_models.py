@@ -1,4 +1,4 @@
-"""Language models beside llama.cpp: its logits on tiny seeded files, and its speed on SmolLM2."""
+"""Language models beside llama.cpp: its logits on tiny seeded files, and its speed on SmolLM2. Then the ONNX export."""
 
 import ctypes
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import llama_cpp
 import numpy as np
 
-from bench import harness
+from bench import exported, harness
 from bench.harness import Array
 from bench.models import MADE, SHARED
 from bench.seeded_models import TINY
@@ -70,3 +70,4 @@ def run(threads: int) -> None:
     print(flush=True)
     options = [f"--tdsl={harness.TDSL}", f"--threads={threads}"]
     subprocess.run([sys.executable, SHARED / "versus_llama", *options, *files], check=True)
+    exported.compare(MADE / "smollm2/onnx-int4", threads)
