@@ -227,8 +227,7 @@ bool LoopSpace::is_only_on(const Limit& limit, int level) const {
                       [&](const Level& other) { return depends_on(limit.slack, other.index); });
 }
 
-std::optional<LoopSpace::Tail> LoopSpace::open_tail() const {
-  // `partition_loops` finds a tail that one known loop leads to.
+std::optional<LoopSpace::Tail> LoopSpace::tail() const {
   const auto is_open = [&](Expr variable) {
     return std::ranges::count(levels_, variable, &Level::index) == 0 || !variable.extent().is(ir::Op::Constant);
   };
@@ -243,7 +242,7 @@ std::optional<LoopSpace::Tail> LoopSpace::open_tail() const {
     if (!steps) continue;
     const ir::Exprs variables = ir::collect(steps, ir::Op::Variable);
     const int64_t rest = ir::constant_value(ir::simplify(steps % levels_[level].bound())).value_or(0);
-    if (std::ranges::any_of(variables, is_open) || (variables.size() > 1 && rest > 0)) return Tail{level, steps, rest};
+    if (std::ranges::any_of(variables, is_open) || (!variables.empty() && rest > 0)) return Tail{level, steps, rest};
   }
   return {};
 }

@@ -67,7 +67,7 @@ class LoopSpace {
   /// What else must hold for an element of the tile to exist, and for a term to.
   ir::Expr element_guard() const;
   ir::Expr term_guard() const;
-  /// An unrolled loop of the tile that a limit cuts short, at a place that only the run decides, or several loops do.
+  /// An unrolled loop of the tile that a limit cuts short in some steps of the loops around it.
   struct Tail {
     int level;
     /// How many steps exist. It may pass the loop's bound.
@@ -75,7 +75,7 @@ class LoopSpace {
     /// How many there are wherever it is cut short, if that is known; else 0.
     int64_t rest;
   };
-  std::optional<Tail> open_tail() const;
+  std::optional<Tail> tail() const;
   /// The same space for steps of that loop which all exist: `first + index`, over the range of `index`.
   LoopSpace within(const Tail& tail, ir::Expr first, ir::Expr index) const;
 

@@ -1,5 +1,5 @@
-// Tiles for the rows that are left over where their number is open. A guarded tile would cost more than a whole one,
-// however few rows there were. A number that is known, as at the end of a blocked loop, gets one tile.
+// Tiles for the rows that are left over. A guarded tile would cost more than a whole one, however few rows there were.
+// A number that is known gets one tile, and an open one a tile for each of its bits:
 //
 //   if rows >= 6 { 6 rows } else { if rows & 4 { 4 rows };  if rows & 2 { 2 rows };  if rows & 1 { 1 row } }
 #include <algorithm>
@@ -32,7 +32,7 @@ Stmt build_tiles(NestState& nest, Tile& tile) {
   const std::vector<Level>& levels = nest.space.levels();
   const bool has_loop =
       !std::all_of(levels.begin() + nest.space.tile(), levels.end(), std::mem_fn(&Level::is_expanded));
-  const std::optional<LoopSpace::Tail> tail = has_loop && !tile.is_running() ? nest.space.open_tail() : std::nullopt;
+  const std::optional<LoopSpace::Tail> tail = has_loop && !tile.is_running() ? nest.space.tail() : std::nullopt;
   if (!tail) return tile.build();
 
   const Level& rows = levels[tail->level];

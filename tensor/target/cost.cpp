@@ -28,7 +28,7 @@ double cycles(const Work& work, const Core& core) {
   const double accessing = work.accesses * turns / core.load_rate;
   const double streaming = work.streamed / core.l2_rate;
   const double busy = std::max({work.arithmetic * turns / core.arithmetic_rate, accessing,
-                                (work.arithmetic + work.accesses) / core.issue_rate, streaming}) +
+                                (work.arithmetic + work.accesses + work.additions) / core.issue_rate, streaming}) +
                       accessing * kAccessesShown + streaming * kStreamingShown;
   return std::max({busy, work.dependent * core.latency, work.moved * cycles_per_byte(work.working_set, core)}) +
          work.loops * kCyclesPerLoop + work.restarts * kCyclesPerRestart + work.barriers * core.barrier;

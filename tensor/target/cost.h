@@ -14,6 +14,8 @@ struct Work {
   double arithmetic = 0;
   double accesses = 0;
   int vector_bytes = 0;
+  /// Others that must be issued too, but go to units of their own.
+  double additions = 0;
   /// The longest run of multiply-adds that each wait for the one before.
   double dependent = 0;
   /// The bytes that those accesses take from the second cache, in step with the arithmetic.

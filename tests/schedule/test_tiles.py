@@ -6,6 +6,7 @@ import pytest
 from noise import noise
 from schedule_support import check, correlate, program
 
+ZEN3 = ("--direct", "--threads", 1, "--target", "x86_64-linux-gnu", "--cpu", "znver3")
 ZEN4 = ("--direct", "--threads", 1, "--target", "x86_64-linux-gnu", "--cpu", "znver4")
 TILE = """schedule main {{
   jo, ji = y.split(j, 32)
@@ -43,6 +44,27 @@ def test_the_last_tile_multiplies_only_its_rows(tdsl, order):
     assembly = product(tdsl, 197, 64, 64, TILE.format(order=order))
     # Each row has two vectors and four steps. Whole tiles may stand there more than once.
     assert len(re.findall(r"(?m)^\s*vfmadd", assembly)) % (12 * 8) == 197 % 12 * 8
+
+
+def test_a_convolution_of_bytes_on_avx2_shares_its_broadcasts_and_has_an_exact_last_tile(tdsl):
+    x, w = (noise(1, 16, 16, 256) * 30).astype("i1"), (noise(3, 3, 256, 32) * 30).astype("i1")
+    text = """def main(x: i8[1, 16, 16, 256]) -> y {
+      y[n: 1, r: 14, c: 14, o: 32] = sum[u: 3, v: 3, k: 256](i32(x[n, r + u, c + v, k]) * i32(w[u, v, k, o]))
+    }"""
+    file = program(tdsl, text, w=w)
+    expected = sum(x[:, u : u + 14, v : v + 14].astype("i4") @ w[u, v] for u in range(3) for v in range(3))
+    check(tdsl, file, {"x": x}, expected)
+    assembly = tdsl("emit", file, "--as", "asm", *ZEN3).stdout
+    # Fourteen rows are 5, 5 and 4, of two vectors each.
+    assert assembly.count("vpmaddwd") == 2 * (5 + 4)
+    assert "32-byte Spill" not in assembly
+
+
+def test_a_window_is_not_unrolled_along_merged_rows_whose_broadcasts_it_would_keep(tdsl):
+    x, w = noise(1, 8, 14, 14), noise(16, 8, 5, 5) / 8
+    file = program(tdsl, "def main(x: f32[1, 8, 14, 14]) -> y { y = max_pool(conv2d(x, w, pad=2), 2) }", w=w)
+    check(tdsl, file, {"x": x}, correlate(x, w, (2, 2)).reshape(1, 16, 7, 2, 7, 2).max((3, 5)))
+    assert "32-byte Spill" not in tdsl("emit", file, "--as", "asm", *ZEN3).stdout
 
 
 def test_half_vectors_are_used_where_whole_ones_would_leave_lanes_idle(tdsl):

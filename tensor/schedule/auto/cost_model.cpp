@@ -180,7 +180,12 @@ class Model {
       (work.is_term ? term : finish).arithmetic +=
           work.instructions * copies(work.loops, tiling, work.is_term || !tiling.sums_lanes ? vectors : 1, rows);
     }
-    if (sketch_.dot) term.arithmetic += dot_instructions(tiling) * copies(~LoopSet{0}, tiling, vectors, rows);
+    if (sketch_.dot) {
+      const double dots = copies(~LoopSet{0}, tiling, vectors, rows);
+      term.arithmetic += dot_instructions(tiling) * dots;
+      const Target::Dot* found = target_.find_dot(*sketch_.dot, tiling.lanes);
+      if (found != nullptr && !found->instruction->accumulates) term.additions += dots;
+    }
     const int window = tiling.window;
     for (int i = 0; i < std::ssize(sketch_.accesses); ++i) {
       const Access& access = sketch_.accesses[i];

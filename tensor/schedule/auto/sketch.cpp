@@ -64,8 +64,10 @@ double Sketch::overlap(const Access& access, int row, int window) const {
 
 bool Sketch::meets_again(const Access& access, int row, int window) const {
   if (!access.uses(row) || !access.uses(window) || loops[window].extent == 1) return false;
-  const double rows = access.strides[window].value_or(0) / access.strides[row].value_or(HUGE_VAL);
-  return overlap(access, row, window) > 0 || (rows > 1 && rows <= kMaxWindow && rows == std::floor(rows));
+  Access along_row = access;
+  if (loops[row].row_length > 0) along_row.strides[row] = access.row_stride;
+  const double rows = access.strides[window].value_or(0) / along_row.strides[row].value_or(HUGE_VAL);
+  return overlap(along_row, row, window) > 0 || (rows > 1 && rows <= kMaxWindow && rows == std::floor(rows));
 }
 
 bool Sketch::transposes(const Access& access, int vector, int row) const {
@@ -161,6 +163,7 @@ bool Sketch::merge_rows() {
         !can_merge(pair / size(), pair % size(), true))
       continue;
     loops[pair % size()].row_length = inner.is_known ? inner.extent : 0;
+    for (Access& access : accesses) access.row_stride = access.strides[pair % size()];
     merge(pair / size(), pair % size());
     return true;
   }

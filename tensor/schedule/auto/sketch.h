@@ -70,6 +70,8 @@ struct Access {
   LoopSet divided = 0;
   /// For each loop, in elements; none where the offset is not affine in it.
   std::vector<std::optional<double>> strides = {};
+  /// Along one row of a loop that has a `row_length`.
+  std::optional<double> row_stride = {};
 
   bool uses(int loop) const { return (loops & bit(loop)) != 0; }
 };
