@@ -104,11 +104,15 @@ LoopSpace::LoopSpace(const Nest& directed, const schedule::Body& body, const std
       return !r.size && (std::cmp_equal(r.outer, i) || std::cmp_equal(r.inner, i));
     };
     const bool is_implied = i < spans.size() && count == bounds[i] && std::ranges::any_of(nest.relations, fuses);
-    if (!is_implied) add_limit(values[i], count, i >= spans.size());
+    const auto split = std::ranges::find(nest.relations, static_cast<LoopId>(i), &schedule::Relation::whole);
+    // A sum that is split evenly ends where its parts do, which leaves the inner ones without a guard. An empty one
+    // needs it, since its outer loops run once.
+    const int64_t terms = i >= spans.size() && count == bounds[i] ? ir::constant_value(count).value_or(0) : 0;
+    const bool is_even = terms > 0 && split != nest.relations.end() && split->size && terms % *split->size == 0;
+    if (!is_implied && !is_even) add_limit(values[i], count, i >= spans.size());
     point_[axes[i]] = ir::simplify(first + values[i]);
     reached_[axes[i]] = ir::simplify(first + reached[i]);
     // Lanes past the end of a group, which are not needed, would else read the next group's operands.
-    const auto split = std::ranges::find(nest.relations, static_cast<LoopId>(i), &schedule::Relation::whole);
     if (split == nest.relations.end() || split->size.value_or(1) == 1 || ir::simplify(first % *split->size) != 0)
       continue;
     if (const Expr group = ir::simplify(axes[i] / *split->size); group.is(ir::Op::Div)) {

@@ -67,6 +67,15 @@ def test_a_window_is_not_unrolled_along_merged_rows_whose_broadcasts_it_would_ke
     assert "32-byte Spill" not in tdsl("emit", file, "--as", "asm", *ZEN3).stdout
 
 
+def test_uneven_blocks_of_an_evenly_split_sum_shorten_a_loop_and_guard_no_term(tdsl):
+    order = "koo, koi = y.split(ko, 12)\n  y.reorder(koo, jo, io, koi, ki, ii, jio, jii)"
+    x, w = noise(12, 35 * 4), noise(35 * 4, 32)
+    text = "def main(x: f32[12, 140]) -> y { y[i: 12, j: 32] = sum[k: 140](x[i, k] * w[k, j]) }"
+    file = program(tdsl, f"{text}\n{TILE.format(order=order)}", w=w)
+    check(tdsl, file, {"x": x}, x.astype(float) @ w)
+    assert re.search(r"for koi in 0\.\.min\(35 - koo \* 12, 12\)", tdsl("emit", file, "--as", "ir", *ZEN4).stdout)
+
+
 def test_half_vectors_are_used_where_whole_ones_would_leave_lanes_idle(tdsl):
     assert set(re.findall(r"(?m)^\s*vfmadd.*%([yz])mm\d+\s*(?:#|$)", product(tdsl, 800, 96, 24))) == {"y"}
     assert set(re.findall(r"(?m)^\s*vfmadd.*%([yz])mm\d+\s*(?:#|$)", product(tdsl, 800, 96, 32))) == {"z"}
