@@ -53,6 +53,7 @@ struct Target {
   /// Then one of more bytes than this is computed by rows too if it can be, however much work that repeats.
   int64_t largest_whole = INT64_MAX;
 
+  bool has_avx2() const { return family == Family::X86 && find_dot({i16, i16, 2}, 8) != nullptr; }
   /// It is a microcontroller: it has no caches to plan for, and takes about a cycle for each instruction.
   bool is_small() const { return general_registers > 0; }
   /// Of buffers and constants.

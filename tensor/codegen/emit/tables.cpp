@@ -27,15 +27,14 @@ struct Shuffle {
 };
 
 std::optional<Shuffle> shuffle_of(const Machine& machine, int entry_bytes) {
-  const bool has_avx2 = machine.family == Target::Family::X86 && machine.find_dot({i16, i16, 2}, 8) != nullptr;
-  if (has_avx2 && entry_bytes == 4) {
+  if (machine.has_avx2() && entry_bytes == 4) {
     return machine.has_masks ? Shuffle{"llvm.x86.avx512.permvar.si.512", 16, 1, 16, 1, 4}
                              : Shuffle{"llvm.x86.avx2.permd", 8, 1, 8, 1, 4};
   }
   if (machine.permutes_bytes) return Shuffle{"llvm.x86.avx512.vpermi2var.qi.512", 64, 2, 64, 1};
   if (machine.family == Target::Family::AArch64) return Shuffle{"llvm.aarch64.neon.tbl4.v16i8", 16, 4, 16, 4};
   if (machine.family == Target::Family::Wasm) return Shuffle{"llvm.wasm.swizzle", 16, 1, 16, 1};
-  if (!has_avx2) return {};
+  if (!machine.has_avx2()) return {};
   return machine.has_masks ? Shuffle{"llvm.x86.avx512.pshuf.b.512", 64, 1, 16, 1}
                            : Shuffle{"llvm.x86.avx2.pshuf.b", 32, 1, 16, 1};
 }

@@ -88,8 +88,7 @@ class AlgorithmChooser {
       return dot.encoding.lanes == target.lanes(4) && size_of(dot.instruction->form.left) == 1;
     });
     // AVX2 has that form in two steps, which are quick for codes of a few bits.
-    const bool has_steps = target.family == Target::Family::X86 && target.find_dot({i16, i16, 2}, 8) != nullptr;
-    if (takes_bytes == target.dots.end() && !has_steps) return false;
+    if (takes_bytes == target.dots.end() && !target.has_avx2()) return false;
     const rewrite::Codes codes = rewrite::codes_in(definition_of(plan_.schedule, stage));
     if (codes == rewrite::Codes::None) return false;
     try_apply(stage, "rounded");

@@ -182,9 +182,9 @@ class Model {
     }
     if (sketch_.dot) {
       const double dots = copies(~LoopSet{0}, tiling, vectors, rows);
-      term.arithmetic += dot_instructions(tiling) * dots;
-      const Target::Dot* found = target_.find_dot(*sketch_.dot, tiling.lanes);
-      if (found != nullptr && !found->instruction->accumulates) term.additions += dots;
+      const Work each = dot_work(tiling);
+      term.arithmetic += each.arithmetic * dots;
+      term.additions += each.additions * dots;
     }
     const int window = tiling.window;
     for (int i = 0; i < std::ssize(sketch_.accesses); ++i) {
@@ -241,12 +241,13 @@ class Model {
   }
 
   /// What one dot product counts as. Without an instruction, each of its terms is taken out, multiplied and added.
-  double dot_instructions(const Tiling& tiling) const {
+  Work dot_work(const Tiling& tiling) const {
     const Target::Dot* found = target_.find_dot(sketch_.dot.value(), tiling.lanes);
     // Small codes take one multiplication of pairs, and an addition.
-    if (found == nullptr && sketch_.block != 0 && tiling.lanes >= 8) return 1.2;
-    return found != nullptr ? target_.core->arithmetic_rate / std::max(target_.core->*found->instruction->rate, 0.25)
-                            : 3.0 * sketch_.dot.value().depth;
+    if (found == nullptr && sketch_.block != 0 && tiling.lanes >= 8) return {.arithmetic = 1.2};
+    if (found == nullptr) return {.arithmetic = 3.0 * sketch_.dot.value().depth};
+    return {.arithmetic = target_.core->arithmetic_rate / std::max(target_.core->*found->instruction->rate, 0.25),
+            .additions = found->instruction->accumulates ? 0.0 : 1.0};
   }
 
   /// The tiles along a loop: how many of which size.

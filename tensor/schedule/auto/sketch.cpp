@@ -13,6 +13,12 @@ constexpr double kLongRun = 8000;
 
 LoopSet without(LoopSet set, int loop) { return (set & (bit(loop) - 1)) | (set >> (loop + 1) << loop); }
 
+/// By how many steps of a window two rows lie apart, if they overlap; else 0.
+double steps_apart(std::optional<double> row_stride, std::optional<double> window_stride, double window) {
+  const double steps = row_stride.value_or(0) / window_stride.value_or(HUGE_VAL);
+  return window <= kMaxWindow && steps >= 1 && steps < window && steps == std::floor(steps) ? steps : 0;
+}
+
 }  // namespace
 
 double count_of(const Runs& runs) {
@@ -57,17 +63,16 @@ double Sketch::footprint(const Access& access, LoopSet set) const {
 }
 
 double Sketch::overlap(const Access& access, int row, int window) const {
-  if (!access.uses(row) || !access.uses(window) || loops[window].extent > kMaxWindow) return 0;
-  const double steps = access.strides[row].value_or(0) / access.strides[window].value_or(HUGE_VAL);
-  return steps >= 1 && steps < loops[window].extent && steps == std::floor(steps) ? steps : 0;
+  if (!access.uses(row) || !access.uses(window)) return 0;
+  return steps_apart(access.strides[row], access.strides[window], loops[window].extent);
 }
 
 bool Sketch::meets_again(const Access& access, int row, int window) const {
   if (!access.uses(row) || !access.uses(window) || loops[window].extent == 1) return false;
-  Access along_row = access;
-  if (loops[row].row_length > 0) along_row.strides[row] = access.row_stride;
-  const double rows = access.strides[window].value_or(0) / along_row.strides[row].value_or(HUGE_VAL);
-  return overlap(along_row, row, window) > 0 || (rows > 1 && rows <= kMaxWindow && rows == std::floor(rows));
+  const std::optional<double> stride = loops[row].row_length > 0 ? access.row_stride : access.strides[row];
+  const double rows = access.strides[window].value_or(0) / stride.value_or(HUGE_VAL);
+  return steps_apart(stride, access.strides[window], loops[window].extent) > 0 ||
+         (rows > 1 && rows <= kMaxWindow && rows == std::floor(rows));
 }
 
 bool Sketch::transposes(const Access& access, int vector, int row) const {
