@@ -76,6 +76,13 @@ def test_uneven_blocks_of_an_evenly_split_sum_shorten_a_loop_and_guard_no_term(t
     assert re.search(r"for koi in 0\.\.min\(35 - koo \* 12, 12\)", tdsl("emit", file, "--as", "ir", *ZEN4).stdout)
 
 
+@pytest.mark.parametrize(("terms", "collide"), [(1024, True), (1000, False)])
+def test_rows_that_share_a_set_of_the_cache_do_not_outnumber_its_eight_ways(tdsl, terms, collide):
+    text = f"def main(x: f32[96, {terms}]) -> y {{ y[i: 96, j: 8] = sum[k: {terms}](x[i, k] * w[k, j]) }}"
+    schedule = tdsl("emit", program(tdsl, text, w=noise(terms, 8)), "--as", "schedule", *ZEN3).stdout
+    assert (int(re.search(r"y\.split\(i, (\d+)\)", schedule)[1]) <= 8) == collide
+
+
 def test_half_vectors_are_used_where_whole_ones_would_leave_lanes_idle(tdsl):
     assert set(re.findall(r"(?m)^\s*vfmadd.*%([yz])mm\d+\s*(?:#|$)", product(tdsl, 800, 96, 24))) == {"y"}
     assert set(re.findall(r"(?m)^\s*vfmadd.*%([yz])mm\d+\s*(?:#|$)", product(tdsl, 800, 96, 32))) == {"z"}

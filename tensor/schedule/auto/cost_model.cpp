@@ -26,6 +26,8 @@ constexpr double kStrewnStore = 6;
 constexpr double kDivision = 30;
 /// An open extent may well be short, and lanes along it are then idle.
 constexpr double kOpenLanes = 1.15;
+/// One way of the nearest cache spans a page.
+constexpr double kWayBytes = 4096;
 
 class Model {
  public:
@@ -132,6 +134,13 @@ class Model {
            lines * kLineBytes > target_.core->l1_bytes();
   }
 
+  /// Whether the rows of a tile fall in one set of the nearest cache, and outnumber its ways.
+  bool rows_collide(const Access& access, const Tiling& tiling, double rows) const {
+    if (!access.is_term || access.is_constant || access.uses(tiling.vector) || !access.uses(tiling.row)) return false;
+    const double bytes = std::abs(access.strides[tiling.row].value_or(0)) * access.element_bytes;
+    return bytes > 0 && std::fmod(bytes, kWayBytes) == 0 && rows > target_.core->l1_bytes() / kWayBytes;
+  }
+
   bool should_pack(const Access& access, const Tiling& tiling) const {
     if (!access.is_term || access.is_constant || !access.uses(tiling.vector) || access.uses(tiling.row)) return false;
     if (!sketch_.is_regular() || sketch_.density < 1) return false;
@@ -204,6 +213,7 @@ class Model {
         load.arithmetic += count * kDivision * ((access.divided & bit(tiling.vector)) != 0 ? tiling.lanes : 1);
       if (access.is_term && access.uses(tiling.vector) && steps > 1)
         load.streamed += count * streamed_bytes(access, tiling);
+      if (rows_collide(access, tiling, rows)) load.streamed += count * kLineBytes;
       if (!is_packed && !tiling.sums_lanes &&
           (tiling.unrolled & bit(tiling.reductions.empty() ? -1 : tiling.reductions.back())) == 0 &&
           jumps(access, tiling)) {
